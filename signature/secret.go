@@ -1,0 +1,78 @@
+package signature
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"strings"
+)
+
+const (
+	secretPrefix     = "whsec_"
+	privateKeyPrefix = "whsk_"
+	publicKeyPrefix  = "whpk_"
+)
+
+var errEmptySecret = errors.New("secret: is empty")
+
+// NewSecret returns 32 random bytes as whsec_..., or for Ed25519 a private key
+// as whsk_....
+func NewSecret(m Method) string {
+	random := make([]byte, ed25519.SeedSize)
+	rand.Read(random)
+	if m == Ed25519 {
+		return privateKeyPrefix + base64.StdEncoding.EncodeToString(ed25519.NewKeyFromSeed(random))
+	}
+	return secretPrefix + base64.StdEncoding.EncodeToString(random)
+}
+
+// PublicKey returns the whpk_... key that verifies an Ed25519 webhook's
+// requests. For other methods it returns "".
+func PublicKey(m Method, secret string) (string, error) {
+	if m != Ed25519 {
+		return "", nil
+	}
+	key, err := privateKey(secret)
+	if err != nil {
+		return "", err
+	}
+	return publicKeyPrefix + base64.StdEncoding.EncodeToString(key[ed25519.SeedSize:]), nil
+}
+
+// StandardKey returns the bytes that key the standard v1 signature: what
+// follows whsec_ if that is valid base64, else the secret's own text.
+func StandardKey(secret string) []byte {
+	if encoded, ok := strings.CutPrefix(secret, secretPrefix); ok {
+		if key, err := base64.StdEncoding.DecodeString(encoded); err == nil && len(key) > 0 {
+			return key
+		}
+	}
+	return []byte(secret)
+}
+
+// privateKey takes whsk_ with a seed, or with a seed and its public key. Other
+// text is hashed into a seed, so a webhook can change method and keep its secret.
+func privateKey(secret string) (ed25519.PrivateKey, error) {
+	encoded, ok := strings.CutPrefix(secret, privateKeyPrefix)
+	switch {
+	case secret == "":
+		return nil, errEmptySecret
+	case strings.HasPrefix(secret, publicKeyPrefix):
+		return nil, errors.New("secret: whpk_ marks a public key; signing needs the private key, which starts with whsk_")
+	case !ok:
+		seed := sha256.Sum256([]byte(secret))
+		return ed25519.NewKeyFromSeed(seed[:]), nil
+	}
+	raw, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || (len(raw) != ed25519.SeedSize && len(raw) != ed25519.PrivateKeySize) {
+		return nil, errors.New("secret: whsk_ must be followed by the base64 of a 32-byte or 64-byte Ed25519 private key")
+	}
+	key := ed25519.NewKeyFromSeed(raw[:ed25519.SeedSize])
+	if !bytes.HasPrefix(key, raw) {
+		return nil, errors.New("secret: the public half of the whsk_ key does not belong to its seed")
+	}
+	return key, nil
+}

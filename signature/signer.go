@@ -1,0 +1,111 @@
+package signature
+
+import (
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"hash"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Signer signs one webhook's requests. It is safe for concurrent use, and worth
+// keeping: it reuses its keyed hashes.
+type Signer struct {
+	method   Method
+	private  []ed25519.PrivateKey
+	standard []*keyed
+	extra    []*keyed
+}
+
+// NewSigner takes a webhook's secrets, newest first. The older ones, in their
+// rotation grace, add signatures wherever the format has room for several.
+// An error never quotes a secret.
+func NewSigner(m Method, secrets ...string) (*Signer, error) {
+	if len(secrets) == 0 || slices.Contains(secrets, "") {
+		return nil, errEmptySecret
+	}
+	s := &Signer{method: m}
+	for i, secret := range secrets {
+		if m == Ed25519 {
+			key, err := privateKey(secret)
+			if err != nil {
+				return nil, err
+			}
+			s.private = append(s.private, key)
+			continue
+		}
+		s.standard = append(s.standard, newKeyed(sha256.New, StandardKey(secret)))
+		if h, ok := m.HMAC(); ok && (i == 0 || h.SignsWithEverySecret()) {
+			s.extra = append(s.extra, newKeyed(algorithms[h.Algorithm], []byte(secret)))
+		}
+	}
+	return s, nil
+}
+
+// Sign sets webhook-id, webhook-timestamp, webhook-signature and the method's
+// extra header, replacing any earlier values. Only Ed25519 copies the body.
+func (s *Signer) Sign(h http.Header, id string, at time.Time, body []byte) {
+	timestamp := strconv.FormatInt(at.Unix(), 10)
+	prefix := []byte(id + "." + timestamp + ".")
+
+	value := make([]byte, 0, 128)
+	for _, key := range s.standard {
+		value = base64.StdEncoding.AppendEncode(append(value, " v1,"...), key.sum(prefix, body, nil))
+	}
+	if len(s.private) > 0 {
+		message := slices.Concat(prefix, body)
+		for _, key := range s.private {
+			value = base64.StdEncoding.AppendEncode(append(value, " v1a,"...), ed25519.Sign(key, message))
+		}
+	}
+	h.Set("Webhook-Id", id)
+	h.Set("Webhook-Timestamp", timestamp)
+	h.Set("Webhook-Signature", string(value[1:]))
+	if len(s.extra) > 0 {
+		h.Set(s.method.Header(), s.extraValue(id, timestamp, body))
+	}
+}
+
+func (s *Signer) extraValue(id, timestamp string, body []byte) string {
+	around := func(template, slot string) (before, after []byte) {
+		fill := func(text string) []byte {
+			return []byte(strings.ReplaceAll(strings.ReplaceAll(text, slotTimestamp, timestamp), slotID, id))
+		}
+		head, tail, _ := strings.Cut(template, slot)
+		return fill(head), fill(tail)
+	}
+	spec := s.method.hmac
+	before, after := around(spec.Content, slotBody)
+	value, tail := around(spec.Format, slotSignature)
+	for i, key := range s.extra {
+		if i > 0 {
+			value = append(value, ",v1="...)
+		}
+		value = encodings[spec.Encoding](value, key.sum(before, body, after))
+	}
+	return string(append(value, tail...))
+}
+
+// keyed pools HMACs under one key: keying anew costs two blocks of hashing and
+// five allocations a request.
+type keyed struct{ pool sync.Pool }
+
+func newKeyed(algorithm func() hash.Hash, key []byte) *keyed {
+	return &keyed{sync.Pool{New: func() any { return hmac.New(algorithm, key) }}}
+}
+
+func (k *keyed) sum(before, body, after []byte) []byte {
+	mac, _ := k.pool.Get().(hash.Hash)
+	defer k.pool.Put(mac)
+	mac.Reset()
+	mac.Write(before)
+	mac.Write(body)
+	mac.Write(after)
+	return mac.Sum(nil)
+}
