@@ -1,0 +1,103 @@
+package events
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// DefaultScheme exists from the first start.
+const DefaultScheme = "default"
+
+// AllSchemes is the scheme of a token that works in every one.
+const AllSchemes = "*"
+
+// Scheme is a tenant.
+type Scheme struct {
+	ID          string    `json:"id"`
+	Name        string    `json:"name"`
+	CreatedDate time.Time `json:"createdDate"`
+}
+
+// Scope is something that a token may do. No scope implies another.
+type Scope string
+
+// The scopes.
+const (
+	ScopeRead    Scope = "read"
+	ScopePublish Scope = "publish"
+	ScopeManage  Scope = "manage"
+)
+
+// Token describes an API token, without its text.
+type Token struct {
+	ID uuid.UUID `json:"id"`
+	// SchemeID is a scheme's id or [AllSchemes].
+	SchemeID    string     `json:"schemeId"`
+	Name        string     `json:"name"`
+	Scopes      []Scope    `json:"scopes"`
+	ExpiresDate *time.Time `json:"expiresDate"`
+	CreatedDate time.Time  `json:"createdDate"`
+}
+
+// SchemeCreated records a new scheme.
+type SchemeCreated struct {
+	Scheme Scheme `json:"scheme"`
+}
+
+// SchemeUpdated records a scheme's new name.
+type SchemeUpdated struct {
+	Scheme Scheme `json:"scheme"`
+}
+
+// SchemeDeleted records a scheme's end. All its earlier facts are then removed.
+type SchemeDeleted struct {
+	Scheme Scheme `json:"scheme"`
+}
+
+// TokenCreated records a new token.
+type TokenCreated struct {
+	Token Token `json:"token"`
+}
+
+// TokenDeleted records that a token was revoked.
+type TokenDeleted struct {
+	Token Token `json:"token"`
+}
+
+// SettingChanged records a system setting's new value.
+type SettingChanged struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// RetentionPurged records a run of the retention job that removed something.
+type RetentionPurged struct {
+	// Cutoff is the time before which an ended log's last change had to lie.
+	Cutoff time.Time `json:"cutoff"`
+	// Logs counts the logs removed.
+	Logs int64 `json:"logs"`
+	// ThroughSequence is the last position of HOOKLINE_LOG that the run covered.
+	ThroughSequence uint64 `json:"throughSequence"`
+}
+
+// FactType implements [Data].
+func (*SchemeCreated) FactType() Type { return TypeSchemeCreated }
+
+// FactType implements [Data].
+func (*SchemeUpdated) FactType() Type { return TypeSchemeUpdated }
+
+// FactType implements [Data].
+func (*SchemeDeleted) FactType() Type { return TypeSchemeDeleted }
+
+// FactType implements [Data].
+func (*TokenCreated) FactType() Type { return TypeTokenCreated }
+
+// FactType implements [Data].
+func (*TokenDeleted) FactType() Type { return TypeTokenDeleted }
+
+// FactType implements [Data].
+func (*SettingChanged) FactType() Type { return TypeSettingChanged }
+
+// FactType implements [Data].
+func (*RetentionPurged) FactType() Type { return TypeRetentionPurged }

@@ -1,0 +1,49 @@
+package events
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Status is where a log stands.
+type Status string
+
+// The statuses of a log. All but the first two mean that it has ended.
+const (
+	Pending   Status = "pending"
+	Retrying  Status = "retrying"
+	Delivered Status = "delivered"
+	// Failed means that the policy called an outcome permanent.
+	Failed    Status = "failed"
+	Exhausted Status = "exhausted"
+	// Skipped means that the webhook was disabled.
+	Skipped Status = "skipped"
+	// Cancelled means that the webhook was deleted.
+	Cancelled Status = "cancelled"
+)
+
+// InProgress reports whether automatic attempts are still to come.
+func (s Status) InProgress() bool { return s == Pending || s == Retrying }
+
+// Log is one event's delivery to one webhook, as the REST API shows it.
+type Log struct {
+	ID        uuid.UUID `json:"id"`
+	SchemeID  string    `json:"schemeId"`
+	EventID   string    `json:"eventId"`
+	EventType string    `json:"eventType"`
+	// Data is exactly the bytes sent.
+	Data                    string     `json:"data"`
+	WebhookID               uuid.UUID  `json:"webhookId"`
+	Webhook                 WebhookRef `json:"webhook"`
+	PolicyRevision          string     `json:"policyRevision"`
+	IsLastAttemptSuccessful bool       `json:"isLastAttemptSuccessful"`
+	InProgress              bool       `json:"inProgress"`
+	Status                  Status     `json:"status"`
+	// Discarded is set when the policy allows no manual retry.
+	Discarded       bool       `json:"discarded"`
+	NextAttemptDate *time.Time `json:"nextAttemptDate"`
+	WebhookAttempts []Attempt  `json:"webhookAttempts"`
+	CreatedDate     time.Time  `json:"createdDate"`
+	UpdatedDate     time.Time  `json:"updatedDate"`
+}
