@@ -1,0 +1,94 @@
+package broker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// intake gathers the next batch while the last is being handled.
+type intake struct {
+	// some and full each hold a signal once the batch has reached that state.
+	some, full chan struct{}
+
+	mu     sync.Mutex
+	room   sync.Cond
+	batch  []Message
+	bytes  int
+	atEnd  bool
+	closed bool
+}
+
+func newIntake() *intake {
+	in := &intake{some: make(chan struct{}, 1), full: make(chan struct{}, 1)}
+	in.room.L = &in.mu
+	return in
+}
+
+func (in *intake) isFull() bool {
+	return len(in.batch) >= maxBatchMessages || in.bytes >= maxBatchBytes
+}
+
+// add blocks while the batch is full, which stops the consumer's pulls.
+func (in *intake) add(msg jetstream.Msg) {
+	meta, err := msg.Metadata()
+	if err != nil {
+		return // The ordered consumer has parsed it already.
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for in.isFull() && !in.closed {
+		in.room.Wait()
+	}
+	if in.closed {
+		return
+	}
+	in.batch = append(in.batch, Message{
+		Sequence: meta.Sequence.Stream, Stored: meta.Timestamp,
+		Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data(),
+	})
+	in.bytes += len(msg.Data())
+	in.atEnd = in.atEnd || meta.NumPending == 0
+	if len(in.batch) == 1 {
+		signal(in.some)
+	}
+	if in.isFull() {
+		signal(in.full)
+	}
+}
+
+// take returns the batch, and whether the stream held nothing more at some message up to its last.
+func (in *intake) take(ctx context.Context, linger time.Duration) (batch []Message, atEnd bool) {
+	if linger > 0 {
+		select {
+		case <-in.full:
+		case <-time.After(linger):
+		case <-ctx.Done():
+		}
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	batch, in.batch, in.bytes = in.batch, make([]Message, 0, len(in.batch)), 0
+	select {
+	case <-in.full:
+	default:
+	}
+	in.room.Signal()
+	return batch, in.atEnd
+}
+
+func (in *intake) close() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.closed = true
+	in.room.Signal()
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,117 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/events"
+)
+
+// The private streams and buckets, and the consumer that makes first attempts.
+const (
+	RetryStream    = "HOOKLINE_RETRY"
+	ProgressStream = "HOOKLINE_PROGRESS"
+	ConfigBucket   = "HOOKLINE_CONFIG"
+	StateBucket    = "HOOKLINE_STATE"
+	LeaseBucket    = "HOOKLINE_LEASES"
+
+	// RetryPrefix is followed by <scheme>.<webhook id>.<lane>.
+	RetryPrefix = "hookline.retry."
+	// ProgressPrefix is followed by a log's id.
+	ProgressPrefix = "hookline.progress."
+
+	// DispatcherConsumer is durable, on the record. The auditor's deny list names it.
+	DispatcherConsumer = "dispatcher"
+)
+
+func retryStreamConfig() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:        RetryStream,
+		Description: "Deliveries that wait, in lanes",
+		Subjects:    []string{RetryPrefix + ">"},
+		// A message leaves when it is acknowledged, so what a subject holds is
+		// what its lane still owes, even if the lane's consumer is made anew.
+		Retention:          jetstream.WorkQueuePolicy,
+		MaxConsumers:       1_000_000,
+		Discard:            jetstream.DiscardNew,
+		Duplicates:         20 * time.Second,
+		AllowAtomicPublish: true,
+	}
+}
+
+func progressStreamConfig() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:               ProgressStream,
+		Description:        "Attempt counts and due times of deliveries in lanes",
+		Subjects:           []string{ProgressPrefix + "*"},
+		MaxMsgsPerSubject:  1,
+		AllowMsgTTL:        true,
+		AllowAtomicPublish: true,
+	}
+}
+
+func (b *Broker) provision(ctx context.Context) error {
+	for _, s := range []struct {
+		field  **Stream
+		config jetstream.StreamConfig
+	}{
+		{&b.Events, events.EventsStreamConfig(b.cfg.DedupeWindow)},
+		{&b.Log, events.LogStreamConfig()},
+		{&b.Dead, events.DeadStreamConfig()},
+		{&b.Retry, retryStreamConfig()},
+		{&b.Progress, progressStreamConfig()},
+	} {
+		s.config.Replicas = b.cfg.Replicas
+		stream, err := b.JS.CreateOrUpdateStream(ctx, s.config)
+		if err != nil {
+			return fmt.Errorf("create stream %s: %w", s.config.Name, err)
+		}
+		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(b.JS, b.cfg.AtomicBatches)}
+	}
+
+	var err error
+	if b.Config, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: ConfigBucket}); err != nil {
+		return err
+	}
+	if b.State, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: StateBucket}); err != nil {
+		return err
+	}
+	if b.Shared() {
+		if b.leases, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: LeaseBucket, TTL: leaseTTL}); err != nil {
+			return err
+		}
+	}
+	id, err := b.Once(ctx, "record-id", []byte(uuid.NewString()))
+	b.RecordID = string(id)
+	return err
+}
+
+func (b *Broker) bucket(ctx context.Context, cfg jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
+	cfg.Replicas = b.cfg.Replicas
+	kv, err := b.JS.CreateOrUpdateKeyValue(ctx, cfg)
+	if err != nil {
+		return nil, fmt.Errorf("create bucket %s: %w", cfg.Bucket, err)
+	}
+	return kv, nil
+}
+
+// Once stores value under key in State unless the key is taken, and returns what is stored.
+func (b *Broker) Once(ctx context.Context, key string, value []byte) ([]byte, error) {
+	_, err := b.State.Create(ctx, key, value)
+	if err == nil {
+		return value, nil
+	}
+	if !errors.Is(err, jetstream.ErrKeyExists) {
+		return nil, fmt.Errorf("store %s: %w", key, err)
+	}
+	entry, err := b.State.Get(ctx, key)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", key, err)
+	}
+	return entry.Value(), nil
+}

@@ -1,0 +1,120 @@
+package broker
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nuid"
+)
+
+const (
+	// minAtomicBatch is where a batch, at four fsyncs and a staging directory,
+	// becomes cheaper than an fsync for each message.
+	minAtomicBatch = 8
+	// batchHeaderBytes bounds what publishAtomic adds to a message.
+	batchHeaderBytes = 128
+
+	errCodeBatchHasDuplicate jetstream.ErrorCode = 10201
+)
+
+// publish stores msgs in order, in batches that JetStream accepts.
+func (w *writer) publish(msgs []*nats.Msg) ([]Ack, error) {
+	acks := make([]Ack, 0, len(msgs))
+	for len(msgs) > 0 {
+		var n, bytes int
+		for n < min(len(msgs), maxBatchMessages) && bytes < maxBatchBytes {
+			n, bytes = n+1, bytes+len(msgs[n].Data)
+		}
+		stored, err := w.publishBatch(msgs[:n])
+		if err != nil {
+			return nil, err
+		}
+		acks, msgs = append(acks, stored...), msgs[n:]
+	}
+	return acks, nil
+}
+
+func (w *writer) publishBatch(msgs []*nats.Msg) ([]Ack, error) {
+	if w.atomic && len(msgs) >= minAtomicBatch {
+		acks, err := w.publishAtomic(msgs)
+		// One duplicate id refuses a whole batch. Single writes tell which it was.
+		if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != errCodeBatchHasDuplicate {
+			return acks, err
+		}
+	}
+	return w.publishEach(msgs)
+}
+
+func (w *writer) publishEach(msgs []*nats.Msg) ([]Ack, error) {
+	futures := make([]jetstream.PubAckFuture, len(msgs))
+	for i, m := range msgs {
+		// The client would resend a refused message behind later ones, out of
+		// order. It also writes to the message that it is given, hence the copy.
+		future, err := w.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, jetstream.WithRetryAttempts(0))
+		if err != nil {
+			return nil, err
+		}
+		futures[i] = future
+	}
+	acks := make([]Ack, len(msgs))
+	for i, future := range futures {
+		select {
+		case ack := <-future.Ok():
+			acks[i] = Ack{Sequence: ack.Sequence, Duplicate: ack.Duplicate}
+		case err := <-future.Err():
+			return nil, err
+		}
+	}
+	return acks, nil
+}
+
+// publishAtomic speaks JetStream's atomic batch protocol: numbered messages,
+// of which only the last asks for an answer.
+func (w *writer) publishAtomic(msgs []*nats.Msg) ([]Ack, error) {
+	conn, id := w.js.Conn(), []string{nuid.Next()}
+	out := nats.Msg{Header: nats.Header{}}
+	var reply *nats.Msg
+	for i, m := range msgs {
+		clear(out.Header)
+		maps.Copy(out.Header, m.Header)
+		out.Subject, out.Data = m.Subject, m.Data
+		out.Header["Nats-Batch-Id"] = id
+		out.Header.Set("Nats-Batch-Sequence", strconv.Itoa(i+1))
+		var err error
+		if i < len(msgs)-1 {
+			err = conn.PublishMsg(&out)
+		} else {
+			out.Header.Set("Nats-Batch-Commit", "1")
+			reply, err = conn.RequestMsg(&out, writeTimeout)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	var answer struct {
+		Error *jetstream.APIError `json:"error"`
+		Last  uint64              `json:"seq"`
+		Count int                 `json:"count"`
+	}
+	if err := json.Unmarshal(reply.Data, &answer); err != nil {
+		return nil, fmt.Errorf("read acknowledgment: %w", err)
+	}
+	if answer.Error != nil {
+		return nil, answer.Error
+	}
+	if answer.Count != len(msgs) {
+		return nil, fmt.Errorf("NATS acknowledged %d of a batch of %d; Hookline needs nats-server 2.12 or later", answer.Count, len(msgs))
+	}
+	acks := make([]Ack, len(msgs))
+	for i := len(acks) - 1; i >= 0; i-- {
+		acks[i].Sequence = answer.Last
+		answer.Last--
+	}
+	return acks, nil
+}

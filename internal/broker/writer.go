@@ -1,0 +1,183 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// maxBatchMessages is JetStream's default limit on an atomic batch.
+	maxBatchMessages = 1000
+	maxBatchBytes    = 4 << 20
+	// maxQueuedBytes bounds what TryWrite lets pile up behind a slow disk.
+	maxQueuedBytes = 32 << 20
+	writeTimeout   = 5 * time.Second
+)
+
+// ErrBusy is returned by [Stream.TryWrite] while writes arrive faster than they are stored.
+var ErrBusy = errors.New("writes are arriving faster than they can be stored")
+
+// Ack says where a message was stored.
+type Ack struct {
+	Sequence uint64
+	// Duplicate is set when the stream already held the message's Nats-Msg-Id.
+	Duplicate bool
+}
+
+// Write stores msgs in order and returns once they are durable. Concurrent
+// writes share a batch, and so an fsync. After an error any of the messages
+// may still have been stored.
+func (s *Stream) Write(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
+	return s.write(ctx, msgs, false)
+}
+
+// TryWrite is Write for callers that can push back: it returns [ErrBusy], having
+// stored nothing, rather than join a long queue.
+func (s *Stream) TryWrite(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
+	return s.write(ctx, msgs, true)
+}
+
+// WritePatiently is Write that waits out failures, until ctx ends. A message
+// without a Nats-Msg-Id may be stored twice.
+func (s *Stream) WritePatiently(ctx context.Context, msgs ...*nats.Msg) (acks []Ack, err error) {
+	err = Insist(ctx, s.broker.cfg.Log, "write to "+s.name, func() error {
+		acks, err = s.Write(ctx, msgs...)
+		return err
+	})
+	return acks, err
+}
+
+func (s *Stream) write(ctx context.Context, msgs []*nats.Msg, mayRefuse bool) ([]Ack, error) {
+	if len(msgs) == 0 {
+		return nil, nil
+	}
+	w := &write{msgs: msgs, done: make(chan struct{})}
+	for _, m := range msgs {
+		// Found now, a message that is too large fails its own write and not a shared batch.
+		if int64(m.Size()+batchHeaderBytes) > s.broker.Conn.MaxPayload() {
+			return nil, fmt.Errorf("write to %s: %w", s.name, nats.ErrMaxPayload)
+		}
+		w.bytes += len(m.Data)
+	}
+	if err := s.writer.enqueue(w, mayRefuse); err != nil {
+		return nil, err
+	}
+	select {
+	case <-w.done:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if w.err != nil {
+		return nil, fmt.Errorf("write to %s: %w", s.name, w.err)
+	}
+	return w.acks, nil
+}
+
+type write struct {
+	msgs  []*nats.Msg
+	bytes int
+	done  chan struct{}
+	acks  []Ack
+	err   error
+}
+
+// writer commits one batch at a time. What arrives meanwhile forms the next,
+// so batches grow with load and an idle stream adds no delay.
+type writer struct {
+	js     jetstream.JetStream
+	atomic bool
+	wake   chan struct{}
+	done   chan struct{}
+
+	mu          sync.Mutex
+	queue       []*write
+	queuedBytes int
+	stopped     bool
+}
+
+func startWriter(js jetstream.JetStream, atomic bool) *writer {
+	w := &writer{js: js, atomic: atomic, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	go w.run()
+	return w
+}
+
+func (w *writer) enqueue(next *write, mayRefuse bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.stopped:
+		return ErrClosed
+	case mayRefuse && w.queuedBytes > maxQueuedBytes:
+		return ErrBusy
+	}
+	w.queue = append(w.queue, next)
+	w.queuedBytes += next.bytes
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+	return nil
+}
+
+func (w *writer) stop() {
+	w.mu.Lock()
+	if !w.stopped {
+		w.stopped = true
+		for _, waiting := range w.queue {
+			waiting.err = ErrClosed
+			close(waiting.done)
+		}
+		w.queue = nil
+		close(w.wake)
+	}
+	w.mu.Unlock()
+	<-w.done
+}
+
+func (w *writer) run() {
+	defer close(w.done)
+	for range w.wake {
+		for group := w.take(); len(group) > 0; group = w.take() {
+			w.commit(group)
+		}
+	}
+}
+
+// take returns the writes that fit one batch, or a single one that does not.
+func (w *writer) take() []*write {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var n, messages, bytes int
+	for _, next := range w.queue {
+		if n > 0 && (messages+len(next.msgs) > maxBatchMessages || bytes+next.bytes > maxBatchBytes) {
+			break
+		}
+		n, messages, bytes = n+1, messages+len(next.msgs), bytes+next.bytes
+	}
+	group := w.queue[:n:n]
+	if w.queue = w.queue[n:]; len(w.queue) == 0 {
+		w.queue = nil
+	}
+	w.queuedBytes -= bytes
+	return group
+}
+
+func (w *writer) commit(group []*write) {
+	var msgs []*nats.Msg
+	for _, each := range group {
+		msgs = append(msgs, each.msgs...)
+	}
+	acks, err := w.publish(msgs)
+	for _, each := range group {
+		if each.err = err; err == nil {
+			each.acks, acks = acks[:len(each.msgs)], acks[len(each.msgs):]
+		}
+		close(each.done)
+	}
+}
