@@ -1,0 +1,98 @@
+// Package contract writes a delivery policy out for the people and programs that
+// receive webhooks: as Markdown, as JSON and as OpenAPI 3.1.
+//
+// Each clause holds its facts as fields, and the same facts as sentences in
+// Text. Sentences are inline Markdown, with users' text inside code spans.
+package contract
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/signature"
+)
+
+// What the dispatcher does under every policy.
+const (
+	// ResponseBytes is how much of a response's body is read and kept.
+	ResponseBytes = 4 << 10
+	// MaxWaiting is how many of a webhook's deliveries wait on their own timers.
+	MaxWaiting = 100_000
+)
+
+// Terms is what a contract is written from. Only Policy is required, and it
+// must be valid.
+type Terms struct {
+	Policy policy.Policy
+	// EventTypes may hold patterns such as order.*. None means all.
+	EventTypes []string
+	Signature  signature.Method
+	// PublicKey is an Ed25519 webhook's whpk_ key.
+	PublicKey string
+	Ordered   bool
+	// RateLimit is in requests a second. It and the next two are left unstated at zero.
+	RateLimit      float64
+	MaxConcurrency int
+	Retention      time.Duration
+}
+
+// Contract is the JSON form. Revision is its policy's.
+type Contract struct {
+	Revision       string         `json:"revision"`
+	Policy         policy.Policy  `json:"policy"`
+	Request        Request        `json:"request"`
+	Acknowledgment Acknowledgment `json:"acknowledgment"`
+	Deadline       Deadline       `json:"deadline"`
+	Outcomes       Outcomes       `json:"outcomes"`
+	Retries        Retries        `json:"retries"`
+	Pacing         Pacing         `json:"pacing"`
+	RetryAfter     RetryAfter     `json:"retryAfter"`
+	Exhaustion     Exhaustion     `json:"exhaustion"`
+	Subscription   Subscription   `json:"subscription"`
+	Duplicates     Duplicates     `json:"duplicates"`
+	Signature      Signature      `json:"signature"`
+	History        History        `json:"history"`
+}
+
+// New writes the contract for the terms. Equal terms give equal bytes in every form.
+func New(t Terms) Contract {
+	p := t.Policy.Clone()
+	return Contract{
+		Revision:       p.Revision(),
+		Policy:         p,
+		Request:        newRequest(t),
+		Acknowledgment: newAcknowledgment(p),
+		Deadline:       newDeadline(p),
+		Outcomes:       newOutcomes(p),
+		Retries:        newRetries(p),
+		Pacing:         newPacing(t),
+		RetryAfter:     newRetryAfter(p),
+		Exhaustion:     newExhaustion(p),
+		Subscription:   newSubscription(p),
+		Duplicates:     newDuplicates(t),
+		Signature:      newSignature(t),
+		History:        newHistory(t),
+	}
+}
+
+// JSON is the contract, indented and with a final line break.
+func (c Contract) JSON() ([]byte, error) { return indented(c) }
+
+func indented[T any](document T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(document)
+	return out.Bytes(), err
+}
+
+// Millis is a duration that JSON shows as a number of milliseconds.
+type Millis float64
+
+func millis(d policy.Duration) Millis { return Millis(float64(d) / float64(time.Millisecond)) }
+
+// Std returns the duration, to the nearest nanosecond that a float can hold.
+func (m Millis) Std() time.Duration { return time.Duration(float64(m)*float64(time.Millisecond) + 0.5) }

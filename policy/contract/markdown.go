@@ -1,0 +1,74 @@
+package contract
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hookline/hookline/policy"
+)
+
+// Markdown is the contract as a page for a company's own docs. It needs
+// GitHub-style tables, and holds no HTML.
+func (c Contract) Markdown() string { return "# " + title + "\n\n" + c.body() }
+
+const title = "Webhook delivery contract"
+
+func (c Contract) body() string {
+	var page page
+	fmt.Fprintf(&page, "This contract is generated from the policy that the sender runs: revision %s, based on the %s preset.\n", code(c.Revision), code(c.Policy.Preset))
+
+	page.section("What you receive", c.Request.Text)
+	page.header("Header", "Value", "Same on every retry")
+	for _, h := range c.Request.Headers {
+		page.row(code(h.Name), h.Text, map[bool]string{true: "yes", false: "no"}[h.Stable])
+	}
+	page.section("Acknowledging an event", c.Acknowledgment.Text)
+	page.section("Deadline", c.Deadline.Text)
+
+	page.section("Outcomes", c.Outcomes.Text)
+	page.header("Outcome", "Action", "Result")
+	for _, row := range c.Outcomes.Rows {
+		page.row(label(row.Outcome), string(row.Action), row.Text)
+	}
+
+	page.section("Retries", c.Retries.Text)
+	if len(c.Policy.Schedule) > 0 {
+		page.header("Attempt", "Wait before it", "Jitter")
+	}
+	for i, wait := range c.Policy.Schedule {
+		page.row(fmt.Sprint(i+2), spoken(wait), spokenJitter(c.Policy.MaxJitter(i)))
+	}
+
+	page.section("When an attempt comes later", c.Pacing.Text)
+	page.section("Retry-After", c.RetryAfter.Text)
+	page.section("When an event runs out of attempts", c.Exhaustion.Text)
+	page.section("When the subscription stops", c.Subscription.Text)
+	page.section("Duplicates and order", c.Duplicates.Text)
+	page.section("Verifying the signature", c.Signature.Text)
+	page.section("History", c.History.Text)
+	return page.String()
+}
+
+func spokenJitter(d policy.Duration) string {
+	if d == 0 {
+		return "none"
+	}
+	return "up to " + spoken(d)
+}
+
+type page struct{ strings.Builder }
+
+func (p *page) section(heading string, text Text) {
+	p.WriteString("\n## " + heading + "\n\n" + text.list())
+}
+
+func (p *page) header(cells ...string) {
+	p.WriteString("\n")
+	p.row(cells...)
+	p.WriteString(strings.Repeat("|---", len(cells)) + "|\n")
+}
+
+// row does not escape: users' text belongs in sentences, never in a table.
+func (p *page) row(cells ...string) { p.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+
+func (t Text) list() string { return "- " + strings.Join(t, "\n- ") + "\n" }

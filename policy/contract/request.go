@@ -1,0 +1,147 @@
+package contract
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/signature"
+)
+
+// Request says what a receiver is sent.
+type Request struct {
+	Method      string   `json:"method"`
+	ContentType string   `json:"contentType"`
+	EventTypes  []string `json:"eventTypes"`
+	Headers     []Header `json:"headers"`
+	Text        Text     `json:"text"`
+}
+
+// Header is one that every request carries.
+type Header struct {
+	Name string `json:"name"`
+	// Stable means that it is the same on every retry, manual ones too.
+	Stable bool   `json:"stable"`
+	Text   string `json:"text"`
+}
+
+func newRequest(t Terms) Request {
+	r := Request{Method: "POST", ContentType: "application/json", Headers: []Header{
+		{"webhook-id", true, "The id of this event's delivery to this webhook."},
+		{"webhook-timestamp", false, "When this attempt was signed, in Unix seconds."},
+		{"webhook-signature", false, "One or more signatures, separated by spaces."},
+		{"hookline-event-id", true, "The event's id, the same for every webhook that gets the event."},
+		{"hookline-event-type", true, "The event's type."},
+		{"hookline-attempt-id", false, "The id of this attempt."},
+		{"hookline-attempt", false, "The number of this attempt, from 1."},
+	}}
+	for _, name := range t.EventTypes {
+		if name = strings.TrimSpace(name); name != "" {
+			r.EventTypes = append(r.EventTypes, name)
+		}
+	}
+	if len(r.EventTypes) == 0 {
+		r.EventTypes = []string{"*"}
+	}
+	slices.Sort(r.EventTypes)
+	r.EventTypes = slices.Compact(r.EventTypes)
+
+	described := make([]string, len(r.EventTypes))
+	for i, name := range r.EventTypes {
+		described[i] = describeType(name)
+	}
+	r.Text.say("Each event is sent to your URL as a `POST` with `Content-Type: application/json`. The body is the event's payload, byte for byte.")
+	r.Text.say("You receive %s.", english.OxfordWordSeries(described, "and"))
+	return r
+}
+
+func describeType(name string) string {
+	if name == "*" {
+		return "events of every type outside `hookline.*`"
+	}
+	if parent, ok := strings.CutSuffix(name, ".*"); ok {
+		return "events of every type below " + code(parent) + " (" + code(name) + ")"
+	}
+	return code(name) + " events"
+}
+
+// Duplicates says what may repeat, and in which order events come.
+type Duplicates struct {
+	AtLeastOnce    bool   `json:"atLeastOnce"`
+	IdempotencyKey string `json:"idempotencyKey"`
+	Ordered        bool   `json:"ordered"`
+	Text           Text   `json:"text"`
+}
+
+func newDuplicates(t Terms) Duplicates {
+	d := Duplicates{AtLeastOnce: true, IdempotencyKey: "webhook-id", Ordered: t.Ordered}
+	d.Text.say("Delivery is at least once, so expect duplicates. If the sender crashes before it has recorded an attempt, it repeats that attempt, even one that you acknowledged; the unrecorded one does not count towards the attempt limit.")
+	d.Text.say("Use `webhook-id` to recognise a duplicate, and acknowledge it without processing it again.")
+	d.Text.say("The body, `webhook-id`, `hookline-event-id` and `hookline-event-type` stay the same across retries and manual redelivery. Each attempt has its own `hookline-attempt-id` and is signed anew with the current time.")
+	if t.Ordered {
+		d.Text.say("Events are sent one at a time, in the order in which they were accepted. One that waits for a retry holds back those after it until its delivery ends. Manual redelivery is outside this order.")
+	} else {
+		d.Text.say("Order is not guaranteed: requests can overlap, and a retry can arrive after newer events.")
+	}
+	d.Text.say("A retry uses the webhook's current URL, headers and secret, but the policy under which its delivery began.")
+	return d
+}
+
+// Signature says how to verify a request.
+type Signature struct {
+	Method signature.Method `json:"method"`
+	// Version is the prefix in webhook-signature: v1, or v1a for Ed25519.
+	Version   string `json:"version"`
+	PublicKey string `json:"publicKey,omitempty"`
+	// Extra is the header that is sent beside the standard signature.
+	Extra *signature.HMAC `json:"extra,omitempty"`
+	Text  Text            `json:"text"`
+}
+
+func newSignature(t Terms) Signature {
+	s := Signature{Method: t.Signature, Version: "v1"}
+	s.Text.say("Requests are signed as Standard Webhooks specifies. The signed content is `webhook-id`, a dot, `webhook-timestamp`, a dot, and the raw body.")
+	if t.Signature == signature.Ed25519 {
+		s.Version, s.PublicKey = "v1a", t.PublicKey
+		s.Text.say("Each entry in `webhook-signature` is `v1a,` and the base64 of an Ed25519 signature of that content. Verify it with the webhook's public key: the base64-decoded text after `whpk_`.")
+		if s.PublicKey != "" {
+			s.Text.say("The public key is %s.", code(s.PublicKey))
+		}
+	} else {
+		s.Text.say("Each entry in `webhook-signature` is `v1,` and the base64 of that content's HMAC-SHA256. For a secret made of `whsec_` and base64, the key is the decoded base64; for any other, it is the secret's text. Compare in constant time.")
+	}
+	s.Text.say("While a rotated secret is in its grace period, the header has an entry for each secret. Accept the request if any one matches.")
+	s.Text.say("Refuse a request if no entry matches, or if its timestamp is more than 5 minutes from your clock.")
+	if extra, ok := t.Signature.HMAC(); ok {
+		s.Extra = &extra
+		rotation := "It is signed with the newest secret alone, even during a grace period."
+		if extra.SignsWithEverySecret() {
+			rotation = "During a grace period it has a `v1` entry for each secret."
+		}
+		s.Text.say("Requests also carry %s, of the form %s. Its signature is the HMAC-%s of %s, keyed with the secret's whole text and written in %s. %s",
+			code(extra.Header), code(extra.Format), strings.ToUpper(extra.Algorithm), code(extra.Content), extra.Encoding, rotation)
+	}
+	return s
+}
+
+// History says where attempts can be read, and for how long.
+type History struct {
+	Path string `json:"path"`
+	// Retention is absent where the contract was written without a server.
+	Retention Millis `json:"retentionMs,omitempty"`
+	Text      Text   `json:"text"`
+}
+
+func newHistory(t Terms) History {
+	retention := policy.Duration(t.Retention)
+	h := History{Path: "/api/WebhookLog", Retention: millis(retention)}
+	h.Text.say("`GET /api/WebhookLog` lists the deliveries, and `GET /api/WebhookLog/{id}` shows one by its `webhook-id`. Each attempt is there with its time, duration, status code and the first %d KiB of your response.", ResponseBytes>>10)
+	period := spoken(retention)
+	if retention == 0 {
+		period = "as long as the sender's `WebhookLogRetention` setting says"
+	}
+	h.Text.say("History is kept for %s. Once a delivery has been removed, it can be neither read nor sent again.", period)
+	return h
+}
