@@ -27,9 +27,13 @@ const (
 )
 
 var (
-	schemeIDPattern  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-	eventTypePattern = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
+	schemeIDPattern    = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	eventTypePattern   = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
+	traceParentPattern = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 )
+
+// IsTraceParent reports whether text has the form of a W3C traceparent header.
+func IsTraceParent(text string) bool { return text != "" && traceParentPattern.MatchString(text) }
 
 // ParseSchemeID returns the canonical, lower-case form of a scheme's id.
 func ParseSchemeID(text string) (string, error) {

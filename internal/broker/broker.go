@@ -40,6 +40,8 @@ type Broker struct {
 	Events, Log, Dead, Retry, Progress *Stream
 	// Config holds schemes, webhooks, tokens and settings. Only the registry uses it.
 	Config jetstream.KeyValue
+	// ConfigStream is the stream behind Config, for following it.
+	ConfigStream *Stream
 	// State holds the services' small, durable notes, such as their positions.
 	State jetstream.KeyValue
 	// RecordID tells this record from any other, so that views of another are not taken for its own.
@@ -85,7 +87,9 @@ func connectOptions(log zerolog.Logger) []nats.Option {
 			}
 		}),
 		nats.ReconnectHandler(func(*nats.Conn) { log.Info().Msg("connected to NATS again") }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Error().Err(err).Msg("NATS reported an error") }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			log.Error().Err(err).Msg("NATS reported an error")
+		}),
 	}
 }
 

@@ -20,6 +20,8 @@ const (
 	StateBucket    = "HOOKLINE_STATE"
 	LeaseBucket    = "HOOKLINE_LEASES"
 
+	// ConfigSubjectPrefix is followed by a key of ConfigBucket.
+	ConfigSubjectPrefix = "$KV." + ConfigBucket + "."
 	// RetryPrefix is followed by <scheme>.<webhook id>.<lane>.
 	RetryPrefix = "hookline.retry."
 	// ProgressPrefix is followed by a log's id.
@@ -78,6 +80,11 @@ func (b *Broker) provision(ctx context.Context) error {
 	if b.Config, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: ConfigBucket}); err != nil {
 		return err
 	}
+	configStream, err := b.JS.Stream(ctx, "KV_"+ConfigBucket)
+	if err != nil {
+		return fmt.Errorf("open bucket %s: %w", ConfigBucket, err)
+	}
+	b.ConfigStream = &Stream{Stream: configStream, name: ConfigBucket, broker: b}
 	if b.State, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: StateBucket}); err != nil {
 		return err
 	}

@@ -1,0 +1,95 @@
+// Package publish accepts events on behalf of the REST API, by writing them to
+// the stream that NATS publishers write to.
+package publish
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+)
+
+// Event is what a publisher sends.
+type Event struct {
+	// ID is generated if it is empty. Only a given one removes duplicates.
+	ID      string
+	Type    string
+	Payload []byte
+	// TraceParent is passed on to the receiver, if it is well formed.
+	TraceParent string
+}
+
+// Receipt says that an event is durable.
+type Receipt struct {
+	ID        string `json:"id"`
+	Duplicate bool   `json:"duplicate"`
+}
+
+// InvalidError refuses the event at Index, and with it all the others.
+type InvalidError struct {
+	Index int
+	// TooLarge is set when the payload is over the limit.
+	TooLarge bool
+	Err      error
+}
+
+func (e *InvalidError) Error() string { return e.Err.Error() }
+
+// Publisher is safe for concurrent use.
+type Publisher struct {
+	Broker *broker.Broker
+	// MaxPayload is in bytes.
+	MaxPayload int
+}
+
+// Publish returns once all the events are durable. It stores none if one is
+// invalid ([*InvalidError]) or the server is behind ([broker.ErrBusy]). After
+// any other error some may have been stored, and ids make it safe to send them again.
+func (p *Publisher) Publish(ctx context.Context, scheme string, batch []Event) ([]Receipt, error) {
+	msgs := make([]*nats.Msg, len(batch))
+	receipts := make([]Receipt, len(batch))
+	for i, e := range batch {
+		id, eventType := strings.TrimSpace(e.ID), strings.TrimSpace(e.Type)
+		if err := p.check(id, eventType, e.Payload); err != nil {
+			return nil, &InvalidError{Index: i, TooLarge: len(e.Payload) > p.MaxPayload, Err: err}
+		}
+		header := nats.Header{}
+		if id == "" {
+			id = events.NewID().String()
+		} else {
+			header.Set(jetstream.MsgIDHeader, events.MsgID(scheme, id))
+		}
+		header.Set(events.HeaderEventID, id)
+		if events.IsTraceParent(e.TraceParent) {
+			header.Set(events.HeaderTraceParent, e.TraceParent)
+		}
+		msgs[i] = &nats.Msg{Subject: events.PublishSubject(scheme, eventType), Header: header, Data: e.Payload}
+		receipts[i].ID = id
+	}
+	acks, err := p.Broker.Events.TryWrite(ctx, msgs...)
+	if err != nil {
+		return nil, err
+	}
+	for i, ack := range acks {
+		receipts[i].Duplicate = ack.Duplicate
+	}
+	return receipts, nil
+}
+
+func (p *Publisher) check(id, eventType string, payload []byte) error {
+	if err := events.CheckEventType(eventType); err != nil {
+		return fmt.Errorf("type: %w", err)
+	}
+	if err := events.CheckEventID(id); err != nil {
+		return fmt.Errorf("id: %w", err)
+	}
+	if err := events.CheckPayload(payload, p.MaxPayload); err != nil {
+		return fmt.Errorf("data: %w", err)
+	}
+	return nil
+}

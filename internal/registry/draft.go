@@ -1,0 +1,196 @@
+package registry
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"net/mail"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/signature"
+)
+
+// Limits on a webhook. Lengths are in bytes.
+const (
+	MaxWebhooksPerScheme  = 50_000
+	MaxURLLength          = 4096
+	MaxEventTypes         = 1000
+	MaxEmailLength        = 254
+	MaxDescriptionLength  = 4096
+	MaxHeaders            = 50
+	MaxHeaderBytes        = 16 << 10
+	MaxSecretLength       = 1024
+	DefaultMaxConcurrency = 64
+	MaxMaxConcurrency     = 1024
+	// MinRateLimit is about one request in three hours.
+	MinRateLimit = 0.0001
+)
+
+// Draft is what a user decides of a webhook, secrets included. Zero values
+// mean the defaults, except that URL and Policy are required.
+type Draft struct {
+	URL         string
+	EventTypes  []string
+	Email       string
+	Description string
+	Headers     map[string]string
+	// Secret is generated if it is empty.
+	Secret         string
+	Signature      signature.Method
+	Policy         policy.Policy
+	Filter         string
+	RateLimit      float64
+	MaxConcurrency int
+	Ordered        bool
+	Status         events.WebhookStatus
+}
+
+// clean trims what people type, fills in defaults, and returns an *InvalidError for what is left.
+func (d *Draft) clean() error {
+	d.URL, d.Email, d.Filter = strings.TrimSpace(d.URL), strings.TrimSpace(d.Email), strings.TrimSpace(d.Filter)
+	d.MaxConcurrency = cmp.Or(d.MaxConcurrency, DefaultMaxConcurrency)
+	d.Status = cmp.Or(events.WebhookStatus(strings.ToLower(strings.TrimSpace(string(d.Status)))), events.Active)
+	if d.Secret == "" {
+		d.Secret = signature.NewSecret(d.Signature)
+	}
+	if _, err := parseTarget(d.URL); err != nil {
+		return err
+	}
+	if err := cmp.Or(d.cleanEventTypes(), d.cleanEmail(), d.cleanHeaders(),
+		checkText("description", d.Description, MaxDescriptionLength), checkText("secret", d.Secret, MaxSecretLength)); err != nil {
+		return err
+	}
+	if _, err := signature.NewSigner(d.Signature, d.Secret); err != nil {
+		return invalid("%v", err)
+	}
+	if d.Filter != "" {
+		if _, err := filter.Compile(d.Filter); err != nil {
+			return invalid("filter: %v", err)
+		}
+	}
+	switch {
+	case d.Policy.Timeout == 0:
+		return invalid("policy: is required")
+	case d.RateLimit != 0 && (!(d.RateLimit >= MinRateLimit) || math.IsInf(d.RateLimit, 0)):
+		return invalid("rateLimit: %v is not a rate; give at least %v requests a second, or 0 for no limit", d.RateLimit, MinRateLimit)
+	case d.MaxConcurrency < 1 || d.MaxConcurrency > MaxMaxConcurrency:
+		return invalid("maxConcurrency: %d is not between 1 and %d", d.MaxConcurrency, MaxMaxConcurrency)
+	case d.Status != events.Active && d.Status != events.Paused && d.Status != events.Disabled:
+		return invalid("status: %.40q is not a status; use active, paused or disabled", d.Status)
+	}
+	return nil
+}
+
+func (d *Draft) cleanEventTypes() error {
+	if len(d.EventTypes) > MaxEventTypes {
+		return invalid("eventTypes: has %d entries; the limit is %d", len(d.EventTypes), MaxEventTypes)
+	}
+	patterns := []string{}
+	for i, pattern := range d.EventTypes {
+		if pattern = strings.TrimSpace(pattern); pattern != "*" {
+			if err := events.CheckEventTypeSyntax(strings.TrimSuffix(pattern, ".*")); err != nil {
+				return invalid("eventTypes[%d]: %v; * may stand alone or at the end, as in order.*", i, err)
+			}
+		}
+		if !slices.Contains(patterns, pattern) {
+			patterns = append(patterns, pattern)
+		}
+	}
+	d.EventTypes = patterns
+	return nil
+}
+
+func (d *Draft) cleanEmail() error {
+	if d.Email == "" {
+		return nil
+	}
+	address, err := mail.ParseAddress(d.Email)
+	if err != nil || len(d.Email) > MaxEmailLength {
+		return invalid("email: %.80q is not one e-mail address of at most %d characters", d.Email, MaxEmailLength)
+	}
+	if address.Name != "" {
+		d.Email = strings.Trim((&mail.Address{Address: address.Address}).String(), "<>")
+	}
+	return nil
+}
+
+func (d *Draft) cleanHeaders() error {
+	if len(d.Headers) > MaxHeaders {
+		return invalid("headers: has %d entries; the limit is %d", len(d.Headers), MaxHeaders)
+	}
+	headers, seen, size := map[string]string{}, map[string]bool{}, 0
+	for _, given := range slices.Sorted(maps.Keys(d.Headers)) {
+		name, value := strings.TrimSpace(given), d.Headers[given]
+		switch field := fmt.Sprintf("headers[%.80q]", given); {
+		case !httpguts.ValidHeaderFieldName(name):
+			return invalid("%s: is not a header name; use letters, digits and -", field)
+		case signature.ReservedHeader(name) || strings.EqualFold(name, d.Signature.Header()):
+			return invalid("%s: Hookline sets this header itself", field)
+		case seen[strings.ToLower(name)]:
+			return invalid("%s: is given twice, in different letter case", field)
+		case !httpguts.ValidHeaderFieldValue(value):
+			return invalid("%s: the value holds a line break or another control character", field)
+		case value == events.Masked:
+			return invalid("%s: the value is the mask that answers show; give the real one", field)
+		}
+		headers[name], seen[strings.ToLower(name)] = strings.TrimSpace(value), true
+		size += len(name) + len(value)
+	}
+	if size > MaxHeaderBytes {
+		return invalid("headers: have %d bytes in all; the limit is %d", size, MaxHeaderBytes)
+	}
+	d.Headers = headers
+	return nil
+}
+
+func checkText(field, text string, limit int) error {
+	switch {
+	case len(text) > limit:
+		return invalid("%s: has %d bytes; the limit is %d", field, len(text), limit)
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return invalid("%s: holds a NUL character or is not UTF-8", field)
+	}
+	return nil
+}
+
+// unmask puts back the secrets that d holds masked, so that a webhook can be
+// read, edited and sent back whole.
+func (d *Draft) unmask(old *Draft) {
+	if strings.TrimSpace(d.URL) == maskURL(old.URL) {
+		d.URL = old.URL
+	}
+	for name, value := range d.Headers {
+		for oldName, oldValue := range old.Headers {
+			if value == events.Masked && strings.EqualFold(name, oldName) {
+				d.Headers[name] = oldValue
+			}
+		}
+	}
+}
+
+// changedFrom names the fields in which d differs from old.
+func (d *Draft) changedFrom(old *Draft) []string {
+	var changed []string
+	for name, same := range map[string]bool{
+		"url": d.URL == old.URL, "eventTypes": slices.Equal(d.EventTypes, old.EventTypes), "email": d.Email == old.Email,
+		"description": d.Description == old.Description, "headers": maps.Equal(d.Headers, old.Headers),
+		"secret": d.Secret == old.Secret, "signature": d.Signature == old.Signature,
+		"policy": d.Policy.Revision() == old.Policy.Revision(), "filter": d.Filter == old.Filter,
+		"rateLimit": d.RateLimit == old.RateLimit, "maxConcurrency": d.MaxConcurrency == old.MaxConcurrency,
+		"ordered": d.Ordered == old.Ordered, "status": d.Status == old.Status,
+	} {
+		if !same {
+			changed = append(changed, name)
+		}
+	}
+	slices.Sort(changed)
+	return changed
+}

@@ -1,0 +1,148 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/policy"
+)
+
+// Keys are <kind>.<id>, and for webhooks <kind>.<scheme>.<id>.
+const (
+	schemeKind  = "scheme"
+	webhookKind = "webhook"
+	tokenKind   = "token"
+	settingKind = "setting"
+	policyKind  = "policy"
+)
+
+// entry is a value of the bucket. The field that its key's kind names is set,
+// unless the thing has just been deleted.
+type entry struct {
+	Scheme  *events.Scheme `json:"scheme,omitempty"`
+	Webhook *storedWebhook `json:"webhook,omitempty"`
+	Token   *storedToken   `json:"token,omitempty"`
+	Setting *string        `json:"setting,omitempty"`
+	Policy  *policy.Policy `json:"policy,omitempty"`
+	// Unrecorded holds a change's facts until the record has them. No write
+	// spans two streams, so this is what keeps a crash from hiding a change from the audit.
+	Unrecorded []events.Fact `json:"unrecorded,omitempty"`
+}
+
+func (e *entry) empty() bool {
+	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil && e.Unrecorded == nil
+}
+
+// errUnchanged, from an edit, ends a change that has nothing to store.
+var errUnchanged = errors.New("nothing to change")
+
+// change lets edit alter the entry under key and add its facts to Unrecorded,
+// stores it, records the facts, and returns once the change is visible. If
+// someone else changes the entry meanwhile, edit runs again. A nil edit only
+// records what an earlier change left.
+func (r *Registry) change(ctx context.Context, key string, edit func(*entry) error) error {
+	for {
+		e, revision, err := r.read(ctx, key)
+		switch {
+		case err != nil:
+			return err
+		case e.Unrecorded != nil:
+			if err := r.record(ctx, key, e, revision); err != nil {
+				return err
+			}
+			continue
+		case edit == nil:
+			return nil
+		}
+		if err := edit(&e); errors.Is(err, errUnchanged) {
+			return r.await(ctx, revision)
+		} else if err != nil {
+			return err
+		}
+		if revision, err = r.write(ctx, key, e, revision); errors.Is(err, jetstream.ErrKeyExists) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := r.await(ctx, revision); err != nil {
+			return err
+		}
+		return r.record(ctx, key, e, revision)
+	}
+}
+
+// read returns an empty entry and revision 0 for a key that is missing.
+func (r *Registry) read(ctx context.Context, key string) (e entry, revision uint64, err error) {
+	stored, err := r.cfg.Broker.Config.Get(ctx, key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return entry{}, 0, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(stored.Value(), &e)
+	}
+	if err != nil {
+		return entry{}, 0, fmt.Errorf("read %s: %w", key, err)
+	}
+	return e, stored.Revision(), nil
+}
+
+// write returns jetstream.ErrKeyExists if the entry is no longer at revision.
+func (r *Registry) write(ctx context.Context, key string, e entry, revision uint64) (uint64, error) {
+	value, err := json.Marshal(e)
+	if err != nil {
+		return 0, fmt.Errorf("encode %s: %w", key, err)
+	}
+	switch bucket := r.cfg.Broker.Config; {
+	case e.empty():
+		err = bucket.Delete(ctx, key, jetstream.LastRevision(revision))
+	case revision == 0:
+		revision, err = bucket.Create(ctx, key, value)
+	default:
+		revision, err = bucket.Update(ctx, key, value, revision)
+	}
+	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
+		err = jetstream.ErrKeyExists
+	}
+	if err != nil {
+		return 0, fmt.Errorf("store %s: %w", key, err)
+	}
+	return revision, nil
+}
+
+// record appends e's facts to the record, and then takes them out of the entry.
+func (r *Registry) record(ctx context.Context, key string, e entry, revision uint64) error {
+	if e.Unrecorded == nil {
+		return nil
+	}
+	msgs, err := broker.FactMsgs(e.Unrecorded...)
+	if err != nil {
+		return err
+	}
+	for i, m := range msgs {
+		// Two changes that race can both find the facts here.
+		m.Header = nats.Header{jetstream.MsgIDHeader: {e.Unrecorded[i].ID.String()}}
+	}
+	if _, err := r.cfg.Broker.Log.Write(ctx, msgs...); err != nil {
+		return err
+	}
+	e.Unrecorded = nil
+	if _, err := r.write(ctx, key, e, revision); !errors.Is(err, jetstream.ErrKeyExists) {
+		return err
+	}
+	return nil
+}
+
+// note adds a fact of this change.
+func (e *entry) note(actor, scheme, subject string, data events.Data) events.Fact {
+	fact := events.New(scheme, subject, data)
+	fact.Actor = actor
+	e.Unrecorded = append(e.Unrecorded, fact)
+	return fact
+}

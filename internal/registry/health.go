@@ -1,0 +1,97 @@
+package registry
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/policy"
+)
+
+// Health is what the dispatcher has seen of a webhook since its last success.
+type Health struct {
+	// Epoch and Created are those of the webhook that was sent to. A report on an earlier one is dropped.
+	Epoch   int
+	Created time.Time
+	// Failures is zero, and so is Since, if the last attempt succeeded.
+	Failures int
+	Since    time.Time
+	// StatusCode and ReasonPhrase describe the latest failure.
+	StatusCode   int
+	ReasonPhrase string
+	// End, unless empty, disables or deletes the webhook, for Reason.
+	End    policy.DisableAction
+	Reason string
+	// Quiet is set when an operational event's delivery caused the change. It is
+	// then recorded but sent to no webhook, so that failures cannot feed each other.
+	Quiet bool
+}
+
+// ReportHealth stores h, with the facts and operational events that follow from it.
+func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) error {
+	return r.change(ctx, key.String(), func(e *entry) error {
+		w := e.Webhook
+		if w == nil || w.Epoch != h.Epoch || !w.CreatedDate.Equal(h.Created) || w.Status == events.Disabled {
+			return errUnchanged
+		}
+		var changes []events.Data
+		if w.FailingSince != nil && !w.FailingSince.Equal(h.Since) {
+			changes = append(changes, &events.WebhookRecovered{Webhook: w.Ref(), FailingSince: *w.FailingSince})
+			w.FailingSince = nil
+		}
+		if w.FailingSince == nil && h.Failures > 0 {
+			changes = append(changes, &events.WebhookFailing{Webhook: w.Ref(), FailingSince: h.Since, StatusCode: h.StatusCode, ReasonPhrase: h.ReasonPhrase})
+			w.FailingSince = &h.Since
+		}
+		switch h.End {
+		case policy.DisableWebhook:
+			changes = append(changes, &events.WebhookDisabled{Webhook: w.Ref(), Reason: h.Reason})
+			w.Status, w.UpdatedDate = events.Disabled, events.Now()
+		case policy.DeleteWebhook:
+			changes = append(changes, &events.WebhookDeleted{Webhook: w.Ref(), Reason: h.Reason})
+			e.Webhook = nil
+		}
+		if len(changes) == 0 && w.Failures == h.Failures {
+			return errUnchanged
+		}
+		w.Failures = h.Failures
+		for _, change := range changes {
+			fact := e.note("", key.Scheme, key.ID.String(), change)
+			if h.Quiet {
+				continue
+			}
+			requests, err := r.Announce(string(change.FactType()), fact, key.ID)
+			if err != nil {
+				return err
+			}
+			e.Unrecorded = append(e.Unrecorded, requests...)
+		}
+		return nil
+	})
+}
+
+// Announce returns the delivery.requested facts that send fact, as an
+// operational event of this type, to the webhooks in its scheme that name it.
+// The webhook that it is about is told too, unless it has just been switched off.
+func (r *Registry) Announce(eventType string, fact events.Fact, about uuid.UUID) ([]events.Fact, error) {
+	if len(r.subscribers(fact.Scheme, eventType)) == 0 {
+		return nil, nil
+	}
+	payload, err := events.OperationalPayload(eventType, fact)
+	if err != nil {
+		return nil, err
+	}
+	switchedOff := eventType == events.EventWebhookDisabled || eventType == string(events.TypeWebhookDeleted)
+	hooks, _ := r.Match(fact.Scheme, math.MaxUint64, &filter.Event{Type: eventType, Payload: payload})
+	var requests []events.Fact
+	for _, hook := range hooks {
+		if hook.ID != about || !switchedOff {
+			requests = append(requests, events.NewLog(fact.Scheme, hook.Request(fact.ID.String(), eventType, string(payload))))
+		}
+	}
+	return requests, nil
+}

@@ -1,0 +1,136 @@
+package registry
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/filter"
+)
+
+// subscriptions are one scheme's webhooks, indexed so that matching an event
+// costs the depth of its type and not the number of webhooks.
+type subscriptions struct {
+	byID      map[uuid.UUID]*Webhook
+	byPattern map[string]map[uuid.UUID]*Webhook
+}
+
+func (w *Webhook) patterns() []string {
+	if len(w.EventTypes) == 0 {
+		return []string{"*"}
+	}
+	return w.EventTypes
+}
+
+func (r *Registry) putWebhook(key WebhookKey, hook *Webhook) {
+	s := r.webhooks[key.Scheme]
+	if s == nil {
+		s = &subscriptions{byID: map[uuid.UUID]*Webhook{}, byPattern: map[string]map[uuid.UUID]*Webhook{}}
+		r.webhooks[key.Scheme] = s
+	}
+	if old, ok := s.byID[key.ID]; ok {
+		delete(s.byID, key.ID)
+		for _, pattern := range old.patterns() {
+			if delete(s.byPattern[pattern], key.ID); len(s.byPattern[pattern]) == 0 {
+				delete(s.byPattern, pattern)
+			}
+		}
+	}
+	if hook == nil {
+		if len(s.byID) == 0 {
+			delete(r.webhooks, key.Scheme)
+		}
+		return
+	}
+	s.byID[key.ID] = hook
+	for _, pattern := range hook.patterns() {
+		if s.byPattern[pattern] == nil {
+			s.byPattern[pattern] = map[uuid.UUID]*Webhook{}
+		}
+		s.byPattern[pattern][key.ID] = hook
+	}
+}
+
+// Webhook returns a webhook as it stands now.
+func (r *Registry) Webhook(scheme string, id uuid.UUID) (*Webhook, bool) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if s := r.webhooks[scheme]; s != nil {
+		hook, ok := s.byID[id]
+		return hook, ok
+	}
+	return nil, false
+}
+
+// Webhooks returns a scheme's webhooks, or with [events.AllSchemes] every one, in no order.
+func (r *Registry) Webhooks(scheme string) []*Webhook {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	var hooks []*Webhook
+	for id, s := range r.webhooks {
+		if id == scheme || scheme == events.AllSchemes {
+			hooks = slices.AppendSeq(hooks, maps.Values(s.byID))
+		}
+	}
+	return hooks
+}
+
+func (r *Registry) countWebhooks(scheme string) int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if s := r.webhooks[scheme]; s != nil {
+		return len(s.byID)
+	}
+	return 0
+}
+
+// Match returns the webhooks that want the event at a position of
+// HOOKLINE_EVENTS, whatever their status. If none does, it says why.
+func (r *Registry) Match(scheme string, position uint64, event *filter.Event) (hooks []*Webhook, whyNone string) {
+	whyNone = "no webhook wants events of this type"
+	hooks = slices.DeleteFunc(r.subscribers(scheme, event.Type), func(w *Webhook) bool {
+		if position <= w.afterEvent {
+			return true
+		}
+		if w.filter == nil {
+			return false
+		}
+		passes, err := w.filter.Match(event)
+		if err != nil {
+			whyNone = fmt.Sprintf("the filter of webhook %s could not be evaluated: %.200s", w.ID, err)
+		} else if !passes {
+			whyNone = fmt.Sprintf("the filter of webhook %s did not match", w.ID)
+		}
+		return !passes
+	})
+	return hooks, whyNone
+}
+
+// subscribers returns, by id, the webhooks whose eventTypes cover a type.
+func (r *Registry) subscribers(scheme, eventType string) []*Webhook {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	s := r.webhooks[scheme]
+	if s == nil {
+		return nil
+	}
+	var hooks []*Webhook
+	add := func(pattern string) {
+		for _, hook := range s.byPattern[pattern] {
+			hooks = append(hooks, hook)
+		}
+	}
+	add(eventType)
+	if !events.IsOwnEventType(eventType) {
+		add("*")
+	}
+	for dot := strings.LastIndexByte(eventType, '.'); dot > 0; dot = strings.LastIndexByte(eventType[:dot], '.') {
+		add(eventType[:dot] + ".*")
+	}
+	slices.SortFunc(hooks, func(a, b *Webhook) int { return slices.Compare(a.ID[:], b.ID[:]) })
+	return slices.Compact(hooks)
+}

@@ -1,0 +1,164 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/internal/broker"
+)
+
+// recordInterval is how often facts are looked for that a failed or killed change left behind.
+const recordInterval = 5 * time.Second
+
+// watch loads the bucket, and then keeps the mirror current until Close.
+func (r *Registry) watch(ctx context.Context) error {
+	var following context.Context
+	following, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	state, err := r.cfg.Broker.ConfigStream.State(ctx)
+	if err != nil {
+		return err
+	}
+	if state.Msgs > 0 {
+		if err := r.cfg.Broker.ConfigStream.Follow(ctx, broker.Range{Through: state.LastSeq}, r.applyAll); err != nil {
+			return err
+		}
+	}
+	r.stopped.Go(func() {
+		_ = broker.Insist(following, r.cfg.Log, "follow the registry", func() error {
+			return r.cfg.Broker.ConfigStream.Follow(following, broker.Range{After: r.revision}, r.applyAll)
+		})
+	})
+	r.stopped.Go(func() { r.recordLeftovers(following) })
+	return r.Sync(ctx)
+}
+
+func (r *Registry) applyAll(batch []broker.Message) error {
+	for _, m := range batch {
+		key := strings.TrimPrefix(m.Subject, broker.ConfigSubjectPrefix)
+		var e entry
+		if len(m.Data) > 0 { // A deletion has no body.
+			if err := json.Unmarshal(m.Data, &e); err != nil {
+				return fmt.Errorf("read %s: %w", key, err)
+			}
+		}
+		if err := r.apply(key, e, m.Sequence); err != nil {
+			return fmt.Errorf("read %s: %w", key, err)
+		}
+	}
+	return nil
+}
+
+func (r *Registry) apply(key string, e entry, revision uint64) error {
+	kind, name, _ := strings.Cut(key, ".")
+	var hook *Webhook
+	if e.Webhook != nil {
+		var err error
+		if hook, err = r.load(e.Webhook); err != nil {
+			return err
+		}
+	}
+
+	r.mu.Lock()
+	notify := func() {}
+	switch kind {
+	case schemeKind:
+		put(r.schemes, name, e.Scheme)
+	case settingKind:
+		put(r.settings, name, e.Setting)
+	case policyKind:
+		r.policies[name] = e.Policy
+	case tokenKind:
+		r.putToken(uuid.MustParse(name), e.Token)
+	case webhookKind:
+		scheme, id, _ := strings.Cut(name, ".")
+		changed := WebhookKey{scheme, uuid.MustParse(id)}
+		r.putWebhook(changed, hook)
+		if onChange := r.onChange; onChange != nil {
+			notify = func() { onChange(changed) }
+		}
+	}
+	delete(r.unrecorded, key)
+	if e.Unrecorded != nil {
+		r.unrecorded[key] = revision
+	}
+	r.revision = revision
+	close(r.advanced)
+	r.advanced = make(chan struct{})
+	r.mu.Unlock()
+	notify()
+	return nil
+}
+
+func put[V any](m map[string]V, key string, value *V) {
+	if value == nil {
+		delete(m, key)
+		return
+	}
+	m[key] = *value
+}
+
+// Sync returns once this process sees every change that any other has answered.
+// With the embedded server there is no other, and it costs nothing.
+func (r *Registry) Sync(ctx context.Context) error {
+	if !r.cfg.Broker.Shared() {
+		return nil
+	}
+	state, err := r.cfg.Broker.ConfigStream.State(ctx)
+	if err != nil {
+		return err
+	}
+	return r.await(ctx, state.LastSeq)
+}
+
+var errBehind = errors.New("the registry's latest change has not arrived from NATS")
+
+func (r *Registry) await(ctx context.Context, revision uint64) error {
+	var timeout <-chan time.Time
+	for {
+		r.mu.RLock()
+		reached, advanced := r.revision >= revision, r.advanced
+		r.mu.RUnlock()
+		if reached {
+			return nil
+		}
+		if timeout == nil {
+			timeout = time.After(10 * time.Second)
+		}
+		select {
+		case <-advanced:
+		case <-timeout:
+			return errBehind
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (r *Registry) unrecordedKeys() map[string]uint64 {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return maps.Clone(r.unrecorded)
+}
+
+func (r *Registry) recordLeftovers(ctx context.Context) {
+	var before map[string]uint64
+	for broker.Sleep(ctx, recordInterval) == nil {
+		now := r.unrecordedKeys()
+		for key, revision := range now {
+			if before[key] != revision {
+				continue // Its change may still be running.
+			}
+			if err := r.change(ctx, key, nil); err != nil && ctx.Err() == nil {
+				r.cfg.Log.Warn().Err(err).Str("key", key).Msg("could not record a change; trying again")
+			}
+		}
+		before = now
+	}
+}

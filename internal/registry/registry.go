@@ -1,0 +1,133 @@
+// Package registry keeps schemes, webhooks, tokens and settings: in a key-value
+// bucket, with secrets sealed, and mirrored in the memory of every process.
+//
+// Each change is also a fact in the record. It is visible in this process once
+// its method returns, and in another once that one has called [Registry.Sync].
+package registry
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/google/uuid"
+	"github.com/rs/zerolog"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/vault"
+	"github.com/hookline/hookline/policy"
+)
+
+// Errors that the registry wraps, with the name of the thing.
+var (
+	ErrNotFound = errors.New("does not exist")
+	ErrExists   = errors.New("already exists")
+)
+
+// InvalidError refuses a value. Its message names the field and quotes no secret.
+type InvalidError struct{ Reason string }
+
+func (e *InvalidError) Error() string { return e.Reason }
+
+func invalid(format string, args ...any) error { return &InvalidError{fmt.Sprintf(format, args...)} }
+
+// Config is what a registry needs.
+type Config struct {
+	Broker *broker.Broker
+	Vault  *vault.Vault
+	Log    zerolog.Logger
+}
+
+// WebhookKey names a webhook. Two schemes may use the same id.
+type WebhookKey struct {
+	Scheme string
+	ID     uuid.UUID
+}
+
+// Registry is safe for concurrent use. What it returns is shared: callers must not change it.
+type Registry struct {
+	cfg      Config
+	stop     context.CancelFunc
+	stopped  sync.WaitGroup
+	onChange func(WebhookKey)
+
+	mu       sync.RWMutex
+	schemes  map[string]events.Scheme
+	webhooks map[string]*subscriptions
+	tokens   map[uuid.UUID]storedToken
+	byHash   map[[sha256.Size]byte]uuid.UUID
+	settings map[string]string
+	policies map[string]*policy.Policy
+	// unrecorded holds the keys whose facts may not have reached the record yet.
+	unrecorded map[string]uint64
+	revision   uint64
+	// advanced is closed and replaced whenever revision rises.
+	advanced chan struct{}
+}
+
+// Open loads the registry, records any change that a crash left unrecorded,
+// and creates the default scheme. It refuses a vault with the wrong key.
+func Open(ctx context.Context, cfg Config) (*Registry, error) {
+	const label = "key-check"
+	sealed, err := cfg.Broker.Once(ctx, label, cfg.Vault.Seal(label, nil))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := cfg.Vault.Open(label, sealed); err != nil {
+		return nil, fmt.Errorf("%w; set --encryption-key to that one", err)
+	}
+	r := &Registry{
+		cfg: cfg, schemes: map[string]events.Scheme{}, webhooks: map[string]*subscriptions{},
+		tokens: map[uuid.UUID]storedToken{}, byHash: map[[sha256.Size]byte]uuid.UUID{},
+		settings: map[string]string{}, policies: map[string]*policy.Policy{},
+		unrecorded: map[string]uint64{}, advanced: make(chan struct{}),
+	}
+	if err := r.start(ctx); err != nil {
+		r.Close()
+		return nil, fmt.Errorf("load registry: %w", err)
+	}
+	return r, nil
+}
+
+func (r *Registry) start(ctx context.Context) error {
+	if err := r.watch(ctx); err != nil {
+		return err
+	}
+	for key := range r.unrecordedKeys() {
+		if err := r.change(ctx, key, nil); err != nil {
+			return err
+		}
+	}
+	if _, ok := r.Scheme(events.DefaultScheme); ok {
+		return nil
+	}
+	if _, err := r.CreateScheme(ctx, "", events.DefaultScheme, "Default"); !errors.Is(err, ErrExists) {
+		return err
+	}
+	return r.Sync(ctx)
+}
+
+// Close stops following changes.
+func (r *Registry) Close() {
+	r.stop()
+	r.stopped.Wait()
+}
+
+// OnWebhookChange sets the one function that is told of each webhook that is
+// created, changed or deleted, once the change is visible. It must not block.
+func (r *Registry) OnWebhookChange(notify func(WebhookKey)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.onChange = notify
+}
+
+// Policy returns the policy with this revision. Policies are never removed.
+func (r *Registry) Policy(revision string) (*policy.Policy, bool) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	p, ok := r.policies[revision]
+	return p, ok
+}

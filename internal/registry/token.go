@@ -1,0 +1,134 @@
+package registry
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+)
+
+// storedToken holds a plain hash, which is enough for 130 random bits.
+type storedToken struct {
+	events.Token
+	Hash []byte `json:"hash"`
+}
+
+func tokenKey(id uuid.UUID) string { return tokenKind + "." + id.String() }
+
+// tokenScope returns where a token's facts are recorded.
+func tokenScope(scheme string) string {
+	if scheme == events.AllSchemes {
+		return events.ServerScope
+	}
+	return scheme
+}
+
+// AdminActor is how facts name the admin token.
+const AdminActor = "admin"
+
+// Actor returns how facts name a token. The id keeps one called "admin" apart from [AdminActor].
+func Actor(t events.Token) string { return t.Name + " (" + t.ID.String() + ")" }
+
+func (r *Registry) putToken(id uuid.UUID, token *storedToken) {
+	if old, ok := r.tokens[id]; ok {
+		delete(r.byHash, [sha256.Size]byte(old.Hash))
+		delete(r.tokens, id)
+	}
+	if token != nil {
+		r.tokens[id], r.byHash[[sha256.Size]byte(token.Hash)] = *token, id
+	}
+}
+
+// Authenticate returns the token with this text, unless it is unknown or has expired.
+func (r *Registry) Authenticate(text string) (events.Token, bool) {
+	hash := sha256.Sum256([]byte(text))
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	token, ok := r.tokens[r.byHash[hash]]
+	if !ok || (token.ExpiresDate != nil && !time.Now().Before(*token.ExpiresDate)) {
+		return events.Token{}, false
+	}
+	return token.Token, true
+}
+
+// Tokens returns a scheme's tokens, oldest first. [events.AllSchemes] gives those that work in every scheme.
+func (r *Registry) Tokens(scheme string) []events.Token {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	tokens := []events.Token{}
+	for _, token := range r.tokens {
+		if token.SchemeID == scheme {
+			tokens = append(tokens, token.Token)
+		}
+	}
+	slices.SortFunc(tokens, func(a, b events.Token) int { return slices.Compare(a.ID[:], b.ID[:]) })
+	return tokens
+}
+
+// CreateToken takes the scheme, name, scopes and expiry from token. It returns
+// the token's text, which is not stored.
+func (r *Registry) CreateToken(ctx context.Context, actor string, token events.Token) (_ events.Token, text string, err error) {
+	if token.Name, err = cleanName(token.Name); err != nil {
+		return token, "", err
+	}
+	if token.Scopes, err = ParseScopes(token.Scopes); err != nil {
+		return token, "", err
+	}
+	token.ID, token.CreatedDate = events.NewID(), events.Now()
+	if token.ExpiresDate != nil {
+		if token.ExpiresDate = new(events.Instant(*token.ExpiresDate)); !token.ExpiresDate.After(token.CreatedDate) {
+			return token, "", invalid("expiresDate: %s is in the past", token.ExpiresDate.Format(time.RFC3339))
+		}
+	}
+	text = "hl_" + rand.Text()
+	hash := sha256.Sum256([]byte(text))
+	create := func() error {
+		return r.change(ctx, tokenKey(token.ID), func(e *entry) error {
+			e.Token = &storedToken{Token: token, Hash: hash[:]}
+			e.note(actor, tokenScope(token.SchemeID), token.ID.String(), &events.TokenCreated{Token: token})
+			return nil
+		})
+	}
+	if token.SchemeID == events.AllSchemes {
+		return token, text, create()
+	}
+	return token, text, r.createIn(token.SchemeID, create, func() error { return r.DeleteToken(ctx, actor, token.SchemeID, token.ID) })
+}
+
+// ParseScopes reads scopes in any letter case, and drops repeats. At least one is required.
+func ParseScopes(given []events.Scope) ([]events.Scope, error) {
+	known := []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage}
+	var scopes []events.Scope
+	for i, text := range given {
+		scope := events.Scope(strings.ToLower(strings.TrimSpace(string(text))))
+		if !slices.Contains(known, scope) {
+			return nil, invalid("scopes[%d]: %.40q is not a scope; use read, publish or manage", i, text)
+		}
+		if !slices.Contains(scopes, scope) {
+			scopes = append(scopes, scope)
+		}
+	}
+	if scopes == nil {
+		return nil, invalid("scopes: name at least one of read, publish and manage")
+	}
+	return scopes, nil
+}
+
+// DeleteToken revokes a token of this scheme, or of [events.AllSchemes].
+func (r *Registry) DeleteToken(ctx context.Context, actor, scheme string, id uuid.UUID) error {
+	return r.change(ctx, tokenKey(id), func(e *entry) error {
+		if e.Token == nil || e.Token.SchemeID != scheme {
+			return fmt.Errorf("token %s %w", id, ErrNotFound)
+		}
+		e.note(actor, tokenScope(scheme), id.String(), &events.TokenDeleted{Token: e.Token.Token})
+		e.Token = nil
+		return nil
+	})
+}

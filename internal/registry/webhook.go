@@ -1,0 +1,164 @@
+package registry
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/signature"
+)
+
+// storedWebhook is a webhook as the bucket holds it.
+type storedWebhook struct {
+	events.Webhook
+	// AfterEvent is the last position of HOOKLINE_EVENTS from before the webhook existed.
+	AfterEvent uint64 `json:"afterEvent"`
+	Failures   int    `json:"failures,omitempty"`
+	Epoch      int    `json:"epoch,omitempty"`
+	// Sealed holds secrets, encrypted.
+	Sealed []byte `json:"sealed"`
+}
+
+type secrets struct {
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers,omitempty"`
+	Secret  string            `json:"secret"`
+	Retired []retiredSecret   `json:"retired,omitempty"`
+}
+
+// retiredSecret still signs, until its grace ends.
+type retiredSecret struct {
+	Secret string    `json:"secret"`
+	Until  time.Time `json:"until"`
+}
+
+// Webhook is one version of a webhook, ready for use. Its embedded part is safe to show.
+type Webhook struct {
+	events.Webhook
+	// Failures counts failed attempts since the last success, as far as its policy cares.
+	Failures int `json:"-"`
+	// Epoch rises whenever a disabled webhook is enabled, which forgives its failures.
+	Epoch int `json:"-"`
+
+	afterEvent uint64
+	secrets    secrets
+	target     *url.URL
+	header     http.Header
+	signer     *signature.Signer
+	filter     *filter.Filter
+}
+
+func (r *Registry) load(stored *storedWebhook) (*Webhook, error) {
+	w := &Webhook{Webhook: stored.Webhook, Failures: stored.Failures, Epoch: stored.Epoch, afterEvent: stored.AfterEvent}
+	if shared, ok := r.Policy(w.PolicyRevision); ok {
+		w.Policy = *shared // Thousands of webhooks then share one schedule and one map.
+	}
+	plain, err := r.cfg.Vault.Open(w.Key().String(), stored.Sealed)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(plain, &w.secrets); err != nil {
+		return nil, fmt.Errorf("read secrets: %w", err)
+	}
+	if w.target, err = parseTarget(w.secrets.URL); err != nil {
+		return nil, err
+	}
+	if w.signer, err = signature.NewSigner(w.Signature, w.secrets.Secret); err != nil {
+		return nil, err
+	}
+	if w.Filter != "" {
+		if w.filter, err = filter.Compile(w.Filter); err != nil {
+			return nil, fmt.Errorf("filter: %w", err)
+		}
+	}
+	w.header = http.Header{}
+	if user := w.target.User; user != nil {
+		password, _ := user.Password()
+		(&http.Request{Header: w.header}).SetBasicAuth(user.Username(), password)
+		w.target.User = nil
+	}
+	for name, value := range w.secrets.Headers {
+		w.header.Set(name, value)
+	}
+	return w, nil
+}
+
+// store writes a clean draft into stored.
+func (r *Registry) store(stored *storedWebhook, d *Draft, retired []retiredSecret) error {
+	w := &stored.Webhook
+	w.URL, w.EventTypes, w.Description, w.Filter = maskURL(d.URL), d.EventTypes, d.Description, d.Filter
+	w.Signature, w.Policy, w.PolicyRevision = d.Signature, d.Policy, d.Policy.Revision()
+	w.RateLimit, w.MaxConcurrency, w.Ordered, w.Status = d.RateLimit, d.MaxConcurrency, d.Ordered, d.Status
+	w.UpdatedDate = events.Now()
+	if w.Email = nil; d.Email != "" {
+		w.Email = new(d.Email)
+	}
+	w.Headers = map[string]string{}
+	for name := range d.Headers {
+		w.Headers[name] = events.Masked
+	}
+	var err error
+	if w.PublicKey, err = signature.PublicKey(d.Signature, d.Secret); err != nil {
+		return invalid("%v", err)
+	}
+	plain, err := json.Marshal(secrets{URL: d.URL, Headers: d.Headers, Secret: d.Secret, Retired: retired}) //nolint:gosec // Sealed below.
+	if err != nil {
+		return fmt.Errorf("encode secrets: %w", err)
+	}
+	stored.Sealed = r.cfg.Vault.Seal(WebhookKey{w.SchemeID, w.ID}.String(), plain)
+	return nil
+}
+
+// String is the webhook's key in the bucket.
+func (k WebhookKey) String() string { return webhookKind + "." + k.Scheme + "." + k.ID.String() }
+
+// Key names w.
+func (w *Webhook) Key() WebhookKey { return WebhookKey{w.SchemeID, w.ID} }
+
+// Secret returns the newest signing secret.
+func (w *Webhook) Secret() string { return w.secrets.Secret }
+
+// Draft returns a copy of what a user decided of w, with its secrets in the clear.
+func (w *Webhook) Draft() Draft {
+	d := Draft{
+		URL: w.secrets.URL, EventTypes: slices.Clone(w.EventTypes), Description: w.Description,
+		Headers: map[string]string{}, Secret: w.secrets.Secret, Signature: w.Signature, Policy: w.Policy.Clone(),
+		Filter: w.Filter, RateLimit: w.RateLimit, MaxConcurrency: w.MaxConcurrency, Ordered: w.Ordered, Status: w.Status,
+	}
+	maps.Copy(d.Headers, w.secrets.Headers)
+	if w.Email != nil {
+		d.Email = *w.Email
+	}
+	return d
+}
+
+// Target returns where requests go, and the webhook's own headers. Credentials
+// in the URL have become an Authorization header, unless the webhook sets one.
+func (w *Webhook) Target() (*url.URL, http.Header) { return w.target, w.header }
+
+// Signer signs with the newest secret, and with those still in their grace at now.
+func (w *Webhook) Signer(now time.Time) *signature.Signer {
+	live := w.secrets.inGrace(now)
+	if len(live) == 0 {
+		return w.signer
+	}
+	all := []string{w.secrets.Secret}
+	for _, retired := range live {
+		all = append(all, retired.Secret)
+	}
+	signer, err := signature.NewSigner(w.Signature, all...)
+	if err != nil {
+		return w.signer // An old secret need not suit a method chosen since.
+	}
+	return signer
+}
+
+func (s *secrets) inGrace(now time.Time) []retiredSecret {
+	return slices.DeleteFunc(slices.Clone(s.Retired), func(old retiredSecret) bool { return !now.Before(old.Until) })
+}
