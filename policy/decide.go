@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -153,9 +152,10 @@ func (r RetryAfter) asked(o Outcome, now time.Time) time.Time {
 	if header == "" || !r.Covers(o.StatusCode) {
 		return time.Time{}
 	}
-	// On overflow ParseUint gives 2^32-1 seconds: 136 years, past any window.
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return now.Add(time.Duration(seconds) * time.Second) //nolint:gosec // At most 2^32 seconds.
+	if strings.Trim(header, "0123456789") == "" {
+		// On overflow ParseInt gives 2^31-1 seconds: 68 years, past any window.
+		seconds, _ := strconv.ParseInt(header, 10, 32)
+		return now.Add(time.Duration(seconds) * time.Second)
 	}
 	date, _ := http.ParseTime(header)
 	return date
