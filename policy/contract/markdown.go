@@ -15,7 +15,7 @@ const title = "Webhook delivery contract"
 
 func (c Contract) body() string {
 	var page page
-	fmt.Fprintf(&page, "This contract is generated from the policy that the sender runs: revision %s, based on the %s preset.\n", code(c.Revision), code(c.Policy.Preset))
+	_, _ = fmt.Fprintf(&page, "This contract is generated from the policy that the sender runs: revision %s, based on the %s preset.\n", code(c.Revision), code(c.Policy.Preset))
 
 	page.section("What you receive", c.Request.Text)
 	page.header("Header", "Value", "Same on every retry")
