@@ -1,0 +1,137 @@
+package views
+
+import (
+	"database/sql"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+)
+
+// logName includes the scheme, so that no tenant's fact can change another's log.
+type logName struct {
+	id     uuid.UUID
+	scheme int64
+}
+
+type delivery struct {
+	*Entry
+	log *draft
+	id  logName
+}
+
+// draft is a log as a batch changes it.
+type draft struct {
+	logRow
+	scheme, target int64
+}
+
+func (b *batch) addDelivery(e *Entry) error {
+	id, ok := e.Fact.LogID()
+	if !ok {
+		return nil
+	}
+	scheme, err := b.schemeKey(e)
+	b.deliveries = append(b.deliveries, delivery{Entry: e, id: logName{id, scheme}})
+	return err
+}
+
+func (b *batch) flushDeliveries() error {
+	drafts, err := b.loadDrafts()
+	if err != nil {
+		return err
+	}
+	counts := newRollUp()
+	for _, d := range b.deliveries {
+		attempts, hadRequest := len(d.log.Attempts), d.log.Request != nil
+		d.log.Apply(d.Fact)
+		d.log.sequences = append(d.log.sequences, d.Sequence)
+		if attempted, ok := d.Fact.Data.(*events.DeliveryAttempted); ok && len(d.log.Attempts) > attempts {
+			counts.add(d.id.scheme, attempted)
+		}
+		if !hadRequest && d.log.Request != nil {
+			if d.log.target, err = b.targetKey(d.Entry, d.id.scheme, d.log.Request); err != nil {
+				return err
+			}
+		}
+	}
+	b.deliveries = b.deliveries[:0]
+	if err := b.writeDrafts(drafts); err != nil {
+		return err
+	}
+	return counts.write(b.tx)
+}
+
+// loadDrafts gives each delivery its log as it stands, and returns the logs in order of first mention.
+func (b *batch) loadDrafts() ([]*draft, error) {
+	var drafts []*draft
+	var unknown [][]byte
+	byName := make(map[logName]*draft, len(b.deliveries))
+	for i := range b.deliveries {
+		d := &b.deliveries[i]
+		if d.log = byName[d.id]; d.log != nil {
+			continue
+		}
+		d.log = &draft{scheme: d.id.scheme}
+		d.log.ID, d.log.key = d.id.id, d.key()
+		byName[d.id], drafts = d.log, append(drafts, d.log)
+		if !b.memory.isNew(d.id.id) && !b.memory.recall(&d.log.logRow, d.id.scheme) {
+			unknown = append(unknown, d.id.id[:])
+		}
+	}
+	for ids := range slices.Chunk(unknown, maxListLength) {
+		var scheme int64
+		err := b.tx.each(compose("SELECT "+logColumns+", l.scheme FROM logs l WHERE l.id {}", b.tx.oneOf(ids)), func(rows *sql.Rows) error {
+			row, err := scanLog(rows, &scheme)
+			if err != nil {
+				return err
+			}
+			if log := byName[logName{row.ID, scheme}]; log != nil {
+				log.logRow = *row
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return drafts, nil
+}
+
+func (b *batch) writeDrafts(drafts []*draft) error {
+	var stubs, inserts, payloads, updates [][]any
+	for _, d := range drafts {
+		gainsRequest := d.Request != nil && !d.complete
+		if d.stored && !gainsRequest {
+			updates = append(updates, append(d.appendChanging(make([]any, 0, 8)), d.key))
+			continue
+		}
+		if d.stored {
+			stubs = append(stubs, []any{d.key})
+		}
+		values := append(make([]any, 0, 14), d.key, d.ID[:], d.scheme)
+		if gainsRequest {
+			values = append(values, d.target, []byte(d.Request.EventID), []byte(d.Request.EventType), d.CreatedDate.UnixMicro())
+			payloads = append(payloads, []any{values[0], []byte(d.Request.Payload)})
+		} else {
+			values = append(values, nil, nil, nil, d.UpdatedDate.UnixMicro())
+		}
+		inserts = append(inserts, d.appendChanging(values))
+		b.memory.remember(&d.logRow, d.scheme)
+	}
+	for _, step := range []struct {
+		query string
+		rows  [][]any
+	}{
+		{"DELETE FROM logs WHERE key = ?", stubs},
+		{"UPDATE logs SET (" + changingColumns + ") = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", updates},
+		{"INSERT INTO logs (key, id, scheme, target, event_id, event_type, created, " + changingColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", inserts},
+		{"INSERT INTO payloads VALUES (?, ?)", payloads},
+	} {
+		if err := b.tx.execRows(step.query, step.rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}

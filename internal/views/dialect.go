@@ -1,0 +1,139 @@
+package views
+
+import (
+	"database/sql/driver"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"modernc.org/sqlite"
+
+	"github.com/hookline/hookline/internal/sieve"
+)
+
+type sqliteDialect struct{}
+
+//nolint:gochecknoinits // The driver takes functions only before its first connection.
+func init() {
+	sqlite.MustRegisterDeterministicScalarFunction("match_folded", 4, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+		raw, _ := args[0].([]byte)
+		text, _ := args[1].(string)
+		switch folded, atStart, atEnd := sieve.Fold(string(raw)), args[2] == int64(1), args[3] == int64(1); {
+		case atStart && atEnd:
+			return folded == text, nil
+		case atStart:
+			return strings.HasPrefix(folded, text), nil
+		case atEnd:
+			return strings.HasSuffix(folded, text), nil
+		default:
+			return strings.Contains(folded, text), nil
+		}
+	})
+}
+
+func (sqliteDialect) bind(query string) string { return query }
+
+func (sqliteDialect) blob() string { return "?" }
+
+func (sqliteDialect) oneOf(values [][]byte) fragment {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = value
+	}
+	return frag("IN ("+strings.TrimPrefix(strings.Repeat(",?", len(values)), ",")+")", args...)
+}
+
+func (sqliteDialect) contains(expr, text string) fragment {
+	return frag("instr("+expr+", ?) > 0", []byte(text))
+}
+
+func (sqliteDialect) matchFolded(expr, text string, atStart, atEnd bool) fragment {
+	return frag("match_folded("+expr+", ?, ?, ?)", sieve.Fold(text), bit(atStart), bit(atEnd))
+}
+
+func (sqliteDialect) logsBy(index string) string { return "logs l INDEXED BY " + index }
+
+func (sqliteDialect) joinEach(keys fragment) fragment {
+	return compose("CROSS JOIN logs l NOT INDEXED ON l.key IN ({})", keys)
+}
+
+type postgresDialect struct{}
+
+func (postgresDialect) bind(query string) string {
+	var numbered strings.Builder
+	for i, part := range strings.Split(query, "?") {
+		if i > 0 {
+			numbered.WriteString("$" + strconv.Itoa(i))
+		}
+		numbered.WriteString(part)
+	}
+	return numbered.String()
+}
+
+func (postgresDialect) blob() string { return "CAST(? AS bytea)" }
+
+func (postgresDialect) oneOf(values [][]byte) fragment { return frag("= ANY(?)", values) }
+
+func (d postgresDialect) contains(expr, text string) fragment {
+	return frag("position("+d.blob()+" IN "+expr+") > 0", []byte(text))
+}
+
+// matchFolded lists each character's spellings in a regular expression,
+// because lower() follows the server's locale and cannot take bytes.
+func (postgresDialect) matchFolded(expr, text string, atStart, atEnd bool) fragment {
+	var pattern strings.Builder
+	pattern.WriteString("^")
+	if !atStart {
+		// Whole bytes only, so that digits do not match inside an escape.
+		pattern.WriteString(`(?:[^\\]|\\\\|\\[0-7]{3})*`)
+	}
+	for _, folded := range sieve.Fold(text) {
+		pattern.WriteString("(?:" + escapedPattern(folded))
+		for _, other := range unfolded()[folded] {
+			pattern.WriteString("|" + escapedPattern(other))
+		}
+		pattern.WriteString(")")
+	}
+	if atEnd {
+		pattern.WriteString("$")
+	}
+	return frag("encode("+expr+`, 'escape') COLLATE "C" ~ ?`, pattern.String())
+}
+
+// escapedPattern matches r as PostgreSQL's escape encoding writes it.
+func escapedPattern(r rune) string {
+	var pattern strings.Builder
+	for _, b := range []byte(string(r)) {
+		switch {
+		case b == 0 || b >= utf8.RuneSelf:
+			fmt.Fprintf(&pattern, `\\%03o`, b)
+		case b == '\\':
+			pattern.WriteString(`\\\\`)
+		default:
+			fmt.Fprintf(&pattern, `\u%04x`, b)
+		}
+	}
+	return pattern.String()
+}
+
+// unfolded maps a character to the others that [sieve.Fold] turns into it.
+var unfolded = sync.OnceValue(func() map[rune][]rune {
+	others := map[rune][]rune{}
+	for _, cased := range unicode.CaseRanges {
+		for r := rune(cased.Lo); r <= rune(cased.Hi); r++ { //nolint:gosec // Both are code points.
+			if folded, _ := utf8.DecodeRuneInString(sieve.Fold(string(r))); folded != r {
+				others[folded] = append(others[folded], r)
+			}
+		}
+	}
+	return others
+})
+
+func (postgresDialect) logsBy(string) string { return "logs l" }
+
+func (postgresDialect) joinEach(keys fragment) fragment {
+	return compose("JOIN logs l ON l.key = ANY(ARRAY({}))", keys)
+}

@@ -1,0 +1,79 @@
+package views
+
+import (
+	"strconv"
+
+	"github.com/hookline/hookline/internal/sieve"
+)
+
+var orderOperators = map[sieve.Op]string{
+	sieve.Equal: " = ", sieve.NotEqual: " <> ", sieve.Greater: " > ", sieve.Less: " < ", sieve.GreaterOrEqual: " >= ", sieve.LessOrEqual: " <= ",
+}
+
+// where is [sieve.Filter.Match] in SQL. expr spells each field.
+func where(d dialect, filter sieve.Filter, expr func(*column) string) fragment {
+	terms := make([]fragment, len(filter))
+	for i, term := range filter {
+		tests := make([]fragment, len(term))
+		for j, c := range term {
+			tests[j] = comparison(d, expr(columnOf(c.Field)), c)
+		}
+		terms[i] = anyOf(tests)
+	}
+	return allOf(terms)
+}
+
+func comparison(d dialect, expr string, c sieve.Comparison) fragment {
+	operator, ordered := orderOperators[c.Op]
+	switch {
+	case c.Value.Null && c.Op == sieve.Equal:
+		return frag(expr + " IS NULL")
+	case c.Value.Null:
+		return frag(expr + " IS NOT NULL")
+	case ordered && !c.IgnoreCase:
+		return compose(expr+operator+"{}", parameter(d, c.Field.Kind, c.Value))
+	}
+	test := matchText(d, expr, c)
+	if c.Negate || c.Op == sieve.NotEqual {
+		test = compose("NOT ({})", test)
+	}
+	if c.Field.Nullable {
+		test = compose("("+expr+" IS NOT NULL AND {})", test)
+	}
+	return test
+}
+
+// matchText leaves negation, and a null field, to its caller.
+func matchText(d dialect, expr string, c sieve.Comparison) fragment {
+	text := c.Value.Text
+	if c.IgnoreCase {
+		return d.matchFolded(expr, text, c.Op != sieve.Contains && c.Op != sieve.EndsWith, c.Op != sieve.Contains && c.Op != sieve.StartsWith)
+	}
+	if text == "" {
+		return frag("TRUE")
+	}
+	if c.Op == sieve.Contains {
+		return d.contains(expr, text)
+	}
+	length, from := strconv.Itoa(len(text)), "1"
+	if c.Op == sieve.EndsWith {
+		from = "length(" + expr + ") + 1 - " + length
+	}
+	// The first test keeps substr from an empty blob, of which SQLite makes NULL.
+	return frag("(length("+expr+") >= "+length+" AND substr("+expr+", "+from+", "+length+") = "+d.blob()+")", []byte(text))
+}
+
+func parameter(d dialect, kind sieve.Kind, v sieve.Value) fragment {
+	switch kind {
+	case sieve.Number:
+		return frag("CAST(? AS double precision)", v.Number)
+	case sieve.Bool:
+		return frag("?", bit(v.Bool))
+	case sieve.Time:
+		return frag("?", v.Time.UnixMicro())
+	case sieve.UUID:
+		return frag(d.blob(), v.UUID[:])
+	default:
+		return frag(d.blob(), []byte(v.Text))
+	}
+}

@@ -1,0 +1,95 @@
+package views
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"time"
+)
+
+// transaction is begun and ended by hand. database/sql rolls its own back as
+// soon as their context ends, after which execEach would commit row by row.
+type transaction struct {
+	engine
+	ctx  context.Context //nolint:containedctx // A transaction lives within one call.
+	conn *sql.Conn
+}
+
+func transact(ctx context.Context, e engine, mode access, do func(*transaction) error) error {
+	conn, err := e.pool(mode).Conn(ctx)
+	if err != nil {
+		return e.explain(err)
+	}
+	tx := &transaction{engine: e, ctx: ctx, conn: conn}
+	committed := false
+	defer func() {
+		if !committed {
+			tx.rollBack()
+		}
+		_ = conn.Close() // It only returns to the pool.
+	}()
+	if err = tx.exec(e.begin(mode)); err == nil {
+		err = do(tx)
+	}
+	if err == nil {
+		err = tx.exec("COMMIT")
+	}
+	committed = err == nil
+	return e.explain(err)
+}
+
+// rollBack closes the connection if it cannot be sure of its state.
+func (tx *transaction) rollBack() {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(tx.ctx), time.Second)
+	defer cancel()
+	if _, err := tx.conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		_ = tx.conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
+}
+
+func (tx *transaction) exec(query string, args ...any) error {
+	_, err := tx.conn.ExecContext(tx.ctx, tx.bind(query), args...)
+	return err
+}
+
+func (tx *transaction) execRows(query string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return tx.execEach(tx.ctx, tx.conn, tx.bind(query), rows)
+}
+
+// row returns sql.ErrNoRows if there is none.
+func (tx *transaction) row(query string, args []any, into ...any) error {
+	return tx.conn.QueryRowContext(tx.ctx, tx.bind(query), args...).Scan(into...)
+}
+
+func (tx *transaction) each(query fragment, scan func(*sql.Rows) error) error {
+	rows, err := tx.conn.QueryContext(tx.ctx, tx.bind(query.sql), query.args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func fromMicros(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
+
+func bit(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func nullableText(text *string) any {
+	if text == nil {
+		return nil
+	}
+	return []byte(*text)
+}

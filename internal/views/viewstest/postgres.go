@@ -1,0 +1,133 @@
+package viewstest
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+)
+
+// PostgresURL starts a PostgreSQL server on a free loopback port, which takes
+// a second or two, and stops it when the test ends. Where PostgreSQL is not
+// installed the test is skipped, or fails if CI is true.
+func PostgresURL(t testing.TB) string {
+	t.Helper()
+	bin := postgresBin(t)
+	// The user postgres could not enter t.TempDir, whose parent is private.
+	dir, err := os.MkdirTemp("", "hookline-postgres-") //nolint:usetesting // See above.
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	owner := handOver(t, dir)
+	command := func(name string, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(context.Background(), filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...) //nolint:gosec // PostgreSQL's own programs.
+		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
+		return cmd
+	}
+	output, err := command("initdb", "--username=hookline", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+
+	port := freePort(t)
+	server := command("postgres", "-p", port, "-h", "127.0.0.1", "-k", "", "-F", "-c", "full_page_writes=off", "-c", "shared_buffers=32MB")
+	var said strings.Builder
+	server.Stderr = &said
+	require.NoError(t, server.Start())
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		_ = server.Wait() // It is stopped by a signal.
+	}()
+	t.Cleanup(func() {
+		_ = server.Process.Signal(syscall.SIGQUIT) // It may have ended already.
+		<-stopped
+	})
+
+	address := fmt.Sprintf("postgres://hookline@127.0.0.1:%s/postgres?sslmode=disable", port)
+	for deadline := time.Now().Add(time.Minute); ; {
+		err := execute(t.Context(), address, "SELECT 1")
+		if err == nil {
+			return address
+		}
+		require.False(t, time.Now().After(deadline), "PostgreSQL did not answer: %v", err)
+		select {
+		case <-stopped:
+			t.Fatalf("PostgreSQL did not start: %s", said.String())
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+// NewDatabase returns the URL of an empty database on the server of a [PostgresURL], so that subtests can share one.
+func NewDatabase(t testing.TB, serverURL string) string {
+	t.Helper()
+	name := "test_" + strings.ReplaceAll(uuid.NewString(), "-", "")
+	require.NoError(t, execute(t.Context(), serverURL, "CREATE DATABASE "+name))
+	address, err := url.Parse(serverURL)
+	require.NoError(t, err)
+	address.Path = name
+	return address.String()
+}
+
+func execute(ctx context.Context, address, statement string) error {
+	conn, err := pgx.Connect(ctx, address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statement)
+	return err
+}
+
+func postgresBin(t testing.TB) string {
+	t.Helper()
+	if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
+		return filepath.Dir(found[len(found)-1])
+	}
+	found, err := exec.LookPath("initdb")
+	if err != nil {
+		const missing = "PostgreSQL is not installed; on Debian, run apt-get install postgresql"
+		if os.Getenv("CI") == "true" {
+			t.Fatal(missing)
+		}
+		t.Skip(missing)
+	}
+	return filepath.Dir(found)
+}
+
+// handOver gives dir to the user postgres if the test runs as root, which PostgreSQL refuses to do.
+func handOver(t testing.TB, dir string) *syscall.Credential {
+	t.Helper()
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	account, err := user.Lookup("postgres")
+	require.NoError(t, err)
+	uid, err := strconv.ParseUint(account.Uid, 10, 31)
+	require.NoError(t, err)
+	gid, err := strconv.ParseUint(account.Gid, 10, 31)
+	require.NoError(t, err)
+	require.NoError(t, os.Chown(dir, int(uid), int(gid)))
+	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+}
+
+func freePort(t testing.TB) string {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	require.NoError(t, err)
+	return port
+}
