@@ -82,6 +82,10 @@ type DeliveryAttempted struct {
 	// NextAttemptDate is when the next automatic attempt is due. Manual
 	// attempts leave the schedule alone and never carry one.
 	NextAttemptDate time.Time `json:"nextAttemptDate,omitzero"`
+	// Clamped means that Retry-After was cut short, and the next attempt is the last.
+	Clamped bool `json:"clamped,omitzero"`
+	// RequestID is the id of the delivery.retry_requested fact that a manual attempt answers.
+	RequestID uuid.UUID `json:"requestId,omitzero"`
 	// Run changes whenever a dispatcher starts, which shows where a crash can lie.
 	Run string `json:"run"`
 }

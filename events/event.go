@@ -47,6 +47,11 @@ func ParseSchemeID(text string) (string, error) {
 // IsOwnEventType reports whether only Hookline may send events of this type.
 func IsOwnEventType(eventType string) bool { return strings.HasPrefix(eventType, "hookline.") }
 
+// IsOperationalEventType reports whether events of this type tell of webhooks and deliveries.
+func IsOperationalEventType(eventType string) bool {
+	return IsOwnEventType(eventType) && eventType != EventTest
+}
+
 // CheckEventTypeSyntax refuses text that cannot be an event type.
 func CheckEventTypeSyntax(eventType string) error {
 	if len(eventType) > MaxEventTypeLength {

@@ -37,8 +37,7 @@ func LogStreamConfig() jetstream.StreamConfig {
 		Description: "The record: one CloudEvent a fact",
 		Subjects:    []string{LogPrefix + ">"},
 		Discard:     jetstream.DiscardNew,
-		// Long enough to drop a fan-out that a quick restart repeats. A later
-		// repeat is harmless, and each remembered id costs memory.
+		// Only configuration facts carry a Nats-Msg-Id. A repeat after this is harmless.
 		Duplicates:         20 * time.Second,
 		DenyDelete:         true,
 		AllowAtomicPublish: true,

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hookline/hookline/events"
@@ -48,6 +49,7 @@ type Webhook struct {
 
 	afterEvent uint64
 	secrets    secrets
+	password   string
 	target     *url.URL
 	header     http.Header
 	signer     *signature.Signer
@@ -79,8 +81,8 @@ func (r *Registry) load(stored *storedWebhook) (*Webhook, error) {
 	}
 	w.header = http.Header{}
 	if user := w.target.User; user != nil {
-		password, _ := user.Password()
-		(&http.Request{Header: w.header}).SetBasicAuth(user.Username(), password)
+		w.password, _ = user.Password()
+		(&http.Request{Header: w.header}).SetBasicAuth(user.Username(), w.password)
 		w.target.User = nil
 	}
 	for name, value := range w.secrets.Headers {
@@ -161,4 +163,22 @@ func (w *Webhook) Signer(now time.Time) *signature.Signer {
 
 func (s *secrets) inGrace(now time.Time) []retiredSecret {
 	return slices.DeleteFunc(slices.Clone(s.Retired), func(old retiredSecret) bool { return !now.Before(old.Until) })
+}
+
+// minScrubbed keeps Scrub from masking short, common values such as "1" or "json".
+const minScrubbed = 8
+
+// Scrub masks the webhook's secrets in a receiver's answer, which may echo the request.
+func (w *Webhook) Scrub(text string) string {
+	mask := func(secret string) {
+		if len(secret) >= minScrubbed {
+			text = strings.ReplaceAll(text, secret, events.Masked)
+		}
+	}
+	mask(w.secrets.Secret)
+	mask(w.password)
+	for _, values := range w.header {
+		mask(values[0][strings.LastIndexByte(values[0], ' ')+1:]) // The token of "Bearer token".
+	}
+	return text
 }

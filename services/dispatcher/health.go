@@ -1,0 +1,107 @@
+package dispatcher
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/policy"
+)
+
+// reportInterval is the least time between two reports on one webhook. A
+// receiver that fails every other request then costs two facts a second, not two a request.
+const reportInterval = time.Second
+
+// health counts a webhook's failures, and reports changes to the registry.
+type health struct {
+	run *run
+	key registry.WebhookKey
+
+	mu    sync.Mutex
+	state registry.Health
+	// changed is set while state holds news, and reporting while a goroutine is there to send them.
+	changed, reporting bool
+}
+
+// note counts an attempt. If that ends the webhook, it returns once the registry says so.
+func (h *health) note(hook *registry.Webhook, data *events.DeliveryAttempted) {
+	h.mu.Lock()
+	h.count(hook, data)
+	state := h.state
+	h.state.End = ""
+	if h.changed && !h.reporting {
+		h.reporting = true
+		h.run.jobs.Go(h.report)
+	}
+	h.mu.Unlock()
+	if state.End != "" {
+		h.send(state)
+	}
+}
+
+func (h *health) count(hook *registry.Webhook, data *events.DeliveryAttempted) {
+	s := &h.state
+	if hook.CreatedDate.Before(s.Created) || (hook.CreatedDate.Equal(s.Created) && hook.Epoch < s.Epoch) {
+		return // The attempt began before the webhook was enabled again.
+	}
+	if s.Epoch != hook.Epoch || !s.Created.Equal(hook.CreatedDate) {
+		*s = registry.Health{Epoch: hook.Epoch, Created: hook.CreatedDate}
+		if hook.FailingSince != nil {
+			s.Failures, s.Since = max(hook.Failures, 1), *hook.FailingSince
+		}
+	}
+	attempt, operational := data.Attempt, events.IsOperationalEventType(data.EventType)
+	if attempt.IsSuccessful {
+		if s.Failures > 0 {
+			s.Failures, s.Since, s.Quiet, h.changed = 0, time.Time{}, operational, true
+		}
+		return
+	}
+	if s.Failures++; s.Failures == 1 {
+		s.Since, s.Quiet = attempt.CreatedDate, operational
+	}
+	s.StatusCode, s.ReasonPhrase = statusCode(attempt), attempt.ReasonPhrase
+	// Past the policy's threshold, the exact count is not worth a write.
+	rule := hook.Policy.DisableAfter
+	h.changed = h.changed || s.Failures <= max(rule.ConsecutiveFailures, 1)
+
+	switch failingFor := time.Since(s.Since); {
+	case data.Action == policy.Disable:
+		s.End, s.Reason = policy.DisableWebhook, fmt.Sprintf("the policy disables the webhook on this outcome: %s", describe(attempt))
+	case rule.Reached(s.Failures, failingFor):
+		s.End = rule.Action
+		s.Reason = fmt.Sprintf("%d attempts in a row failed over %s; the last: %s", s.Failures, policy.Duration(failingFor.Round(time.Second)), describe(attempt))
+	}
+	if s.End != "" {
+		s.Quiet = operational
+	}
+}
+
+func describe(a events.Attempt) string {
+	if a.StatusCode == nil {
+		return a.ReasonPhrase
+	}
+	return fmt.Sprintf("%d %s", *a.StatusCode, a.ReasonPhrase)
+}
+
+func (h *health) report() {
+	for {
+		h.mu.Lock()
+		state, changed := h.state, h.changed
+		h.changed, h.reporting = false, changed
+		h.mu.Unlock()
+		if !changed {
+			return
+		}
+		h.send(state)
+		_ = broker.Sleep(h.run.taking, reportInterval) // A shutdown sends the last report at once.
+	}
+}
+
+func (h *health) send(state registry.Health) {
+	r := h.run
+	_ = broker.Insist(r.working, r.Log, "record a webhook's health", func() error { return r.Registry.ReportHealth(r.working, h.key, state) })
+}

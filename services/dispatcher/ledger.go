@@ -1,0 +1,112 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/internal/broker"
+)
+
+// How long HOOKLINE_PROGRESS keeps an entry that no later write will replace.
+const (
+	// endedTTL covers a repeat of the log's message, and the views' lag behind a manual retry.
+	endedTTL = "2m"
+	// openTTL only clears what a race leaves behind. It is longer than any wait.
+	openTTL = "9600h"
+)
+
+// ledger knows the progress of the logs that this process holds jobs for.
+type ledger struct {
+	broker *broker.Broker
+	tail   *tail
+
+	mu       sync.Mutex
+	accounts map[uuid.UUID]*account
+}
+
+// account is one log's progress. Jobs of the same log share it, so a manual
+// attempt and an automatic one take turns and see each other's outcome.
+type account struct {
+	// turn is held while a job reads or changes anything below it.
+	turn sync.Mutex
+	progress
+	// stored is what HOOKLINE_PROGRESS holds, as far as this process has looked.
+	stored progress
+	loaded bool
+
+	// jobs and arrived are under the ledger's lock. arrived is what the jobs' messages said.
+	jobs    int
+	arrived progress
+}
+
+func openLedger(ctx context.Context, b *broker.Broker) (*ledger, error) {
+	t, err := readTail(ctx, b)
+	return &ledger{broker: b, tail: t, accounts: map[uuid.UUID]*account{}}, err
+}
+
+// open never waits for a job's turn to end, so pullers may call it.
+func (l *ledger) open(id uuid.UUID, known progress) *account {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := l.accounts[id]
+	if a == nil {
+		a = &account{arrived: l.tail.logs[id]}
+		l.accounts[id] = a
+	}
+	a.jobs++
+	a.arrived = a.arrived.merge(known)
+	return a
+}
+
+func (l *ledger) close(id uuid.UUID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	a := l.accounts[id]
+	if a.jobs--; a.jobs == 0 {
+		delete(l.accounts, id)
+	}
+}
+
+// take waits for the account's turn, which the caller must unlock.
+func (l *ledger) take(a *account) {
+	a.turn.Lock()
+	l.mu.Lock()
+	a.progress = a.merge(a.arrived)
+	l.mu.Unlock()
+}
+
+// load adds what is stored to an account whose turn the caller has.
+func (l *ledger) load(ctx context.Context, id uuid.UUID, a *account) error {
+	if a.loaded {
+		return nil
+	}
+	m, err := l.broker.Progress.GetLastMsgForSubject(ctx, broker.ProgressPrefix+id.String())
+	if err == nil {
+		a.stored, err = decodeProgress(m.Data)
+	} else if errors.Is(err, jetstream.ErrMsgNotFound) {
+		err = nil
+	}
+	a.progress, a.loaded = a.merge(a.stored), err == nil
+	return err
+}
+
+// save stores an account whose turn the caller has.
+func (l *ledger) save(ctx context.Context, id uuid.UUID, a *account, ttl string) error {
+	msg := &nats.Msg{Subject: broker.ProgressPrefix + id.String(), Data: a.encode()}
+	if ttl != "" {
+		msg.Header = nats.Header{jetstream.MsgTTLHeader: {ttl}}
+	}
+	_, err := l.broker.Progress.WritePatiently(ctx, msg)
+	a.stored = a.progress
+	return err
+}
+
+func (a *account) isStored() bool { return a.stored != progress{} }
+
+func (a *account) isDue() bool { return !a.Due.After(time.Now()) }

@@ -1,0 +1,118 @@
+package dispatcher
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/registry"
+)
+
+const tendInterval = 2 * time.Second
+
+// findLanes opens a lane for every subject that holds messages, and removes the consumers of those that hold none.
+func (r *run) findLanes(ctx context.Context) error {
+	owed, err := r.Broker.Retry.Subjects(ctx, broker.RetryPrefix+">")
+	if err != nil {
+		return err
+	}
+	consumers := r.Broker.Retry.ListConsumers(ctx)
+	for info := range consumers.Info() {
+		if owed[info.Config.FilterSubject] == 0 {
+			if err := r.deleteConsumer(ctx, info.Name); err != nil {
+				return err
+			}
+		}
+	}
+	if err := consumers.Err(); err != nil {
+		return fmt.Errorf("list lanes: %w", err)
+	}
+	// Retry lanes first: an ordered queue must see them before it pulls.
+	r.openLanes(owed, func(name laneName) bool { return name != queueLane })
+	r.openLanes(owed, func(name laneName) bool { return name == queueLane })
+	return nil
+}
+
+func (r *run) openLanes(owed map[string]uint64, wanted func(laneName) bool) {
+	for subject := range owed {
+		parts := strings.Split(strings.TrimPrefix(subject, broker.RetryPrefix), ".")
+		if len(parts) != 3 {
+			continue
+		}
+		if id, err := uuid.Parse(parts[1]); err == nil && wanted(laneName(parts[2])) {
+			r.endpoint(registry.WebhookKey{Scheme: parts[0], ID: id}).openLane(laneName(parts[2]))
+		}
+	}
+}
+
+// tendLanes retires lanes that have become empty, and restarts those that hold
+// a message which their consumer has given up on. JetStream's own advisory of
+// that comes late and can be missed.
+func (r *run) tendLanes() {
+	for broker.Sleep(r.taking, tendInterval) == nil {
+		if err := r.tend(r.taking); err != nil && !r.stopping() {
+			r.Log.Debug().Err(err).Msg("could not check the lanes")
+		}
+	}
+}
+
+// activity changes whenever a lane is written to or read from.
+type activity struct {
+	opened  int
+	fetched uint64
+	idle    bool
+}
+
+// activity needs the endpoint's lock.
+func (l *lane) activity() activity {
+	return activity{l.opened, l.fetched.Load(), l.source.count() == 0}
+}
+
+func (r *run) tend(ctx context.Context) error {
+	before := map[*lane]activity{}
+	r.eachEndpoint(func(e *endpoint) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		for _, l := range e.lanes {
+			if a := l.activity(); a.idle {
+				before[l] = a
+			}
+		}
+	})
+	owed, err := r.Broker.Retry.Subjects(ctx, broker.RetryPrefix+">")
+	if err != nil {
+		return err
+	}
+	known := map[string]uint64{}
+	if len(before) > 0 {
+		consumers := r.Broker.Retry.ListConsumers(ctx)
+		for info := range consumers.Info() {
+			known[info.Config.FilterSubject] = info.NumPending + uint64(info.NumAckPending) //nolint:gosec // A count.
+		}
+		if err := consumers.Err(); err != nil {
+			return fmt.Errorf("list lanes: %w", err)
+		}
+	}
+	for l, a := range before {
+		subject := l.name.subject(l.endpoint.key)
+		count, exists := known[subject]
+		l.check(a, owed[subject] == 0, exists && owed[subject] > count)
+	}
+	// A copy that was losing the lead may have written to a lane that this one never heard of.
+	r.openLanes(owed, func(laneName) bool { return true })
+	return nil
+}
+
+// check acts on what tend found, unless the lane has been active since: the counts were not read at one instant.
+func (l *lane) check(before activity, empty, stranded bool) {
+	l.endpoint.mu.Lock()
+	defer l.endpoint.mu.Unlock()
+	if l.activity() == before && (empty || stranded) {
+		l.retired = empty
+		l.interrupt()
+	}
+}
