@@ -92,6 +92,9 @@ func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 // search, unless empty, must occur in an event's id, type, reason or data, in
 // any case. [events.AllSchemes] includes [events.ServerScope].
 func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, before time.Time, limit int) (found []Event, err error) {
+	if err := checkFolded(search); err != nil {
+		return nil, err
+	}
 	err = s.read(ctx, func(tx *transaction) error {
 		var conditions []fragment
 		if scheme != events.AllSchemes {

@@ -1,13 +1,37 @@
 package views
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/hookline/hookline/internal/sieve"
 )
 
 var orderOperators = map[sieve.Op]string{
 	sieve.Equal: " = ", sieve.NotEqual: " <> ", sieve.Greater: " > ", sieve.Less: " < ", sieve.GreaterOrEqual: " >= ", sieve.LessOrEqual: " <= ",
+}
+
+// MaxFoldedLength bounds, in characters, a value that is matched in any case.
+// PostgreSQL refuses the regular expression of one that is several times longer.
+const MaxFoldedLength = 1000
+
+func checkFolded(text string) error {
+	if length := utf8.RuneCountInString(text); length > MaxFoldedLength {
+		return &sieve.Error{Message: fmt.Sprintf("%.40q... has %d characters; the limit for a value that ignores case is %d", text, length, MaxFoldedLength)}
+	}
+	return nil
+}
+
+func parseFilter(text string) (sieve.Filter, error) {
+	filter, err := sieve.ParseFilter(text, LogFields())
+	for _, c := range slices.Concat(filter...) {
+		if err == nil && c.IgnoreCase {
+			err = checkFolded(c.Value.Text)
+		}
+	}
+	return filter, err
 }
 
 // where is [sieve.Filter.Match] in SQL. expr spells each field.

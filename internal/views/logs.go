@@ -51,7 +51,7 @@ type LogPage struct {
 // there. A numbered page cannot, since the next number would skip logs, so it
 // fails with [ErrPageTooLarge]. Other errors: [*sieve.Error], [ErrCursor] and [ErrTimeout].
 func (s *Store) Logs(ctx context.Context, q LogQuery) (LogPage, error) {
-	filter, err := sieve.ParseFilter(q.Filters, LogFields())
+	filter, err := parseFilter(q.Filters)
 	if err != nil {
 		return LogPage{}, err
 	}

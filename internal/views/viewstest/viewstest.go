@@ -4,9 +4,11 @@ package viewstest
 import (
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/views"
 )
 
@@ -24,4 +26,44 @@ func Open(t testing.TB, cfg views.Config) *views.Store {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 	return store
+}
+
+// OnEach runs test once for each database. fresh returns where empty views can be opened.
+func OnEach(t *testing.T, test func(t *testing.T, fresh func(*testing.T) views.Config)) {
+	t.Run("SQLite", func(t *testing.T) {
+		test(t, func(t *testing.T) views.Config { return views.Config{Dir: t.TempDir()} })
+	})
+	t.Run("PostgreSQL", func(t *testing.T) {
+		server := PostgresURL(t)
+		test(t, func(t *testing.T) views.Config { return views.Config{URL: NewDatabase(t, server)} })
+	})
+}
+
+// Apply applies facts at the positions that follow the store's.
+func Apply(t testing.TB, store *views.Store, facts ...events.Fact) {
+	t.Helper()
+	position, err := store.Position(t.Context())
+	require.NoError(t, err)
+	entries := make([]views.Entry, len(facts))
+	for i, fact := range facts {
+		position++
+		entries[i] = views.Entry{Sequence: position, Fact: fact}
+	}
+	require.NoError(t, store.Apply(t.Context(), entries))
+}
+
+// Logs returns every log of every scheme, by id.
+func Logs(t testing.TB, store *views.Store) map[uuid.UUID]events.Log {
+	t.Helper()
+	logs := map[uuid.UUID]events.Log{}
+	for q := (views.LogQuery{Scheme: events.AllSchemes, PageSize: views.MaxPageSize}); ; {
+		page, err := store.Logs(t.Context(), q)
+		require.NoError(t, err)
+		for _, log := range page.Logs {
+			logs[log.ID] = log
+		}
+		if q.Cursor = page.Next; page.Next == "" {
+			return logs
+		}
+	}
 }

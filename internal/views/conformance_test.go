@@ -1,0 +1,82 @@
+package views_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/views"
+	"github.com/hookline/hookline/internal/views/viewstest"
+)
+
+// TestConformance holds both databases to the same behaviour.
+func TestConformance(t *testing.T) {
+	viewstest.OnEach(t, func(t *testing.T, fresh func(*testing.T) views.Config) {
+		for name, test := range map[string]func(*testing.T, views.Config){
+			"views equal the fold, in any batches from any copies": foldsInAnyBatches,
+			"a log is hidden until its request":                    hidesStubs,
+			"a log shows its webhook's latest address":             showsLatestWebhook,
+			"a follower can neither repeat nor skip facts":         guardsThePosition,
+			"a failed batch leaves nothing":                        failsWhole,
+			"a deleted scheme leaves nothing":                      deletesSchemes,
+			"Sieve's examples":                                     sieveExamples,
+			"SQL agrees with Match and Compare":                    agreesWithMatch,
+			"a cursor walk sees each log once as more arrive":      walksWhileLogsArrive,
+			"cursors are short and bound to their query":           checksCursors,
+			"large pages are bounded":                              boundsPages,
+			"recoverable logs come oldest first":                   findsRecoverable,
+			"events tell what became of them":                      findsEvents,
+			"activity counts each attempt once":                    countsActivity,
+			"pages are read from index ranges":                     readsRanges,
+			"foreign and newer views are refused":                  refusesOthersViews,
+			"a failed rebuild leaves the old views":                survivesFailedRebuild,
+		} {
+			t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
+		}
+	})
+}
+
+var hook = events.WebhookRef{ID: uuid.UUID{15: 1}, URL: "https://h/p?a=b"}
+
+func requested(scheme, payload string) events.Fact {
+	id := events.NewID()
+	return events.Fact{ID: id, Time: events.Now(), Scheme: scheme, Subject: id.String(), Data: &events.DeliveryRequested{Request: events.Request{
+		EventID: id.String(), EventType: "order.created", Payload: payload, Webhook: hook, PolicyRevision: "r1",
+	}}}
+}
+
+func requestOf(f events.Fact) *events.Request { return &f.Data.(*events.DeliveryRequested).Request }
+
+func attempted(request events.Fact, code int, ms float64) events.Fact {
+	to := requestOf(request).Webhook
+	data := &events.DeliveryAttempted{WebhookID: to.ID, Attempt: events.Attempt{
+		ID: events.NewID(), Trigger: events.Automatic, URL: to.URL, StatusCode: &code, ReasonPhrase: "OK",
+		IsSuccessful: code < 300, DurationMs: ms, CreatedDate: events.Now(),
+	}}
+	if code >= 300 {
+		data.NextAttemptDate = events.Now().Add(time.Minute)
+	}
+	return events.New(request.Scheme, request.Subject, data)
+}
+
+func finished(request events.Fact, status events.Status) events.Fact {
+	return events.New(request.Scheme, request.Subject, &events.DeliveryFinished{Status: status})
+}
+
+func idsOf(logs []events.Log) []uuid.UUID {
+	ids := []uuid.UUID{}
+	for _, log := range logs {
+		ids = append(ids, log.ID)
+	}
+	return ids
+}
+
+func pageOf(t testing.TB, store *views.Store, q views.LogQuery) views.LogPage {
+	t.Helper()
+	page, err := store.Logs(t.Context(), q)
+	require.NoError(t, err, "%+v", q)
+	return page
+}
