@@ -1,0 +1,116 @@
+package query
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+)
+
+var allScopes = []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage}
+
+// rightFor restates the rule of docs/api.md from the method and path alone, so
+// that a route cannot vouch for itself.
+func rightFor(method, path string) string {
+	switch {
+	case !strings.HasPrefix(path, "/api/"):
+		return "public"
+	case path == "/api/Me":
+		return "any token"
+	case strings.HasPrefix(path, "/api/Scheme"), strings.HasPrefix(path, "/api/Setting"):
+		return "admin"
+	case strings.HasPrefix(path, "/api/Token"), strings.HasSuffix(path, "/Secret"):
+		return "manage"
+	case method == http.MethodGet || method == http.MethodHead:
+		return "read"
+	case strings.HasPrefix(path, "/api/Event"):
+		return "publish"
+	default:
+		return "manage"
+	}
+}
+
+func TestEveryRouteIsGuarded(t *testing.T) {
+	root := start(t)
+	stranger := root.scheme("other").token(allScopes...).in(events.DefaultScheme)
+	everywhere := root.in("*").token(allScopes...).in(events.DefaultScheme)
+	only, without := map[string]client{}, map[string]client{}
+	for i, scope := range allScopes {
+		only[string(scope)] = root.token(scope)
+		without[string(scope)] = root.token(slices.Delete(slices.Clone(allScopes), i, i+1)...)
+	}
+
+	walked := 0
+	for _, r := range root.service.server.app.GetRoutes() {
+		if slices.Contains(removedPaths, r.Path) {
+			continue
+		}
+		walked++
+		path, right := strings.ReplaceAll(r.Path, ":id", uuid.NewString()), rightFor(r.Method, r.Path)
+		for _, path := range []string{path, strings.ToUpper(path) + "/"} {
+			expect := func(c client, status int) {
+				require.Equal(t, status, c.do(r.Method, path, "").status, "%s %s", r.Method, path)
+			}
+			admits := func(c client) {
+				require.NotContains(t, []int{401, 403}, c.do(r.Method, path, "").status, "%s %s", r.Method, path)
+			}
+			if right == "public" {
+				admits(root.with("Authorization", ""))
+				continue
+			}
+			expect(root.with("Authorization", ""), http.StatusUnauthorized)
+			expect(root.as(adminToken+"x"), http.StatusUnauthorized)
+			admits(root)
+			switch right {
+			case "any token":
+				admits(stranger.in(""))
+			case "admin":
+				expect(stranger, http.StatusForbidden)
+				expect(everywhere, http.StatusForbidden)
+			default:
+				expect(stranger, http.StatusForbidden)
+				expect(stranger.in("*"), http.StatusForbidden)
+				expect(stranger.in("nowhere"), http.StatusForbidden)
+				expect(without[right], http.StatusForbidden)
+				expect(root.in(""), http.StatusBadRequest)
+				expect(root.in("nowhere"), http.StatusNotFound)
+				admits(only[right])
+				admits(everywhere)
+			}
+		}
+	}
+	require.GreaterOrEqual(t, walked, len(spec(t).routes))
+}
+
+func TestHeadersAreReadAsPeopleTypeThem(t *testing.T) {
+	c := start(t)
+	c.with("Authorization", "bearer   "+adminToken).in("DEFAULT").get("/api/webhook").is(http.StatusOK)
+	c.in("").with("Scheme", "default").get("/api/Webhook").is(http.StatusOK)
+	c.with("Scheme", "other").get("/api/Webhook").refused(http.StatusBadRequest, "different schemes")
+	c.in("a b").get("/api/Webhook").refused(http.StatusBadRequest, "not a scheme id")
+	c.in("*").post("/api/Event", `{"type": "a", "data": 1}`).refused(http.StatusBadRequest, "name one scheme")
+
+	a := c.with("Authorization", "Basic CANARY").get("/api/Webhook").refused(http.StatusUnauthorized, "Bearer")
+	require.Equal(t, "Bearer", a.header.Get("WWW-Authenticate"))
+	require.NotContains(t, a.body, "CANARY")
+}
+
+func TestAnotherSchemesThingsDoNotExist(t *testing.T) {
+	c := start(t)
+	other := c.scheme("other")
+	hook, _ := other.webhook(`{"url": "https://other.example/"}`)
+	for _, r := range spec(t).routes {
+		if strings.HasPrefix(r.path, "/api/Webhook/{id}") {
+			c.do(r.method, strings.Replace(r.path, "{id}", hook.ID.String(), 1), r.example).refused(http.StatusNotFound, hook.ID.String())
+		}
+	}
+	token := read[createdToken](other.post("/api/Token", `{"name": "n", "scopes": ["read"]}`))
+	c.delete("/api/Token/" + token.ID.String()).refused(http.StatusNotFound)
+	require.Equal(t, "[]", c.get("/api/Webhook").body)
+	require.Equal(t, "[]", c.get("/api/Token").body)
+}

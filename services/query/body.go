@@ -1,0 +1,75 @@
+package query
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	// chunked is fasthttp's content length for a body that does not state one.
+	chunked = -1
+	// A refused body is read and thrown away within these bounds, which delay its refusal.
+	maxDiscard     = 64 << 20
+	discardTimeout = 2 * time.Second
+)
+
+// body reads the request's body into memory of its own, without a byte-order mark.
+func (c *call) body() ([]byte, error) {
+	request := c.http.Request()
+	stream, length := request.BodyStream(), request.Header.ContentLength()
+	if stream == nil {
+		return nil, nil
+	}
+	if encoding := c.header(fiber.HeaderContentEncoding); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return nil, refuse(http.StatusUnsupportedMediaType, "Content-Encoding is not supported; send the body uncompressed")
+	}
+	if length > c.maxBody {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has %d bytes; the limit is %d", length, c.maxBody)
+	}
+
+	var body []byte
+	var err error
+	if length == chunked {
+		body, err = io.ReadAll(io.LimitReader(stream, int64(c.maxBody)+1))
+	} else {
+		body = make([]byte, length)
+		_, err = io.ReadFull(stream, body)
+	}
+	if len(body) > c.maxBody {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has more than %d bytes, which is the limit", c.maxBody)
+	}
+	// A chunked stream that is read past its end would take from the next request.
+	_ = request.CloseBodyStream()
+	if err != nil {
+		c.http.Context().SetConnectionClose()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, refuse(http.StatusRequestTimeout, "the body did not arrive within %s", transferTimeout)
+		}
+		return nil, badRequest("the body is cut short or wrongly chunked")
+	}
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+}
+
+// discardBody reads what a handler left. fasthttp would take it for the next
+// request, and a client that is cut off while it writes never sees its answer.
+func discardBody(request *fasthttp.RequestCtx) {
+	stream := request.RequestBodyStream()
+	if stream == nil {
+		return
+	}
+	defer request.Request.ResetBody()
+	if request.Request.Header.ContentLength() <= maxDiscard && request.Conn().SetReadDeadline(time.Now().Add(discardTimeout)) == nil {
+		if _, err := io.CopyN(io.Discard, stream, maxDiscard+1); errors.Is(err, io.EOF) {
+			return
+		}
+	}
+	request.SetConnectionClose()
+}

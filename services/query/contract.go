@@ -1,0 +1,64 @@
+package query
+
+import (
+	"cmp"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/gofiber/fiber/v2"
+
+	"github.com/hookline/hookline/policy/contract"
+)
+
+const (
+	mediaMarkdown = "text/markdown"
+	mediaOpenAPI  = "application/openapi+json"
+)
+
+var contractFormats = map[string]string{"json": fiber.MIMEApplicationJSON, "markdown": mediaMarkdown, "openapi": mediaOpenAPI}
+
+func (s *Service) contractRoutes() []route {
+	h := writes(s.getContract, mediaMarkdown, mediaOpenAPI)
+	h.out = reflect.TypeFor[contract.Contract]()
+	return []route{{
+		method: http.MethodGet, path: "/api/Webhook/{id}/Contract", access: readers, handler: h,
+		query: []parameter{{name: "format", description: "json, markdown or openapi. It outranks Accept."}},
+		id:    "getContract", summary: "Read a webhook's delivery contract",
+	}}
+}
+
+func (s *Service) getContract(c *call) error {
+	hook, err := s.pathWebhook(c)
+	if err != nil {
+		return err
+	}
+	// Fiber would match text/markdown;charset=utf-8 only with an offer that has the parameter too.
+	media := c.http.Accepts(fiber.MIMEApplicationJSON, mediaMarkdown+";charset=utf-8", mediaOpenAPI)
+	media, _, _ = strings.Cut(cmp.Or(media, fiber.MIMEApplicationJSON), ";")
+	if format, given := c.query["format"]; given {
+		if media = contractFormats[strings.ToLower(format)]; media == "" {
+			return badRequest("format: %.40q is not json, markdown or openapi", format)
+		}
+	}
+	terms := contract.New(contract.Terms{
+		Policy: hook.Policy, EventTypes: hook.EventTypes, Signature: hook.Signature, PublicKey: hook.PublicKey,
+		Ordered: hook.Ordered, RateLimit: hook.RateLimit, MaxConcurrency: hook.MaxConcurrency,
+		Retention: s.cfg.Registry.Retention(s.cfg.Retention),
+	})
+	var body []byte
+	switch media {
+	case mediaMarkdown:
+		body, media = []byte(terms.Markdown()), media+"; charset=utf-8"
+	case mediaOpenAPI:
+		body, err = terms.OpenAPI()
+	default:
+		body, err = terms.JSON()
+	}
+	if err != nil {
+		return &problem{Status: http.StatusInternalServerError, Detail: "the contract could not be written", cause: err}
+	}
+	c.http.Vary(fiber.HeaderAccept)
+	c.http.Set(fiber.HeaderContentType, media)
+	return c.http.Send(body)
+}

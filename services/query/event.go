@@ -1,0 +1,124 @@
+package query
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/publish"
+	"github.com/hookline/hookline/internal/views"
+)
+
+const (
+	headerIdempotencyKey = "Idempotency-Key"
+
+	maxBatchBytes = 16 << 20
+	// envelopeBytes is room for an event's type and id beside the largest payload.
+	envelopeBytes = 64 << 10
+)
+
+func (s *Service) eventRoutes() []route {
+	busy := map[int]string{http.StatusTooManyRequests: "Events arrive faster than they can be stored. None of these was."}
+	trace := parameter{name: events.HeaderTraceParent, description: "A W3C trace context, which receivers get too."}
+	return []route{{
+		method: http.MethodPost, path: "/api/Event", access: publishers, handler: takes(s.publishEvent),
+		status: http.StatusAccepted, maxBody: s.cfg.Publisher.MaxPayload + envelopeBytes,
+		id: "publishEvent", summary: "Publish an event", description: "The answer comes once the event is durable.",
+		example: `{"type": "order.created", "data": {"total": 120}, "id": "order-1042"}`, also: busy,
+		headers: []parameter{{name: headerIdempotencyKey, description: "Stands for id."}, trace},
+	}, {
+		method: http.MethodPost, path: "/api/Event/Batch", access: publishers, handler: takes(s.publishBatch),
+		status: http.StatusAccepted, maxBody: maxBatchBytes,
+		id: "publishBatch", summary: "Publish up to 1,000 events", description: "One invalid event refuses them all. The body may have 16 MiB.",
+		example: `[{"type": "order.created", "data": {"total": 120}}, {"type": "order.paid", "data": {"total": 120}}]`, also: busy,
+		headers: []parameter{{name: headerIdempotencyKey, description: "An event without an id gets this, a hyphen and its index."}, trace},
+	}, {
+		method: http.MethodGet, path: "/api/Event/{id}", access: readers, handler: gives(s.getEvent),
+		id: "getEvent", summary: "Read what became of an event",
+	}}
+}
+
+type eventInput struct {
+	Type field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _ and -."`
+	Data field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
+	ID   field[label]          `json:"id,omitzero" doc:"Unique in the scheme: a repeat within the dedupe window is dropped. Generated if left out."`
+}
+
+func (in *eventInput) event(traceParent string) (publish.Event, error) {
+	switch {
+	case in.Type.value == "":
+		return publish.Event{}, errors.New("type: is required")
+	case !in.Data.given:
+		return publish.Event{}, errors.New("data: is required; send {} for an event that has no content")
+	}
+	return publish.Event{
+		ID: strings.TrimSpace(string(in.ID.value)), Type: string(in.Type.value), Payload: in.Data.value, TraceParent: traceParent,
+	}, nil
+}
+
+func (s *Service) publishEvent(c *call, in eventInput) (publish.Receipt, error) {
+	event, err := in.event(c.header(events.HeaderTraceParent))
+	if err != nil {
+		return publish.Receipt{}, badRequest("%v", err)
+	}
+	if key := c.header(headerIdempotencyKey); event.ID == "" {
+		event.ID = key
+	} else if key != "" && key != event.ID {
+		return publish.Receipt{}, badRequest("id: %.80q differs from the header Idempotency-Key, which stands for it; send one of them", event.ID)
+	}
+	receipts, err := s.cfg.Publisher.Publish(c.ctx, c.scheme, []publish.Event{event})
+	if invalid, ok := errors.AsType[*publish.InvalidError](err); ok {
+		return publish.Receipt{}, refuseEvent(invalid, "")
+	}
+	if err != nil {
+		return publish.Receipt{}, err
+	}
+	return receipts[0], nil
+}
+
+func (s *Service) publishBatch(c *call, in batch[eventInput]) (receipts []publish.Receipt, err error) {
+	if len(in) == 0 {
+		return nil, badRequest("the body: must be an array of 1 to %d events", maxBatch)
+	}
+	key, traceParent := c.header(headerIdempotencyKey), c.header(events.HeaderTraceParent)
+	all := make([]publish.Event, len(in))
+	for i := range in {
+		if all[i], err = in[i].event(traceParent); err != nil {
+			return nil, badRequest("[%d].%v", i, err)
+		}
+		if all[i].ID == "" && key != "" {
+			all[i].ID = key + "-" + strconv.Itoa(i)
+		}
+	}
+	receipts, err = s.cfg.Publisher.Publish(c.ctx, c.scheme, all)
+	if invalid, ok := errors.AsType[*publish.InvalidError](err); ok {
+		return nil, refuseEvent(invalid, fmt.Sprintf("[%d].", invalid.Index))
+	}
+	return receipts, err
+}
+
+func refuseEvent(invalid *publish.InvalidError, prefix string) error {
+	if invalid.TooLarge {
+		return refuse(http.StatusRequestEntityTooLarge, "%s%v", prefix, invalid)
+	}
+	return badRequest("%s%v", prefix, invalid)
+}
+
+func (s *Service) getEvent(c *call) (views.Event, error) {
+	id, err := c.id()
+	if err != nil {
+		return views.Event{}, err
+	}
+	// An id that could not have been published must not reach PostgreSQL, which fails on NUL.
+	if events.CheckEventID(id) == nil {
+		if event, err := s.cfg.Views.Event(c.ctx, c.scheme, id); !errors.Is(err, views.ErrNotFound) {
+			return event, viewsError(err)
+		}
+	}
+	return views.Event{}, refuse(http.StatusNotFound, "event %.300q is not known in the scheme %q; a new one shows within moments", id, c.scheme)
+}

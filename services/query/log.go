@@ -1,0 +1,81 @@
+package query
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/sieve"
+	"github.com/hookline/hookline/internal/views"
+)
+
+func (s *Service) logRoutes() []route {
+	cursor := parameter{name: "cursor", description: "From the Link header of the page before, in place of page."}
+	return []route{{
+		method: http.MethodGet, path: "/api/WebhookLog", access: readersAcross, handler: gives(s.listLogs),
+		query: append(slices.Clone(listParameters), cursor),
+		id:    "listLogs", summary: "List the logs, newest first", answerHeaders: listHeaders,
+	}, {
+		method: http.MethodGet, path: "/api/WebhookLog/{id}", access: readers, handler: gives(s.getLog),
+		id: "getLog", summary: "Read a log, with its attempts",
+	}}
+}
+
+func (s *Service) listLogs(c *call) ([]events.Log, error) {
+	p, err := c.paging()
+	if err != nil {
+		return nil, err
+	}
+	q := views.LogQuery{
+		Scheme: c.scheme, Filters: c.query["filters"], Sorts: c.query["sorts"], Cursor: c.query["cursor"], PageSize: p.size, Count: p.count,
+	}
+	if _, numbered := c.query["page"]; numbered {
+		q.Page = p.page
+	}
+	page, err := s.cfg.Views.Logs(c.ctx, q)
+	if err != nil {
+		return nil, viewsError(err)
+	}
+	if p.count {
+		c.http.Set(headerTotalCount, strconv.FormatInt(page.Total, 10))
+	}
+	if page.Next != "" {
+		c.linkNext("cursor", page.Next)
+	}
+	return page.Logs, nil
+}
+
+func (s *Service) getLog(c *call) (events.Log, error) {
+	id, err := c.uuid("log")
+	if err != nil {
+		return events.Log{}, err
+	}
+	logs, err := s.cfg.Views.LogsByID(c.ctx, c.scheme, []uuid.UUID{id})
+	if err != nil {
+		return events.Log{}, viewsError(err)
+	}
+	if len(logs) == 0 {
+		return events.Log{}, refuse(http.StatusNotFound, "log %s does not exist in the scheme %q", id, c.scheme)
+	}
+	return logs[0], nil
+}
+
+// viewsError tells a query's own faults from the database's. Every error of the views goes through it.
+func viewsError(err error) error {
+	switch {
+	case err == nil, is[*problem](err):
+		return err
+	case is[*sieve.Error](err), errors.Is(err, views.ErrCursor), errors.Is(err, views.ErrPageTooLarge):
+		return badRequest("%v", err)
+	case errors.Is(err, views.ErrTimeout):
+		return refuse(http.StatusServiceUnavailable, "%v", views.ErrTimeout)
+	}
+	return &problem{
+		Status: http.StatusServiceUnavailable, cause: err,
+		Detail: "the database is unavailable; events are still accepted and delivered, and logs can be read once it is back",
+	}
+}

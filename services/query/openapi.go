@@ -1,0 +1,180 @@
+package query
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/gofiber/fiber/v2"
+)
+
+const bearerScheme = "token"
+
+func (s *Service) documentRoutes() []route {
+	return []route{{
+		method: http.MethodGet, path: "/openapi.json", access: public,
+		id: "getOpenAPI", summary: "Read this document",
+		handler: writes(func(c *call) error {
+			body, err := s.document()
+			if err != nil {
+				return &problem{Status: http.StatusInternalServerError, Detail: "the document could not be written", cause: err}
+			}
+			c.http.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
+			return c.http.Send(body)
+		}, fiber.MIMEApplicationJSON),
+	}}
+}
+
+// document writes the routes out as OpenAPI 3.1.
+func document(routes []route, version string) ([]byte, error) {
+	schemas := newSchemas()
+	doc := &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info: &huma.Info{
+			Title: "Hookline", Version: cmp.Or(version, "dev"), License: &huma.License{Name: "MIT", Identifier: "MIT"},
+			Description: "Publish events, manage webhooks, and read and retry their deliveries. " +
+				"Paths, query keys and field names match in any letter case. Errors follow RFC 9457.",
+		},
+		Components: &huma.Components{
+			Schemas:         schemas,
+			SecuritySchemes: map[string]*huma.SecurityScheme{bearerScheme: {Type: "http", Scheme: "bearer"}},
+			Responses:       map[string]*huma.Response{},
+		},
+	}
+	for _, r := range routes {
+		doc.AddOperation(r.operation(doc.Components))
+	}
+	refineSchemas(schemas)
+	body, err := json.MarshalIndent(doc, "", "  ")
+	if err != nil {
+		return nil, fmt.Errorf("encode OpenAPI document: %w", err)
+	}
+	return append(body, '\n'), nil
+}
+
+func (r *route) operation(components *huma.Components) *huma.Operation {
+	op := &huma.Operation{
+		Method: r.method, Path: r.path, OperationID: r.id, Tags: []string{r.tag}, Summary: r.summary,
+		Description: strings.TrimSpace(r.description + " " + r.access.describe()),
+		Parameters:  r.parameters(), Responses: map[string]*huma.Response{},
+	}
+	if r.access != public {
+		scopes := []string{}
+		if r.access.scope != "" {
+			scopes = append(scopes, string(r.access.scope))
+		}
+		op.Security = []map[string][]string{{bearerScheme: scopes}}
+	}
+	if r.handler.in != nil {
+		op.RequestBody = &huma.RequestBody{Required: !r.optionalBody, Content: map[string]*huma.MediaType{
+			fiber.MIMEApplicationJSON: {Schema: schemaOf(components.Schemas, r.handler.in), Example: json.RawMessage(r.example)},
+		}}
+	}
+	op.Responses[strconv.Itoa(r.success())] = r.response(components.Schemas, r.success(), http.StatusText(r.success())+".")
+	for _, status := range r.refusals() {
+		name := strings.ReplaceAll(http.StatusText(status), " ", "")
+		components.Responses[name] = r.response(components.Schemas, status, refusalMeanings[status])
+		op.Responses[strconv.Itoa(status)] = &huma.Response{Ref: "#/components/responses/" + name}
+	}
+	for status, meaning := range r.also {
+		op.Responses[strconv.Itoa(status)] = r.response(components.Schemas, status, meaning)
+	}
+	return op
+}
+
+func (a access) describe() string {
+	switch {
+	case a.audience == theAdmin:
+		return "Needs the admin token."
+	case a.scope != "":
+		return fmt.Sprintf("Needs the scope %s.", a.scope)
+	}
+	return ""
+}
+
+func (r *route) parameters() (all []*huma.Param) {
+	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
+		all = append(all, parameter{name: match[1]}.document("path", true))
+	}
+	if r.access.scope != "" {
+		all = append(all, parameter{name: headerScheme, example: "default", description: map[reach]string{
+			nobodyAcross: "The scheme's id.",
+			adminAcross:  "The scheme's id or, from the admin, * for the tokens that work in all.",
+			tokensAcross: "The scheme's id or, from a token for all schemes, *.",
+		}[r.access.across]}.document("header", true))
+	}
+	for _, p := range r.headers {
+		all = append(all, p.document("header", false))
+	}
+	for _, p := range r.query {
+		all = append(all, p.document("query", false))
+	}
+	return all
+}
+
+func (p parameter) document(in string, required bool) *huma.Param {
+	param := &huma.Param{
+		Name: p.name, In: in, Required: required, Description: p.description,
+		Schema: &huma.Schema{Type: cmp.Or(p.kind, huma.TypeString)},
+	}
+	if p.example != "" {
+		param.Example = p.example
+	}
+	return param
+}
+
+var refusalMeanings = map[int]string{
+	http.StatusBadRequest:            "A header, the query or the body is at fault; detail says how.",
+	http.StatusUnauthorized:          "The token is missing, unknown, revoked or expired.",
+	http.StatusForbidden:             "The token belongs to another scheme, or lacks the right.",
+	http.StatusNotFound:              "The scheme does not exist, or holds no such thing.",
+	http.StatusRequestEntityTooLarge: "The body or a payload is over its limit.",
+	http.StatusUnsupportedMediaType:  "The body is compressed.",
+	http.StatusServiceUnavailable:    "NATS or the database is unavailable.",
+}
+
+// refusals lists the errors that follow from the route's guard and body.
+func (r *route) refusals() (statuses []int) {
+	if r.access == public {
+		return nil
+	}
+	statuses = []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusServiceUnavailable}
+	if r.access != signedIn {
+		statuses = append(statuses, http.StatusForbidden)
+	}
+	if r.access.scope != "" || pathParameter.MatchString(r.path) {
+		statuses = append(statuses, http.StatusNotFound)
+	}
+	if r.handler.in != nil {
+		statuses = append(statuses, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType)
+	}
+	return statuses
+}
+
+func (r *route) response(schemas huma.Registry, status int, meaning string) *huma.Response {
+	response := &huma.Response{Description: meaning, Content: map[string]*huma.MediaType{}, Headers: map[string]*huma.Param{}}
+	headers := r.answerHeaders
+	if status >= http.StatusBadRequest {
+		response.Content[problemJSON] = &huma.MediaType{Schema: schemaOf(schemas, reflect.TypeFor[problem]())}
+		if headers = nil; asksToRetry(status) {
+			headers = []parameter{{name: fiber.HeaderRetryAfter, kind: "integer", description: "Seconds to wait."}}
+		}
+	} else {
+		for _, media := range r.handler.media {
+			response.Content[media] = &huma.MediaType{}
+		}
+		if r.handler.out != nil {
+			response.Content[fiber.MIMEApplicationJSON] = &huma.MediaType{Schema: schemaOf(schemas, r.handler.out)}
+		}
+	}
+	for _, p := range headers {
+		response.Headers[p.name] = p.document("", false)
+		response.Headers[p.name].Name = ""
+	}
+	return response
+}

@@ -1,0 +1,140 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/gofiber/fiber/v2"
+	"github.com/rs/zerolog"
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	// maxHeaderBytes holds the longest filter with every byte percent-encoded
+	// (24 KiB), beside sorts, a cursor and a browser's headers.
+	maxHeaderBytes = 64 << 10
+
+	headerTimeout = 15 * time.Second
+	// transferTimeout bounds reading a body and writing an answer. The second
+	// clock starts when the handler returns, so a long Recover does not use it up.
+	transferTimeout = 2 * time.Minute
+	// idleTimeout outlasts the 90 s of Go's client and the 60 s of most load
+	// balancers, so that they close a connection first and never write to a closed one.
+	idleTimeout    = 2 * time.Minute
+	handlerTimeout = 30 * time.Second
+	shutdownGrace  = 20 * time.Second
+)
+
+// server is Fiber, set up for clients that may be slow, careless or unknown.
+type server struct {
+	app *fiber.App
+	log zerolog.Logger
+	// lifetime outlives the context given to serve, so that requests in flight can finish.
+	lifetime context.Context
+	abort    context.CancelFunc
+}
+
+func newServer(log zerolog.Logger) *server {
+	// An outage fails thousands of requests a second, all for one reason.
+	s := &server{log: log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Second})}
+	s.lifetime, s.abort = context.WithCancel(context.Background())
+	s.app = fiber.New(fiber.Config{
+		ErrorHandler:   s.answerError,
+		ReadBufferSize: maxHeaderBytes,
+		ReadTimeout:    headerTimeout,
+		WriteTimeout:   transferTimeout,
+		IdleTimeout:    idleTimeout,
+		// At most 8 KiB of a body is held until a handler, behind its guard, asks for it.
+		StreamRequestBody:            true,
+		DisablePreParseMultipartForm: true,
+	})
+	core := s.app.Server()
+	core.CloseOnShutdown = true
+	core.SecureErrorLogMessage = true // Or a parse error quotes the headers, token included.
+	core.HeaderReceived = func(header *fasthttp.RequestHeader) fasthttp.RequestConfig {
+		if length := header.ContentLength(); length > 0 || length == chunked {
+			return fasthttp.RequestConfig{ReadTimeout: transferTimeout}
+		}
+		return fasthttp.RequestConfig{}
+	}
+	return s
+}
+
+// mount puts each route behind admit.
+func (s *server) mount(routes []route, admit func(*call, access) error) {
+	for _, r := range routes {
+		handle := func(ctx *fiber.Ctx) (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = &problem{
+						Status: http.StatusInternalServerError, Detail: "Hookline has a fault; the server's log says where",
+						cause: fmt.Errorf("panic: %v\n%s", cause, debug.Stack()),
+					}
+				}
+			}()
+			return s.run(&r, &call{http: ctx, ctx: s.lifetime}, admit)
+		}
+		path := pathParameter.ReplaceAllString(r.path, ":$1")
+		s.app.Add(r.method, path, handle)
+		if r.method == http.MethodGet {
+			s.app.Head(path, handle)
+		}
+	}
+}
+
+func (s *server) run(r *route, c *call, admit func(*call, access) error) error {
+	if !r.patient {
+		var cancel context.CancelFunc
+		c.ctx, cancel = context.WithTimeout(c.ctx, handlerTimeout)
+		defer cancel()
+	}
+	if r.access != public {
+		c.http.Set(fiber.HeaderCacheControl, "no-store")
+		if err := admit(c, r.access); err != nil {
+			return err
+		}
+		if err := c.readQuery(r.query); err != nil {
+			return err
+		}
+	}
+	c.http.Status(r.success())
+	c.maxBody = r.bodyLimit()
+	return r.handler.run(c)
+}
+
+func (s *server) serve(ctx context.Context, ln net.Listener) error {
+	defer s.abort()
+	core, route := s.app.Server(), s.app.Handler()
+	core.Handler = func(request *fasthttp.RequestCtx) {
+		request.Response.Header.Set(fiber.HeaderXContentTypeOptions, "nosniff")
+		if method := string(request.Method()); slices.Contains(fiber.DefaultMethods, method) {
+			route(request)
+		} else { // Fiber would answer in plain text.
+			refuse(http.StatusNotImplemented, "%.20q is not a method that Hookline knows", method).write(request)
+		}
+		discardBody(request)
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- core.Serve(ln) }()
+	select {
+	case err := <-stopped:
+		return fmt.Errorf("serve HTTP: %w", errors.Join(err, net.ErrClosed))
+	case <-ctx.Done():
+	}
+
+	// Closed here because Shutdown misses a listener that Serve has not yet taken.
+	_ = ln.Close()
+	<-stopped
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if err := core.ShutdownWithContext(grace); errors.Is(err, context.DeadlineExceeded) {
+		s.log.Warn().Msg("stopping with HTTP requests unfinished")
+	}
+	return nil
+}
