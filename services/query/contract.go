@@ -33,7 +33,8 @@ func (s *Service) getContract(c *call) error {
 	if err != nil {
 		return err
 	}
-	// Fiber would match text/markdown;charset=utf-8 only with an offer that has the parameter too.
+	// Fiber matches media types in one letter case, and a charset only if the offer has it too.
+	c.http.Request().Header.Set(fiber.HeaderAccept, strings.ToLower(c.header(fiber.HeaderAccept)))
 	media := c.http.Accepts(fiber.MIMEApplicationJSON, mediaMarkdown+";charset=utf-8", mediaOpenAPI)
 	media, _, _ = strings.Cut(cmp.Or(media, fiber.MIMEApplicationJSON), ";")
 	if format, given := c.query["format"]; given {

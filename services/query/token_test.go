@@ -1,0 +1,42 @@
+package query
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+)
+
+func TestATokenIsShownOnceAndEndsWhenRevoked(t *testing.T) {
+	c := start(t)
+	token := read[createdToken](c.post("/api/Token", `{"name": "ci", "scopes": ["Read"]}`).is(http.StatusCreated))
+	require.Equal(t, me{Name: "ci", SchemeID: "default", Scopes: []events.Scope{events.ScopeRead}}, read[me](c.as(token.Text).in("").get("/api/Me")))
+	require.Equal(t, me{Name: "admin", SchemeID: "*", Scopes: allScopes, Admin: true}, read[me](c.get("/api/Me")))
+
+	listed := c.get("/api/Token")
+	require.Equal(t, []events.Token{token.Token}, read[[]events.Token](listed))
+	require.NotContains(t, listed.body, token.Text)
+
+	c.delete("/api/Token/" + token.ID.String()).is(http.StatusNoContent)
+	c.as(token.Text).get("/api/Me").refused(http.StatusUnauthorized, "revoked")
+}
+
+func TestATokenIsNeverWiderThanItsMaker(t *testing.T) {
+	c := start(t)
+	made := read[createdToken](c.post("/api/Token", `{"name": "maker", "scopes": ["manage", "read"], "expiresDate": "2100-01-01"}`))
+	require.Equal(t, time.Date(2100, time.January, 1, 0, 0, 0, 0, time.UTC), *made.ExpiresDate)
+	maker := c.as(made.Text)
+	const modest = `{"name": "n", "scopes": ["read"], "expiresDate": null}`
+
+	maker.post("/api/Token", `{"name": "n", "scopes": ["read", " PUBLISH"]}`).refused(http.StatusForbidden, `"publish"`)
+	maker.post("/api/Token", `{"name": "n", "scopes": ["read"], "expiresDate": "2100-01-01T00:00:01Z"}`).refused(http.StatusForbidden, "expiresDate")
+	maker.in("*").post("/api/Token", modest).refused(http.StatusForbidden)
+	c.in("*").token(allScopes...).post("/api/Token", modest).refused(http.StatusForbidden, "admin")
+	require.Equal(t, made.ExpiresDate, read[createdToken](maker.post("/api/Token", modest).is(http.StatusCreated)).ExpiresDate)
+
+	c.post("/api/Token", `{"name": "n", "scopes": ["root"]}`).refused(http.StatusBadRequest, `"root"`)
+	c.post("/api/Token", `{"name": "n", "scopes": ["read"], "expiresDate": "2020-01-01"}`).refused(http.StatusBadRequest, "in the past")
+}
