@@ -1,0 +1,140 @@
+// Package retention removes expired logs and deleted schemes from the streams
+// and the views. docs/retention.md describes what goes, and when.
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/views"
+)
+
+// Config holds what the job cleans, and how often.
+type Config struct {
+	Broker   *broker.Broker
+	Registry *registry.Registry
+	Views    *views.Store
+	// Retention is the flag's value. The stored setting outranks it.
+	Retention time.Duration
+	Interval  time.Duration
+	Log       zerolog.Logger
+}
+
+// Job must run in one process at a time: the one that runs the projector.
+type Job struct {
+	cfg Config
+	// deleted holds a signal once a scheme has been deleted.
+	deleted chan struct{}
+	working sync.Mutex
+}
+
+// New checks cfg.
+func New(cfg Config) (*Job, error) {
+	switch {
+	case cfg.Broker == nil || cfg.Registry == nil || cfg.Views == nil:
+		return nil, errors.New("the retention job needs a broker, a registry and views")
+	case cfg.Retention <= 0:
+		return nil, fmt.Errorf("--webhook-log-retention is %s; it must be above zero", cfg.Retention)
+	case cfg.Interval <= 0:
+		return nil, fmt.Errorf("--retention-interval is %s; it must be above zero", cfg.Interval)
+	}
+	return &Job{cfg: cfg, deleted: make(chan struct{}, 1)}, nil
+}
+
+// Run makes a run at once and then one every interval, and erases each scheme
+// as it is deleted. It returns when ctx ends or something fails, and can then
+// be called again.
+func (j *Job) Run(ctx context.Context) error {
+	state, err := j.cfg.Broker.Log.State(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return j.cfg.Broker.Log.Follow(ctx, deletionsAfter(state.LastSeq), func([]broker.Message) error {
+			select {
+			case j.deleted <- struct{}{}:
+			default:
+			}
+			return nil
+		})
+	})
+	group.Go(func() error {
+		ticker := time.NewTicker(j.cfg.Interval)
+		defer ticker.Stop()
+		err := j.RunOnce(ctx)
+		for err == nil {
+			select {
+			case <-ctx.Done():
+				err = ctx.Err()
+			case <-ticker.C:
+				err = j.RunOnce(ctx)
+			case <-j.deleted:
+				j.working.Lock()
+				err = j.eraseSchemes(ctx)
+				j.working.Unlock()
+			}
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+// run is one pass, with one cutoff.
+type run struct {
+	*Job
+	cutoff time.Time
+	// swept is the position through which the record holds only configuration facts and carried copies.
+	swept uint64
+	// carried holds the logs that have copies.
+	carried map[views.LogKey]bool
+	report  *report
+}
+
+// RunOnce removes what has expired by now. Whatever a reader or a rebuild
+// holds back is left to a later run, and is no error.
+func (j *Job) RunOnce(ctx context.Context) error {
+	j.working.Lock()
+	defer j.working.Unlock()
+	if err := j.cfg.Registry.Sync(ctx); err != nil {
+		return err
+	}
+	if err := j.eraseSchemes(ctx); err != nil {
+		return err
+	}
+	r := &run{Job: j, cutoff: events.Now().Add(-j.cfg.Registry.Retention(j.cfg.Retention))}
+	var err error
+	if r.report, err = openReport(ctx, j.cfg.Broker, r.cutoff); err != nil {
+		return err
+	}
+	if err := r.trimStreams(ctx); err != nil {
+		return err
+	}
+	if err := r.expireLogs(ctx); errors.Is(err, errHeldBack) {
+		j.cfg.Log.Warn().Err(err).Msg("left expired logs to a later run")
+	} else if err != nil {
+		return err
+	}
+	return r.finish(ctx)
+}
+
+func (r *run) expireLogs(ctx context.Context) (err error) {
+	if r.carried, err = carriedLogs(ctx, r.cfg.Broker, "*"); err != nil {
+		return err
+	}
+	for _, step := range []func(context.Context) error{r.sweep, r.expireCarried, r.tidyLogs, r.tidyEvents} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return r.cfg.Views.ExpireActivity(ctx, r.cutoff)
+}
