@@ -1,0 +1,31 @@
+# Every module of the workspace. `./...` alone would stop at the root module's edge.
+PACKAGES = github.com/hookline/hookline/...
+LINT_VERSION = v2.15.0
+LINT = bin/golangci-lint-$(LINT_VERSION)
+
+.PHONY: help build demo test lint clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/hookline
+	GOWORK=off CGO_ENABLED=0 go build -o bin/hookline ./cmd/hookline
+
+demo: build ## Run the server with sample receivers and traffic
+	bin/hookline demo
+
+test: ## Run every test, under the race detector where there is a C compiler
+	go test $(RACE) -p 2 -timeout 15m $(PACKAGES)
+
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+lint: $(LINT) ## Run golangci-lint and go vet on all code
+	go vet $(PACKAGES)
+	$(LINT) run $(addsuffix /...,$(shell go list -m -f '{{.Dir}}'))
+
+$(LINT):
+	GOWORK=off GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+clean: ## Remove what was built
+	rm -rf bin dist

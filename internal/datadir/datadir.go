@@ -1,0 +1,83 @@
+// Package datadir owns a server's directory: its lock, its format version and its generated credentials.
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+)
+
+// Format is the version of what this build stores, in the directory and in the streams.
+const Format = 1
+
+// Dir is a data directory that this process alone holds.
+type Dir struct {
+	Path string
+	lock *flock.Flock
+}
+
+// Open creates the directory if it is missing, and locks it. It refuses one
+// that another server holds, or that a newer version has written.
+func Open(path string) (*Dir, error) {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return nil, fmt.Errorf("create data dir: %w", err)
+	}
+	d := &Dir{Path: path, lock: flock.New(filepath.Join(path, "lock"))}
+	locked, err := d.lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock data dir: %w", err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("the data dir %s is in use by another hookline; stop that one, or choose another --data-dir", path)
+	}
+	if err := d.checkFormat(); err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Dir) checkFormat() error {
+	path := filepath.Join(d.Path, "format")
+	text, err := os.ReadFile(path) //nolint:gosec // The operator's own directory.
+	if errors.Is(err, fs.ErrNotExist) {
+		return write(path, fmt.Appendf(nil, "%d\n", Format))
+	}
+	if err != nil {
+		return fmt.Errorf("read data dir: %w", err)
+	}
+	return CheckFormat("the data dir "+d.Path, text)
+}
+
+// CheckFormat refuses a stored version that this build does not know.
+func CheckFormat(what string, version []byte) error {
+	format, err := strconv.Atoi(strings.TrimSpace(string(version)))
+	if err != nil || format > Format {
+		return fmt.Errorf("%s has format %.20q and this version knows up to %d; it was left untouched, so run a newer Hookline on it",
+			what, strings.TrimSpace(string(version)), Format)
+	}
+	return nil
+}
+
+// Close releases the lock, as the end of the process also does.
+func (d *Dir) Close() { _ = d.lock.Unlock() }
+
+// write replaces a file whole or not at all, for its owner's eyes alone.
+func write(path string, content []byte) error {
+	if err := renameio.WriteFile(path, content, 0o600, renameio.WithStaticPermissions(0o600)); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	// The rename must be on disk before anything is encrypted with what the file holds.
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,118 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hookline/hookline/internal/natsd"
+	"github.com/hookline/hookline/policy"
+)
+
+// Settings are those of `hookline serve`. The tags are the one source of its
+// flags, environment variables, configuration keys and docs/settings.md.
+type Settings struct {
+	DataDir    string `default:"./hookline-data" help:"Holds the embedded JetStream store, the SQLite views and generated credentials."`
+	Listen     string `default:"127.0.0.1:8080" help:"Address of the REST API, the console and metrics."`
+	NATSListen string `name:"nats-listen" default:"127.0.0.1:4222" help:"Client address of the embedded NATS server, or off."`
+
+	AdminToken            string `help:"Token that works in every scheme. Generated at the first start unless given."`
+	NATSPublisherPassword string `name:"nats-publisher-password" help:"Password of the NATS user publisher. Generated at the first start unless given."`
+	NATSAuditorPassword   string `name:"nats-auditor-password" help:"Password of the NATS user auditor. Generated at the first start unless given."`
+	EncryptionKey         string `help:"Encrypts webhook secrets and headers at rest: 32 or more characters. Generated at the first start unless given."`
+
+	NATSURL     string   `name:"nats-url" help:"Use this NATS server, or comma-separated cluster, instead of the embedded one."`
+	NATSCreds   string   `name:"nats-creds" help:"Credentials file for --nats-url."`
+	Replicas    int      `default:"1" help:"Copies of each stream, in a NATS cluster."`
+	DatabaseURL string   `name:"database-url" help:"Keep the views in PostgreSQL (postgres://...) instead of SQLite in the data dir."`
+	Services    []string `default:"ingest,dispatcher,projector,query,notifier" help:"The services that this process runs."`
+	Durability  string   `default:"disk" help:"disk: accepted means fsynced. os: accepted means written, safe from a crash of the process but not a power cut."`
+
+	DefaultPolicy string   `default:"loyale" help:"Policy of webhooks that are saved without one: a preset's name or a file."`
+	AllowNetworks []string `help:"CIDRs exempt from the address guard, such as 127.0.0.0/8."`
+
+	SMTPURL      string          `name:"smtp-url" help:"Mail server: smtp://host:25 or smtps://user:pass@host. Without it no mail is sent."`
+	MailFrom     string          `help:"Sender of mail."`
+	MailInterval policy.Duration `default:"15m" help:"After a webhook's first mail of a kind, further ones are gathered this long. 0 sends each."`
+
+	WebhookLogRetention policy.Duration `default:"30d" help:"How long ended logs are kept, unless the WebhookLogRetention setting says otherwise."`
+	RetentionInterval   policy.Duration `default:"1h" help:"How often the retention job runs."`
+	DedupeWindow        policy.Duration `default:"1h" help:"How long an event id is remembered."`
+	MaxPayload          Size            `default:"1MiB" help:"Largest payload, up to 3MiB. Lowered, with a warning, to what an external NATS can carry."`
+}
+
+// The services' names.
+const (
+	serviceIngest     = "ingest"
+	serviceDispatcher = "dispatcher"
+	serviceProjector  = "projector"
+	serviceQuery      = "query"
+	serviceNotifier   = "notifier"
+)
+
+var allServices = []string{serviceIngest, serviceDispatcher, serviceProjector, serviceQuery, serviceNotifier}
+
+// largestPayload leaves room for the fact that holds it, in the embedded server's largest message.
+const largestPayload = natsd.MaxMessage * 3 / 8
+
+// Size is a number of bytes, written like 512KiB or 1MB.
+type Size int
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Size) UnmarshalText(text []byte) error {
+	bytes, err := humanize.ParseBytes(strings.TrimSpace(string(text)))
+	if err != nil || bytes > 1<<30 {
+		return fmt.Errorf("%q is not a size; write it like 512KiB or 1MiB", text)
+	}
+	*s = Size(bytes)
+	return nil
+}
+
+func (s Size) String() string { return humanize.IBytes(uint64(s)) } //nolint:gosec // Never negative.
+
+func word(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+// Validate tidies what people type, and refuses what cannot work, naming the flag.
+func (s *Settings) Validate() error {
+	var services []string
+	for _, name := range s.Services {
+		switch name = word(name); {
+		case name == "all":
+			services = append(services, allServices...)
+		case slices.Contains(allServices, name):
+			services = append(services, name)
+		case name != "":
+			return fmt.Errorf("--services: %q is not a service; use any of %s", name, strings.Join(allServices, ","))
+		}
+	}
+	s.Services, s.Durability, s.NATSURL = services, word(s.Durability), strings.TrimSpace(s.NATSURL)
+	s.Listen, s.NATSListen, s.AdminToken = strings.TrimSpace(s.Listen), word(s.NATSListen), strings.TrimSpace(s.AdminToken)
+
+	switch {
+	case len(s.Services) == 0:
+		return errors.New("--services: name at least one")
+	case s.Durability != "disk" && s.Durability != "os":
+		return fmt.Errorf("--durability: %q is neither disk nor os", s.Durability)
+	case s.Replicas < 1 || s.Replicas > 5:
+		return fmt.Errorf("--replicas: %d is not between 1 and 5", s.Replicas)
+	case s.NATSURL == "" && (s.Replicas > 1 || s.NATSCreds != ""):
+		return errors.New("--replicas and --nats-creds need --nats-url: the embedded server is a single node")
+	case s.MaxPayload < 1 || s.MaxPayload > largestPayload:
+		return fmt.Errorf("--max-payload: %s is not between 1 byte and %s", s.MaxPayload, Size(largestPayload))
+	case s.DedupeWindow.Std() < 100*time.Millisecond:
+		return fmt.Errorf("--dedupe-window: %s is under 100ms", s.DedupeWindow)
+	case s.WebhookLogRetention <= 0 || s.RetentionInterval <= 0:
+		return errors.New("--webhook-log-retention and --retention-interval must be above zero")
+	case s.MailInterval < 0:
+		return errors.New("--mail-interval must not be negative")
+	case s.runs(serviceQuery) && !s.runs(serviceProjector) && s.DatabaseURL == "" && s.NATSURL != "":
+		return errors.New("--services: query without projector needs --database-url, since no other process can fill this one's SQLite")
+	}
+	return nil
+}
+
+func (s *Settings) runs(service string) bool { return slices.Contains(s.Services, service) }
