@@ -37,7 +37,7 @@ func rightFor(method, path string) string {
 
 func TestEveryRouteIsGuarded(t *testing.T) {
 	root := start(t)
-	stranger := root.scheme("other").token(allScopes...).in(events.DefaultScheme)
+	stranger := root.otherScheme().token(allScopes...).in(events.DefaultScheme)
 	everywhere := root.in("*").token(allScopes...).in(events.DefaultScheme)
 	only, without := map[string]client{}, map[string]client{}
 	for i, scope := range allScopes {
@@ -102,7 +102,7 @@ func TestHeadersAreReadAsPeopleTypeThem(t *testing.T) {
 
 func TestAnotherSchemesThingsDoNotExist(t *testing.T) {
 	c := start(t)
-	other := c.scheme("other")
+	other := c.otherScheme()
 	hook, _ := other.webhook(`{"url": "https://other.example/"}`)
 	for _, r := range spec(t).routes {
 		if strings.HasPrefix(r.path, "/api/Webhook/{id}") {

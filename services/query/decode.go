@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"encoding"
 	"errors"
 	"fmt"
 	"io"
@@ -65,6 +66,8 @@ func describe(err error) string {
 		return fmt.Sprintf("%s: is an unknown field; the fields are %s", path, strings.Join(fieldNames(semantic.GoType), ", "))
 	case len(semantic.JSONValue) > 0: // Only a number that does not fit.
 		return fmt.Sprintf("%s: %.40s is not %s in the allowed range", path, semantic.JSONValue, wanted(semantic.GoType))
+	case semantic.JSONKind != '"' && isText(semantic.GoType):
+		return fmt.Sprintf("%s: must be a string, not %s", path, found(semantic.JSONKind))
 	case semantic.Err != nil:
 		return path + ": " + strings.TrimPrefix(semantic.Err.Error(), path+": ")
 	}
@@ -98,6 +101,10 @@ func fieldNames(t reflect.Type) (names []string) {
 		}
 	}
 	return names
+}
+
+func isText(t reflect.Type) bool {
+	return t != nil && reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 }
 
 func wanted(t reflect.Type) string {

@@ -26,7 +26,7 @@ type webhookInput struct {
 	RateLimit      field[float64]              `json:"rateLimit,omitzero" doc:"Requests a second; 0 means no limit."`
 	MaxConcurrency field[int]                  `json:"maxConcurrency,omitzero" doc:"64 by default."`
 	Ordered        field[bool]                 `json:"ordered,omitzero"`
-	Status         field[events.WebhookStatus] `json:"status,omitzero"`
+	Status         field[events.WebhookStatus] `json:"status,omitzero" doc:"active, paused or disabled."`
 
 	SchemeID       ignored `json:"schemeId,omitzero"`
 	PublicKey      ignored `json:"publicKey,omitzero"`
@@ -63,7 +63,7 @@ func (in *webhookInput) applyTo(d *registry.Draft, defaultPolicy policy.Policy) 
 	case in.Secret.value != "": // A null one must not replace the secret that receivers hold.
 		d.Secret = in.Secret.value
 	case wasEd25519 != (d.Signature == signature.Ed25519):
-		d.Secret = "" // A private key and a shared secret cannot stand for each other, so one is generated.
+		d.Secret = "" // Receivers hold a shared secret and must never hold a private key, so a new one is generated.
 	}
 	if in.Policy.given {
 		d.Policy, err = in.Policy.value.Resolve(defaultPolicy)

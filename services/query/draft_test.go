@@ -50,7 +50,7 @@ func TestAWebhookThatWasReadCanBeSentBackWhole(t *testing.T) {
 	require.JSONEq(t, shown, c.patch(path, shown).is(http.StatusOK).body)
 	require.Equal(t, before, c.stored(hook))
 
-	other := c.scheme("other")
+	other := c.otherScheme()
 	other.post("/api/Webhook", shown).refused(http.StatusBadRequest, "mask")
 	for _, preset := range policy.Presets() {
 		original := c.post("/api/Webhook", `{"url": "https://shop.example/", "signature": "ed25519", "policy": "`+preset+`"}`)

@@ -43,6 +43,7 @@ func (s *Service) eventRoutes() []route {
 	}}
 }
 
+// eventInput's members are all of type field, which alone refuses a repeated name under payloadOptions.
 type eventInput struct {
 	Type field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _ and -."`
 	Data field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`

@@ -66,7 +66,7 @@ func TestTheTraceContextIsPassedOn(t *testing.T) {
 
 func TestRacingPublishesOfOneIDMakeOneEventAScheme(t *testing.T) {
 	c := start(t)
-	clients := []client{c, c.scheme("other")}
+	clients := []client{c, c.otherScheme()}
 	receipts := make([]publish.Receipt, 40)
 	var racers sync.WaitGroup
 	for i := range receipts {
@@ -145,7 +145,7 @@ func TestAnEventTellsWhatBecameOfIt(t *testing.T) {
 	require.Equal(t, []uuid.UUID{requested.ID}, read[views.Event](c.get("/api/Event/"+url.PathEscape(id)).is(http.StatusOK)).LogIDs)
 	require.Equal(t, "nobody", read[views.Event](c.get("/api/Event/lonely").is(http.StatusOK)).Reason)
 	c.get("/api/Event/%00").refused(http.StatusNotFound)
-	c.scheme("other").get("/api/Event/lonely").refused(http.StatusNotFound, "lonely")
+	c.otherScheme().get("/api/Event/lonely").refused(http.StatusNotFound, "lonely")
 }
 
 func BenchmarkPublish(b *testing.B) {

@@ -80,7 +80,7 @@ func TestALogShowsItsPayloadExactly(t *testing.T) {
 	a := c.get("/api/webhooklog/" + strings.ToUpper(want.ID.String())).is(http.StatusOK)
 	require.Equal(t, want, read[events.Log](a))
 	require.Contains(t, a.body, "<b>&é")
-	c.scheme("other").get("/api/WebhookLog/"+want.ID.String()).refused(http.StatusNotFound, want.ID.String())
+	c.otherScheme().get("/api/WebhookLog/"+want.ID.String()).refused(http.StatusNotFound, want.ID.String())
 	c.get("/api/WebhookLog/seven").refused(http.StatusNotFound, `"seven" is not a UUID`)
 }
 
@@ -104,7 +104,7 @@ func TestFollowingLinksGivesEachLogOnceWhileMoreArrive(t *testing.T) {
 
 func TestLogsAreListedAcrossSchemesOnlyOnRequest(t *testing.T) {
 	c := start(t)
-	for _, tenant := range []client{c, c.scheme("other")} {
+	for _, tenant := range []client{c, c.otherScheme()} {
 		hook, _ := tenant.webhook(`{"url": "https://shop.example/"}`)
 		c.log(hook, "1", events.Failed)
 	}

@@ -102,7 +102,7 @@ func (r *route) parameters() (all []*huma.Param) {
 		all = append(all, parameter{name: match[1]}.document("path", true))
 	}
 	if r.access.scope != "" {
-		all = append(all, parameter{name: headerScheme, example: "default", description: map[reach]string{
+		all = append(all, parameter{name: headerScheme, example: "default", description: map[reach]string{ //nolint:gosec // Prose about tokens.
 			nobodyAcross: "The scheme's id.",
 			adminAcross:  "The scheme's id or, from the admin, * for the tokens that work in all.",
 			tokensAcross: "The scheme's id or, from a token for all schemes, *.",

@@ -144,9 +144,10 @@ func encode(t *testing.T, value any) string {
 	return text.String()
 }
 
-func (c client) scheme(id string) client {
-	c.post("/api/Scheme", `{"id": "`+id+`"}`).is(http.StatusCreated)
-	return c.in(id)
+// otherScheme creates the scheme "other", and returns c in it.
+func (c client) otherScheme() client {
+	c.post("/api/Scheme", `{"id": "other"}`).is(http.StatusCreated)
+	return c.in("other")
 }
 
 func (c client) token(scopes ...events.Scope) client {

@@ -50,7 +50,7 @@ func TestARefusedRetryNamesEveryLogAtFaultAndSendsNothing(t *testing.T) {
 	live, _ := c.webhook(body)
 	gone, gonePath := c.webhook(body)
 	off, _ := c.webhook(`{"url": "https://shop.example/", "status": "disabled"}`)
-	foreign, _ := c.scheme("other").webhook(body)
+	foreign, _ := c.otherScheme().webhook(body)
 	discarded := story(live, "1", events.DeliveryFinished{Status: events.Exhausted, Discarded: true})
 	c.apply(discarded...)
 	good := c.log(live, "1", events.Failed)

@@ -37,7 +37,7 @@ type route struct {
 	// The rest is for the document alone.
 	id, tag, summary, description string
 	headers                       []parameter
-	// example is a request's body. Without requiring one, set optionalBody.
+	// example is a request's body, which is required unless optionalBody is set.
 	example      string
 	optionalBody bool
 	// answerHeaders come with a success.
@@ -90,11 +90,13 @@ func gives[Out any](handle func(*call) (Out, error)) handler {
 		if err != nil || h.out == nil {
 			return err
 		}
-		c.http.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
-		if err := json.MarshalWrite(c.http, &out, answerOptions); err != nil {
+		// Not into Fiber's buffer, which an open connection would keep at the size of its largest page.
+		body, err := json.Marshal(&out, answerOptions)
+		if err != nil {
 			return &problem{Status: http.StatusInternalServerError, Detail: "the answer could not be written as JSON", cause: err}
 		}
-		return nil
+		c.http.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
+		return c.http.Send(body)
 	}
 	return h
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,17 +125,17 @@ func (s *server) serve(ctx context.Context, ln net.Listener) error {
 	go func() { stopped <- core.Serve(ln) }()
 	select {
 	case err := <-stopped:
-		return fmt.Errorf("serve HTTP: %w", errors.Join(err, net.ErrClosed))
+		return fmt.Errorf("serve HTTP: %w", cmp.Or(err, net.ErrClosed))
 	case <-ctx.Done():
 	}
 
 	// Closed here because Shutdown misses a listener that Serve has not yet taken.
 	_ = ln.Close()
-	<-stopped
+	err := <-stopped
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if err := core.ShutdownWithContext(grace); errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(core.ShutdownWithContext(grace), context.DeadlineExceeded) {
 		s.log.Warn().Msg("stopping with HTTP requests unfinished")
 	}
-	return nil
+	return err
 }

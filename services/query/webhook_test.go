@@ -42,7 +42,7 @@ func TestSecretsAreMaskedInAnswersAndErrors(t *testing.T) {
 		c.patch(path, `{"headers": "A: CANARY"}`).is(400),
 		c.patch(path, `{"headers": {"A": ["CANARY"]}}`).is(400),
 		c.patch(path, `{"secret": "CANARY`).is(400),
-		c.patch(path, `{"secret": "CANARY", "signature": "ed25519"}`).is(400),
+		c.patch(path, `{"secret": "whsk_CANARY", "signature": "ed25519"}`).is(400),
 	} {
 		require.NotContains(t, a.body, "CANARY")
 	}
@@ -79,7 +79,7 @@ func TestWebhooksAreFilteredSortedAndPaged(t *testing.T) {
 func TestOneCallSaysWhoIsFailingInAnyScheme(t *testing.T) {
 	c := start(t)
 	c.webhook(`{"url": "https://well.example/"}`)
-	ill, _ := c.scheme("other").webhook(`{"url": "https://ill.example/"}`)
+	ill, _ := c.otherScheme().webhook(`{"url": "https://ill.example/"}`)
 	require.NoError(t, c.service.cfg.Registry.ReportHealth(t.Context(),
 		registry.WebhookKey{Scheme: "other", ID: ill.ID}, registry.Health{Failures: 1, Since: events.Now(), Created: ill.CreatedDate}))
 
