@@ -9,6 +9,7 @@ import (
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/publish"
+	"github.com/hookline/hookline/internal/retention"
 	"github.com/hookline/hookline/internal/sender"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/services/dispatcher"
@@ -17,6 +18,9 @@ import (
 	"github.com/hookline/hookline/services/projector"
 	"github.com/hookline/hookline/services/query"
 )
+
+// roleRetention goes with the projector, since both write to the views.
+const roleRetention = "retention"
 
 func (s *Server) addServices(ctx context.Context) error {
 	add := map[string]func(context.Context, zerolog.Logger) error{
@@ -80,6 +84,15 @@ func (s *Server) addProjector(_ context.Context, log zerolog.Logger) error {
 		return err
 	}
 	s.lead(serviceProjector, service.Run)
+	job, err := retention.New(retention.Config{
+		Broker: s.broker, Registry: s.registry, Views: s.views,
+		Retention: s.settings.WebhookLogRetention.Std(), Interval: s.settings.RetentionInterval.Std(),
+		Log: s.log.With().Str("service", roleRetention).Logger(),
+	})
+	if err != nil {
+		return err
+	}
+	s.lead(roleRetention, job.Run)
 	return nil
 }
 
@@ -107,8 +120,8 @@ func (s *Server) addQuery(_ context.Context, log zerolog.Logger) error {
 	local := datadir.Client{URL: s.URL, Token: s.Credentials.AdminToken}
 	service, err := query.New(query.Config{
 		Broker: s.broker, Registry: s.registry, Views: s.views,
-		Publisher:  &publish.Publisher{Broker: s.broker, MaxPayload: int(s.settings.MaxPayload)},
-		AdminToken: s.Credentials.AdminToken,
+		Publisher:     &publish.Publisher{Broker: s.broker, MaxPayload: int(s.settings.MaxPayload)},
+		AdminToken:    s.Credentials.AdminToken,
 		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(),
 		Version: s.version, Metrics: s.metrics.Handler(), Ready: s.ready, Log: log,
 	})
