@@ -16,6 +16,7 @@ import (
 type serveCmd struct {
 	Config configFile `help:"YAML file whose keys are these flags' names. Flags outrank the environment, which outranks the file."`
 	server.Settings
+	PprofListen string `help:"Serve Go's CPU and memory profiles at this address, without a token. Off unless given."`
 	logFlags
 }
 
@@ -28,6 +29,9 @@ func (*serveCmd) Help() string {
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
+	if err := servePprof(c.PprofListen, c.logger()); err != nil {
+		return err
+	}
 	s, err := server.Open(ctx, c.Settings, version(), c.logger())
 	if err != nil {
 		return err
