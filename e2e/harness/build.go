@@ -1,0 +1,61 @@
+// Package harness runs the real hookline binary as a process, beside scripted
+// receivers and a stock NATS server, all on loopback. Whatever it starts ends with the test.
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Environment variables that name ready binaries, which are then not built.
+const (
+	BinaryVariable     = "E2E_HOOKLINE"
+	NATSBinaryVariable = "E2E_NATS_SERVER"
+)
+
+var (
+	binDir     string
+	hookline   = builder(BinaryVariable, "hookline", "github.com/hookline/hookline/cmd/hookline")
+	natsServer = builder(NATSBinaryVariable, "nats-server", "github.com/nats-io/nats-server/v2")
+)
+
+// Main runs a package's tests and then removes the binaries built for them. Call it from TestMain.
+func Main(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "hookline-e2e-"); err != nil {
+		panic(err)
+	}
+	code := m.Run()
+	_ = os.RemoveAll(binDir)
+	os.Exit(code)
+}
+
+// Binary returns the path of hookline, which is built once for all of a package's tests.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := hookline()
+	require.NoError(t, err)
+	return path
+}
+
+func builder(variable, name, pkg string) func() (string, error) {
+	return sync.OnceValues(func() (string, error) {
+		if ready := os.Getenv(variable); ready != "" {
+			return filepath.Abs(ready)
+		}
+		if binDir == "" {
+			return "", fmt.Errorf("build %s: TestMain must call harness.Main", name)
+		}
+		path := filepath.Join(binDir, name)
+		if output, err := exec.Command("go", "build", "-o", path, pkg).CombinedOutput(); err != nil {
+			return "", fmt.Errorf("build %s: %w\n%s", name, err, output)
+		}
+		return path, nil
+	})
+}

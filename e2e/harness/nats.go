@@ -1,0 +1,102 @@
+package harness
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+)
+
+// NATS is a stock nats-server with JetStream, as a process.
+type NATS struct {
+	*Process
+	// URL stays the same over restarts.
+	URL string
+
+	t    testing.TB
+	args []string
+}
+
+// StartNATS runs a server on a free port. config is added to its configuration file.
+// Start it before the Hookline that uses it, so that it is the last to end.
+func StartNATS(t testing.TB, config string) *NATS {
+	t.Helper()
+	dir := t.TempDir()
+	file := filepath.Join(dir, "nats.conf")
+	require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
+	n := &NATS{t: t, args: []string{"--config", file, "--jetstream", "--store_dir", dir, "--addr", "127.0.0.1", "--port", "-1"}}
+	t.Cleanup(func() {
+		if n.Process != nil {
+			n.Kill()
+		}
+	})
+	n.Start()
+	return n
+}
+
+// Start runs the server, again after Stop or Kill, on the same store and port.
+func (n *NATS) Start() {
+	n.t.Helper()
+	path, err := natsServer()
+	require.NoError(n.t, err)
+	n.Process = spawn(n.t, nil, path, n.args...)
+	port := n.AwaitOutput(`(?s)client connections on 127\.0\.0\.1:(\d+).*Server is ready`)[1]
+	n.URL, n.args[len(n.args)-1] = "nats://127.0.0.1:"+port, port
+}
+
+// Connect returns a stock client that does not reconnect.
+func Connect(t testing.TB, url string, options ...nats.Option) (*nats.Conn, jetstream.JetStream) {
+	t.Helper()
+	conn, err := nats.Connect(url, append([]nats.Option{nats.NoReconnect(), nats.Timeout(Patience)}, options...)...)
+	require.NoError(t, err)
+	t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(Patience))
+	require.NoError(t, err)
+	return conn, js
+}
+
+// Publisher connects to the embedded server as the user publisher.
+func (s *Server) Publisher(options ...nats.Option) (*nats.Conn, jetstream.JetStream) {
+	s.t.Helper()
+	return Connect(s.t, s.NATSAddr, append(options, nats.UserInfo("publisher", PublisherPassword))...)
+}
+
+// Auditor connects to the embedded server as the user auditor.
+func (s *Server) Auditor(options ...nats.Option) (*nats.Conn, jetstream.JetStream) {
+	s.t.Helper()
+	return Connect(s.t, s.NATSAddr, append(options, nats.UserInfo("auditor", AuditorPassword))...)
+}
+
+// Facts reads, as the auditor, all that the record or the dead letters hold under a subject.
+func (s *Server) Facts(subject string) (facts []events.Fact) {
+	s.t.Helper()
+	conn, js := s.Auditor()
+	defer conn.Close()
+	stream := events.LogStream
+	if strings.HasPrefix(subject, events.DeadPrefix) {
+		stream = events.DeadStream
+	}
+	consumer, err := js.CreateConsumer(s.t.Context(), stream, jetstream.ConsumerConfig{
+		FilterSubject: subject, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
+	})
+	require.NoError(s.t, err)
+	for before := -1; before < len(facts); {
+		before = len(facts)
+		batch, err := consumer.FetchNoWait(500)
+		require.NoError(s.t, err)
+		for msg := range batch.Messages() {
+			fact, err := events.Decode(msg.Data())
+			require.NoError(s.t, err)
+			facts = append(facts, fact)
+		}
+		require.NoError(s.t, batch.Error())
+	}
+	return facts
+}
