@@ -64,6 +64,7 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 	}
 	defer consuming.Stop()
 
+	closed := consuming.Closed() // Each call starts a goroutine that lives as long as the consumer.
 	last := r.After
 	idle := time.NewTicker(time.Second)
 	defer idle.Stop()
@@ -71,7 +72,7 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-consuming.Closed():
+		case <-closed:
 			return fmt.Errorf("follow %s: %w", s.name, ErrClosed)
 		case <-idle.C:
 			// A purge can take the message that would have ended a bounded read.
