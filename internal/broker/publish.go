@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/nats-io/nats.go"
@@ -18,9 +19,15 @@ const (
 	minAtomicBatch = 8
 	// batchHeaderBytes bounds what publishAtomic adds to a message.
 	batchHeaderBytes = 128
-
-	errCodeBatchHasDuplicate jetstream.ErrorCode = 10201
 )
+
+// batchRefusals store nothing, and do not apply to single writes.
+var batchRefusals = []jetstream.ErrorCode{
+	10201, // An id is a duplicate. Single writes tell which.
+	10176, // Incomplete, which is also the answer once an earlier message of the batch was refused.
+	10199, // Larger than this server allows.
+	10210, // Too many batches are open, as any publisher can cause.
+}
 
 // publish stores msgs in order, in batches that JetStream accepts.
 func (w *writer) publish(msgs []*nats.Msg) ([]Ack, error) {
@@ -42,8 +49,7 @@ func (w *writer) publish(msgs []*nats.Msg) ([]Ack, error) {
 func (w *writer) publishBatch(msgs []*nats.Msg) ([]Ack, error) {
 	if w.atomic && len(msgs) >= minAtomicBatch {
 		acks, err := w.publishAtomic(msgs)
-		// One duplicate id refuses a whole batch. Single writes tell which it was.
-		if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != errCodeBatchHasDuplicate {
+		if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || !slices.Contains(batchRefusals, refusal.ErrorCode) {
 			return acks, err
 		}
 	}
