@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/hookline/hookline/internal/guard"
@@ -42,6 +43,8 @@ func failure(ctx context.Context, err error, timeout time.Duration) Result {
 	case isOp:
 		return result(policy.FailureConnection, op.Err.Error(), false)
 	default:
-		return result(policy.FailureConnection, err.Error(), false)
+		// What is not HTTP gets quoted, and may be the request itself, echoed with its query and headers.
+		phrase, _, _ := strings.Cut(err.Error(), ` "`)
+		return result(policy.FailureConnection, strings.TrimSuffix(phrase, ":"), false)
 	}
 }

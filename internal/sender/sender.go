@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/policy"
@@ -110,7 +111,8 @@ func (s *Sender) Send(ctx context.Context, r Request) Result {
 	}
 	// The body of a 101 is the bare connection, which no deadline would end.
 	if response.ContentLength != 0 && response.StatusCode != http.StatusSwitchingProtocols {
-		start, _ := io.ReadAll(io.LimitReader(response.Body, MaxResponse))
+		// With the rest of a character that the limit cuts, text drops it and does not call it invalid.
+		start, _ := io.ReadAll(io.LimitReader(response.Body, MaxResponse+utf8.UTFMax-1))
 		result.Response = text(string(start), MaxResponse)
 		if response.ContentLength > MaxResponse && response.ContentLength <= maxDrain {
 			_, _ = io.Copy(io.Discard, response.Body)
