@@ -38,6 +38,14 @@ var special = [][]network{
 // nat64 addresses stand for the IPv4 address in their last four bytes.
 var nat64 = netip.MustParsePrefix("64:ff9b::/96")
 
+func unwrapNAT64(addr netip.Addr) netip.Addr {
+	if !nat64.Contains(addr) {
+		return addr
+	}
+	bytes := addr.As16()
+	return netip.AddrFrom4([4]byte(bytes[12:]))
+}
+
 // BlockedError refuses an address.
 type BlockedError struct {
 	Addr netip.Addr
@@ -66,8 +74,9 @@ func New(networks []string) (Guard, error) {
 		if err != nil {
 			return Guard{}, fmt.Errorf("%q is not a network; write it like 10.0.0.0/8", text)
 		}
-		if prefix.Addr().Is4In6() && prefix.Bits() >= 96 {
-			prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-96)
+		// Check sees an IPv4 address in IPv6 form as IPv4, so an exemption must too.
+		if v4 := unwrapNAT64(prefix.Addr().Unmap()); v4.Is4() && prefix.Bits() >= 96 {
+			prefix = netip.PrefixFrom(v4, prefix.Bits()-96)
 		}
 		g.allowed = append(g.allowed, prefix)
 	}
@@ -77,10 +86,10 @@ func New(networks []string) (Guard, error) {
 // Check returns a [*BlockedError] unless addr is public or exempt.
 func (g Guard) Check(addr netip.Addr) error {
 	addr = addr.WithZone("").Unmap() // No prefix contains an address that has a zone.
-	if nat64.Contains(addr) {
-		bytes := addr.As16()
-		addr = netip.AddrFrom4([4]byte(bytes[12:]))
+	if !addr.IsValid() {
+		return &BlockedError{Addr: addr, Kind: "malformed"}
 	}
+	addr = unwrapNAT64(addr)
 	for _, prefix := range g.allowed {
 		if prefix.Contains(addr) {
 			return nil
