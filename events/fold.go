@@ -76,7 +76,7 @@ func (h *History) addAttempt(data *DeliveryAttempted) {
 	}
 	h.Attempts = slices.Insert(h.Attempts, at, data.Attempt)
 	// Numbers follow position, so they rise even where a crash made the dispatcher reuse one.
-	for i := range h.Attempts {
+	for i := at; i < len(h.Attempts); i++ {
 		h.Attempts[i].Number = i + 1
 	}
 	if data.NextAttemptDate.After(h.Due) {

@@ -21,7 +21,7 @@ func DeriveID(stored time.Time, sequence uint64, owner uuid.UUID) uuid.UUID {
 	copy(seed[8:], owner[:])
 	sum := sha256.Sum256(seed[:])
 
-	micros := uint64(stored.UnixMicro()) //nolint:gosec // No stream is older than 1970.
+	micros := uint64(stored.UnixMicro())
 	const version7, variant = 0x7000, 0x80
 	var id uuid.UUID
 	binary.BigEndian.PutUint64(id[:], micros/1000<<16|version7|micros%1000*4096/1000)

@@ -16,9 +16,9 @@ const (
 // None of the streams sets MaxAge, which would remove messages that are still
 // waiting. The retention job purges them instead.
 
-// EventsStreamConfig defines the stream that takes published events, and
+// PublishStreamConfig defines the stream that takes published events, and
 // remembers their ids for dedupeWindow.
-func EventsStreamConfig(dedupeWindow time.Duration) jetstream.StreamConfig {
+func PublishStreamConfig(dedupeWindow time.Duration) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:               EventsStream,
 		Description:        "Events as they were published",

@@ -82,7 +82,7 @@ func (b *Broker) leadOnce(ctx context.Context, role string, work func(context.Co
 			revision, expires = renewed, asked.Add(leaseTTL-leaseInterval)
 		case time.Now().After(expires):
 			stop(ErrLeadLost)
-			<-done
+			<-done //nolint:errcheck // The lost lease is the cause of whatever work returns.
 			return errors.Join(ErrLeadLost, err)
 		}
 	}

@@ -62,7 +62,7 @@ func (b *Broker) provision(ctx context.Context) error {
 		field  **Stream
 		config jetstream.StreamConfig
 	}{
-		{&b.Events, events.EventsStreamConfig(b.cfg.DedupeWindow)},
+		{&b.Events, events.PublishStreamConfig(b.cfg.DedupeWindow)},
 		{&b.Log, events.LogStreamConfig()},
 		{&b.Dead, events.DeadStreamConfig()},
 		{&b.Retry, retryStreamConfig()},

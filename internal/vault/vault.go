@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 )
 
 // MinKeyLength is in characters. The key is not stretched, so it should be random.
@@ -21,8 +22,8 @@ type Vault struct{ aead cipher.AEAD }
 
 // New derives the vault's key from any text of [MinKeyLength] or more characters.
 func New(key string) (*Vault, error) {
-	if len(key) < MinKeyLength {
-		return nil, fmt.Errorf("the encryption key has %d characters; it needs %d or more", len(key), MinKeyLength)
+	if length := utf8.RuneCountInString(key); length < MinKeyLength {
+		return nil, fmt.Errorf("the encryption key has %d characters; it needs %d or more", length, MinKeyLength)
 	}
 	derived, err := hkdf.Key(sha256.New, []byte(key), nil, "hookline secrets v1", 32)
 	if err != nil {
@@ -42,7 +43,7 @@ func New(key string) (*Vault, error) {
 // Seal encrypts plain. It opens only under the same label, so one webhook's
 // secrets cannot be moved to another.
 func (v *Vault) Seal(label string, plain []byte) []byte {
-	return v.aead.Seal(nil, nil, plain, []byte(label))
+	return v.aead.Seal(nil, nil, plain, []byte(label)) //nolint:gosec // This AEAD draws its own random nonce.
 }
 
 // Open reverses Seal, or returns [ErrWrongKey].
