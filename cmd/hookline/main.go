@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -29,20 +28,29 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
 
-	parser := kong.Must(&commands{},
+	command, err := newParser(ctx).Parse(os.Args[1:])
+	if err != nil {
+		note("hookline: %v", err)
+		note("See hookline --help.")
+		return exitUsage
+	}
+	switch err := command.Run(); {
+	case err == nil:
+		return 0
+	case errors.As(err, new(usageError)):
+		note("hookline: %v", err)
+		return exitUsage
+	default:
+		note("hookline: %s", explain(err))
+		return exitFailure
+	}
+}
+
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{},
 		kong.Name("hookline"),
 		kong.Description("Hookline signs and delivers webhooks, retries by a stated policy, and keeps the record."),
 		kong.DefaultEnvars("HOOKLINE"),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
-	command, err := parser.Parse(os.Args[1:])
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "hookline: %v\nSee hookline --help.\n", err)
-		return exitUsage
-	}
-	if err := command.Run(); err != nil && !errors.Is(err, context.Canceled) {
-		fmt.Fprintf(os.Stderr, "hookline: %v\n", err)
-		return exitFailure
-	}
-	return 0
 }

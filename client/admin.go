@@ -1,0 +1,121 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/policy"
+)
+
+const (
+	schemesPath   = "/api/Scheme"
+	tokensPath    = "/api/Token" //nolint:gosec // A route.
+	retentionPath = "/api/Setting/WebhookLogRetention"
+)
+
+func schemePath(id string) string { return schemesPath + "/" + url.PathEscape(id) }
+
+type schemeInput struct {
+	ID   string `json:"id,omitzero"`
+	Name string `json:"name"`
+}
+
+// CreateScheme generates the id if it is empty. All calls on schemes need the admin token.
+func (c *Client) CreateScheme(ctx context.Context, id, name string) (events.Scheme, error) {
+	return call[events.Scheme](ctx, c, http.MethodPost, schemesPath, schemeInput{id, name})
+}
+
+// ListSchemes returns one page of schemes, by id unless q sorts them.
+func (c *Client) ListSchemes(ctx context.Context, q Query) (Page[events.Scheme], error) {
+	return list[events.Scheme](ctx, c, schemesPath, q)
+}
+
+// Schemes walks every scheme that q selects.
+func (c *Client) Schemes(ctx context.Context, q Query) iter.Seq2[events.Scheme, error] {
+	return walk[events.Scheme](ctx, c, schemesPath, q)
+}
+
+// Scheme returns one scheme.
+func (c *Client) Scheme(ctx context.Context, id string) (events.Scheme, error) {
+	return call[events.Scheme](ctx, c, http.MethodGet, schemePath(id), nil)
+}
+
+// RenameScheme changes a scheme's name. Its id cannot change.
+func (c *Client) RenameScheme(ctx context.Context, id, name string) (events.Scheme, error) {
+	return call[events.Scheme](ctx, c, http.MethodPatch, schemePath(id), schemeInput{Name: name})
+}
+
+// DeleteScheme removes a scheme with its webhooks, tokens, logs and facts.
+func (c *Client) DeleteScheme(ctx context.Context, id string) error {
+	return c.Do(ctx, Request{Method: http.MethodDelete, Path: schemePath(id)}, nil)
+}
+
+// TokenInput asks for a token, which is never wider than its maker.
+type TokenInput struct {
+	Name   string         `json:"name"`
+	Scopes []events.Scope `json:"scopes"`
+	// ExpiresDate is the maker's own, if zero.
+	ExpiresDate time.Time `json:"expiresDate,omitzero"`
+}
+
+// CreatedToken is the only answer that holds a token's text.
+type CreatedToken struct {
+	events.Token
+	Text string `json:"token"`
+}
+
+// CreateToken makes a token for the client's scheme.
+func (c *Client) CreateToken(ctx context.Context, in TokenInput) (CreatedToken, error) {
+	return call[CreatedToken](ctx, c, http.MethodPost, tokensPath, in)
+}
+
+// ListTokens returns one page of the scheme's tokens, oldest first unless q sorts them.
+func (c *Client) ListTokens(ctx context.Context, q Query) (Page[events.Token], error) {
+	return list[events.Token](ctx, c, tokensPath, q)
+}
+
+// Tokens walks every token of the scheme that q selects.
+func (c *Client) Tokens(ctx context.Context, q Query) iter.Seq2[events.Token, error] {
+	return walk[events.Token](ctx, c, tokensPath, q)
+}
+
+// DeleteToken revokes a token at once.
+func (c *Client) DeleteToken(ctx context.Context, id uuid.UUID) error {
+	return c.Do(ctx, Request{Method: http.MethodDelete, Path: tokensPath + "/" + id.String()}, nil)
+}
+
+// Caller describes the client's own token.
+type Caller struct {
+	Name string `json:"name"`
+	// SchemeID is a scheme's id or [events.AllSchemes].
+	SchemeID    string         `json:"schemeId"`
+	Scopes      []events.Scope `json:"scopes"`
+	Admin       bool           `json:"admin"`
+	ExpiresDate *time.Time     `json:"expiresDate"`
+}
+
+// Me works with any valid token, whatever the client's scheme.
+func (c *Client) Me(ctx context.Context) (Caller, error) {
+	return call[Caller](ctx, c, http.MethodGet, "/api/Me", nil)
+}
+
+type retention struct {
+	Value policy.Duration `json:"value"`
+}
+
+// Retention returns how long ended logs are kept. It needs the admin token.
+func (c *Client) Retention(ctx context.Context) (time.Duration, error) {
+	setting, err := call[retention](ctx, c, http.MethodGet, retentionPath, nil)
+	return setting.Value.Std(), err
+}
+
+// SetRetention outranks --webhook-log-retention, without a restart. It needs the admin token.
+func (c *Client) SetRetention(ctx context.Context, keep time.Duration) error {
+	return c.Do(ctx, Request{Method: http.MethodPut, Path: retentionPath, Body: retention{policy.Duration(keep)}}, nil)
+}

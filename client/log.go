@@ -1,0 +1,85 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+)
+
+// MaxBatch is the most events in one publish, and the most logs in one retry.
+const MaxBatch = 1000
+
+const logsPath = "/api/WebhookLog"
+
+// ListLogs returns one page of logs, newest first unless q sorts them.
+func (c *Client) ListLogs(ctx context.Context, q Query) (Page[events.Log], error) {
+	return list[events.Log](ctx, c, logsPath, q)
+}
+
+// Logs walks every log that q selects, a page at a time. In the default order
+// it meets each once, even while more arrive. An error ends the walk.
+func (c *Client) Logs(ctx context.Context, q Query) iter.Seq2[events.Log, error] {
+	return walk[events.Log](ctx, c, logsPath, q)
+}
+
+// Log returns one log, with its attempts.
+func (c *Client) Log(ctx context.Context, id uuid.UUID) (events.Log, error) {
+	return call[events.Log](ctx, c, http.MethodGet, logsPath+"/"+id.String(), nil)
+}
+
+// LogAsOf returns a log as it stood at a past time.
+func (c *Client) LogAsOf(ctx context.Context, id uuid.UUID, at time.Time) (log events.Log, err error) {
+	err = c.Do(ctx, Request{Path: logsPath + "/" + id.String(), Query: url.Values{"asOf": {at.UTC().Format(time.RFC3339Nano)}}}, &log)
+	return log, err
+}
+
+type count struct {
+	Count int `json:"count"`
+}
+
+// Retry makes one more attempt for each of up to [MaxBatch] logs, and returns
+// their number. It is all or nothing: the [*Problem] names each log at fault.
+func (c *Client) Retry(ctx context.Context, ids ...uuid.UUID) (int, error) {
+	done, err := call[count](ctx, c, http.MethodPost, logsPath+"/RetryWebhook", ids)
+	return done.Count, err
+}
+
+// Recovery selects a webhook's undelivered logs by when they were created.
+type Recovery struct {
+	Since time.Time `json:"since"`
+	// Until is now, if zero.
+	Until time.Time `json:"until,omitzero"`
+	// IncludeRetrying adds the logs that wait for an automatic retry.
+	IncludeRetrying bool `json:"includeRetrying,omitzero"`
+}
+
+// Recover sends those logs again, and returns their number once every retry is durable.
+func (c *Client) Recover(ctx context.Context, webhookID uuid.UUID, r Recovery) (int, error) {
+	done, err := call[count](ctx, c, http.MethodPost, webhookPath(webhookID)+"/Recover", r)
+	return done.Count, err
+}
+
+// EventOutcome says what became of a published event.
+type EventOutcome struct {
+	ID       string `json:"id"`
+	SchemeID string `json:"schemeId"`
+	Type     string `json:"type"`
+	// Status is matched, unmatched or rejected. Reason explains the last two.
+	Status string      `json:"status"`
+	Reason string      `json:"reason,omitempty"`
+	LogIDs []uuid.UUID `json:"logIds"`
+	// Data is an unmatched event's payload, or the start of a rejected message.
+	Data        string    `json:"data,omitempty"`
+	CreatedDate time.Time `json:"createdDate"`
+}
+
+// Event looks an event up by its id. One that was just published gives 404 for some moments.
+func (c *Client) Event(ctx context.Context, id string) (EventOutcome, error) {
+	return call[EventOutcome](ctx, c, http.MethodGet, "/api/Event/"+url.PathEscape(id), nil)
+}
