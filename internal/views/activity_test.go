@@ -17,8 +17,8 @@ func countsActivity(t *testing.T, cfg views.Config) {
 	start := events.Now().Truncate(time.Hour).Add(-2 * time.Hour)
 	request, neighbour := requested("a", "{}"), requested("b", "{}")
 	facts := []events.Fact{attempted(request, 503, 30), attempted(request, 503, 10), attempted(request, 200, 5), attempted(neighbour, 200, 1)}
-	for i, minute := range []time.Duration{0, 0, 9, 0} {
-		facts[i].Data.(*events.DeliveryAttempted).Attempt.CreatedDate = start.Add(minute * time.Minute)
+	for i, later := range []time.Duration{0, 0, 9 * time.Minute, 0} {
+		facts[i].Data.(*events.DeliveryAttempted).Attempt.CreatedDate = start.Add(later)
 	}
 	viewstest.Apply(t, store, facts[0], facts[0], request)
 	viewstest.Apply(t, store, facts...)

@@ -120,18 +120,15 @@ func (b *batch) writeDrafts(drafts []*draft) error {
 		inserts = append(inserts, d.appendChanging(values))
 		b.memory.remember(&d.logRow, d.scheme)
 	}
-	for _, step := range []struct {
-		query string
-		rows  [][]any
-	}{
-		{"DELETE FROM logs WHERE key = ?", stubs},
-		{"UPDATE logs SET (" + changingColumns + ") = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", updates},
-		{"INSERT INTO logs (key, id, scheme, target, event_id, event_type, created, " + changingColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", inserts},
-		{"INSERT INTO payloads VALUES (?, ?)", payloads},
-	} {
-		if err := b.tx.execRows(step.query, step.rows); err != nil {
-			return err
-		}
+	err := b.tx.execRows("DELETE FROM logs WHERE key = ?", stubs)
+	if err == nil {
+		err = b.tx.execRows("UPDATE logs SET ("+changingColumns+") = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", updates)
 	}
-	return nil
+	if err == nil {
+		err = b.tx.insertRows("logs (key, id, scheme, target, event_id, event_type, created, "+changingColumns+")", inserts)
+	}
+	if err == nil {
+		err = b.tx.insertRows("payloads", payloads)
+	}
+	return err
 }

@@ -36,6 +36,9 @@ func init() {
 
 func (sqliteDialect) bind(query string) string { return query }
 
+// insert spares SQLite a journal from which to undo half a statement.
+func (sqliteDialect) insert() string { return "INSERT OR FAIL" }
+
 func (sqliteDialect) blob() string { return "?" }
 
 func (sqliteDialect) oneOf(values [][]byte) fragment {
@@ -72,6 +75,8 @@ func (postgresDialect) bind(query string) string {
 	}
 	return numbered.String()
 }
+
+func (postgresDialect) insert() string { return "INSERT" }
 
 func (postgresDialect) blob() string { return "CAST(? AS bytea)" }
 
@@ -123,7 +128,7 @@ func escapedPattern(r rune) string {
 var unfolded = sync.OnceValue(func() map[rune][]rune {
 	others := map[rune][]rune{}
 	for _, cased := range unicode.CaseRanges {
-		for r := rune(cased.Lo); r <= rune(cased.Hi); r++ { //nolint:gosec // Both are code points.
+		for r := rune(cased.Lo); r <= rune(cased.Hi); r++ {
 			if folded, _ := utf8.DecodeRuneInString(sieve.Fold(string(r))); folded != r {
 				others[folded] = append(others[folded], r)
 			}

@@ -19,6 +19,8 @@ type engine interface {
 	pool(access) *sql.DB
 	// begin returns the statements that start a transaction.
 	begin(access) string
+	// makeRoom precedes each write.
+	makeRoom(context.Context) error
 	// execEach runs one statement for each row of arguments, at the least cost a row.
 	execEach(ctx context.Context, conn *sql.Conn, query string, rows [][]any) error
 	// explain adds advice to an error that an operator must act on.
@@ -37,6 +39,8 @@ type engine interface {
 // dialect spells what standard SQL leaves open. Statements use ? for parameters.
 type dialect interface {
 	bind(query string) string
+	// insert is the verb that adds rows at the least cost, where any error ends the transaction.
+	insert() string
 	// blob is a parameter that holds bytes.
 	blob() string
 	// oneOf returns the test, to follow a column, for being among values.

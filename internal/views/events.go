@@ -59,7 +59,7 @@ func (b *batch) flushEvents() error {
 func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 	event := Event{ID: id, SchemeID: scheme, Status: EventMatched}
 	err := s.read(ctx, func(tx *transaction) error {
-		logs := compose("SELECT id, event_type, created FROM "+tx.logsBy("logs_by_event")+" WHERE {} AND {} ORDER BY created, id",
+		logs := compose("SELECT id, event_type, created FROM "+tx.logsBy("logs_by_event")+" WHERE {} AND +{} ORDER BY +created, id",
 			frag("event_id = ?", []byte(id)), inScheme(scheme))
 		err := tx.each(logs, func(rows *sql.Rows) error {
 			var log uuid.UUID

@@ -28,7 +28,7 @@ func (s *Store) LogsByID(ctx context.Context, scheme string, ids []uuid.UUID) (l
 func (tx *transaction) logsByID(scheme string, ids []uuid.UUID) ([]events.Log, error) {
 	keyOf := make(map[uuid.UUID]int64, len(ids))
 	for some := range slices.Chunk(idBytes(ids), maxListLength) {
-		query := compose("SELECT id, key FROM "+tx.logsBy("logs_by_id")+" WHERE id {} AND {} AND target IS NOT NULL", tx.oneOf(some), inScheme(scheme))
+		query := compose("SELECT id, key FROM "+tx.logsBy("logs_by_id")+" WHERE id {} AND +{} AND +target IS NOT NULL", tx.oneOf(some), inScheme(scheme))
 		err := tx.each(query, func(rows *sql.Rows) error {
 			var id uuid.UUID
 			var key int64
@@ -109,7 +109,7 @@ func sizeOf(log *events.Log) int {
 // purged some since. There are none for a log that is not known.
 func (s *Store) Sequences(ctx context.Context, scheme string, id uuid.UUID) (sequences []uint64, err error) {
 	err = s.read(ctx, func(tx *transaction) error {
-		query := compose("SELECT "+logColumns+" FROM "+tx.logsBy("logs_by_id")+" WHERE {} AND {}", frag("id = ?", id[:]), inScheme(scheme))
+		query := compose("SELECT "+logColumns+" FROM "+tx.logsBy("logs_by_id")+" WHERE {} AND +{}", frag("id = ?", id[:]), inScheme(scheme))
 		return tx.each(query, func(rows *sql.Rows) error {
 			row, err := scanLog(rows)
 			if err == nil {

@@ -55,7 +55,7 @@ func (m migration) peek(ctx context.Context, table, column string, into any) err
 	var tables int
 	err := m.db.QueryRowContext(ctx, m.hasTable, table).Scan(&tables)
 	if err == nil && tables > 0 {
-		err = m.db.QueryRowContext(ctx, "SELECT "+column+" FROM "+table).Scan(into) //nolint:gosec // Both are constants.
+		err = m.db.QueryRowContext(ctx, "SELECT "+column+" FROM "+table).Scan(into)
 	}
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil

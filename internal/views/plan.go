@@ -124,9 +124,14 @@ func spanOf(filter sieve.Filter) (s span, rest sieve.Filter) {
 	return s, rest
 }
 
-// within tests that l is in the range d and in s.
+// within tests that l is in the range d and in s. Here and elsewhere, a +
+// before a column keeps PostgreSQL from preferring another index for its sake.
 func (r route) within(s span) fragment {
-	return frag(r.link+" AND l.created BETWEEN ? AND ?", s.from, s.through)
+	created := "l.created"
+	if r.index == "logs_by_id" || r.index == "logs_by_event" {
+		created = "+l.created"
+	}
+	return frag(r.link+" AND "+created+" BETWEEN ? AND ?", s.from, s.through)
 }
 
 // matches tests what within leaves open.
@@ -135,7 +140,7 @@ func (r route) matches(d dialect) fragment {
 	if r.index == "logs_by_state" {
 		return test // No range holds stubs, and a count then need not leave the index.
 	}
-	return compose("l.state < "+strconv.Itoa(stateStub)+" AND {}", test)
+	return compose("+l.state < "+strconv.Itoa(stateStub)+" AND {}", test)
 }
 
 // scan is the FROM and WHERE of every log of r that passes test.

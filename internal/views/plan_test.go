@@ -29,10 +29,14 @@ func readsRanges(t *testing.T, cfg views.Config) {
 		facts = append(facts, request, attempted(request, 200, 1))
 	}
 	viewstest.Apply(t, store, facts...)
+	checkPlans(t, cfg, store, rare)
 	if cfg.URL != "" {
 		require.NoError(t, store.Exec(t.Context(), "ANALYZE logs, schemes, states, targets"))
+		checkPlans(t, cfg, store, rare)
 	}
+}
 
+func checkPlans(t *testing.T, cfg views.Config, store *views.Store, rare events.Fact) {
 	const byState, byTarget, byType = "logs_by_state (scheme=? AND state=? AND created>? AND created<?)",
 		"logs_by_target (target=? AND created>? AND created<?)", "logs_by_type (event_type=? AND scheme=? AND created>? AND created<?)"
 	rareHook, busyHook := "webhookId=="+requestOf(rare).Webhook.ID.String(), "webhookId=="+hook.ID.String()

@@ -108,10 +108,14 @@ func (e *postgresEngine) begin(mode access) string {
 			SELECT pg_advisory_xact_lock(` + strconv.FormatInt(e.writeLock, 10) + `);
 			LOCK progress IN ACCESS SHARE MODE`
 	}
+	// Statistics lag behind a burst. The planner would then sort a whole range that it takes for a few rows.
 	return `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+		SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_seqscan = off;
 		SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off; SET LOCAL statement_timeout = '11s';
 		LOCK progress IN ACCESS SHARE MODE`
 }
+
+func (*postgresEngine) makeRoom(context.Context) error { return nil }
 
 func (*postgresEngine) execEach(ctx context.Context, conn *sql.Conn, query string, rows [][]any) error {
 	var batch pgx.Batch
@@ -159,7 +163,7 @@ func (e *postgresEngine) dropFresh(ctx context.Context) error {
 }
 
 func (e *postgresEngine) promote(ctx context.Context, s *Store, fresh engine, finish func() error) error {
-	defer fresh.close() //nolint:errcheck // Its work is committed.
+	defer fresh.close()
 	if _, err := fresh.pool(writing).ExecContext(ctx, "ANALYZE schemes, targets, states, logs, events"); err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ func (s *Store) Rebuild(ctx context.Context, catchUp func(fresh *Store) error) e
 		_ = s.engine.dropFresh(tidying) // The next rebuild tries again.
 		return fmt.Errorf("rebuild the views: %w", err)
 	}
+	s.cfg.Log.Info().Msg("switched to the rebuilt views")
 	return nil
 }
 

@@ -60,11 +60,15 @@ func (e *sqliteEngine) open(ctx context.Context) error {
 		return err
 	}
 	// A power cut can take the last commits, which the projector then applies again.
-	if e.writer, err = e.connect(1, "journal_mode(WAL)", "synchronous(NORMAL)", "cache_size(-8192)",
-		"wal_autocheckpoint(8192)", "journal_size_limit(67108864)"); err != nil {
+	if e.writer, err = e.connect(1, "page_size(8192)", "synchronous(NORMAL)", "cache_size(-8192)",
+		"wal_autocheckpoint(4096)", "journal_size_limit(67108864)"); err != nil {
 		return err
 	}
 	if e.readers, err = e.connect(8, "query_only(1)", "cache_size(-1024)"); err == nil {
+		// The driver would run it before page_size, which would then come too late.
+		_, err = e.writer.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+	}
+	if err == nil {
 		err = migration{
 			db: e.writer, dialect: goose.DialectSQLite3, dir: "migrations/sqlite", startOver: e.startOver(),
 			hasTable: "SELECT count(*) FROM sqlite_schema WHERE name = $1",
@@ -113,6 +117,16 @@ func (*sqliteEngine) begin(mode access) string {
 		return "BEGIN IMMEDIATE"
 	}
 	return "BEGIN"
+}
+
+// makeRoom waits for the readers once the WAL passes maxWAL. SQLite itself
+// reuses it only at a moment without any, which overlapping queries never leave.
+func (e *sqliteEngine) makeRoom(ctx context.Context) (err error) {
+	const maxWAL = 128 << 20
+	if wal, missing := os.Stat(e.path + "-wal"); missing == nil && wal.Size() > maxWAL {
+		_, err = e.writer.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+	}
+	return e.explain(err)
 }
 
 // execEach goes round database/sql, and gives the driver a context that cannot

@@ -122,6 +122,9 @@ func (s *Store) write(ctx context.Context, do func(*transaction) error) error {
 	defer s.writing.Unlock()
 	s.switching.RLock()
 	defer s.switching.RUnlock()
+	if err := s.engine.makeRoom(ctx); err != nil {
+		return err
+	}
 	err := transact(ctx, s.engine, writing, do)
 	if err != nil {
 		s.memory = nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -57,6 +59,24 @@ func (tx *transaction) execRows(query string, rows [][]any) error {
 		return nil
 	}
 	return tx.execEach(tx.ctx, tx.conn, tx.bind(query), rows)
+}
+
+// insertRows adds many rows a statement, which keeps each index's place from one row to the next.
+func (tx *transaction) insertRows(table string, rows [][]any) error {
+	for _, step := range [...]int{32, 1} {
+		var groups [][]any
+		for ; len(rows) >= step; rows = rows[step:] {
+			groups = append(groups, slices.Concat(rows[:step]...))
+		}
+		if len(groups) == 0 {
+			continue
+		}
+		row := ",(?" + strings.Repeat(",?", len(groups[0])/step-1) + ")"
+		if err := tx.execRows(tx.insert()+" INTO "+table+" VALUES "+strings.Repeat(row, step)[1:], groups); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // row returns sql.ErrNoRows if there is none.

@@ -32,7 +32,7 @@ func PostgresURL(t testing.TB) string {
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	owner := handOver(t, dir)
 	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.CommandContext(context.Background(), filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...) //nolint:gosec // PostgreSQL's own programs.
+		cmd := exec.CommandContext(context.Background(), filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
 		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
 		return cmd
 	}

@@ -23,7 +23,7 @@ var Texts = []string{
 // for each seed, as crashes and retention leave them: some are repeated, some
 // late and some missing. Webhooks change, and b may be deleted on the way.
 func Record(seed uint64, n int) []events.Fact {
-	g := generator{rand.New(rand.NewPCG(seed, 0))} //nolint:gosec // Tests must be repeatable.
+	g := generator{rand.New(rand.NewPCG(seed, 0))}
 	var facts []events.Fact
 	for range n {
 		scheme := pick(g, "a", "a", "b")
@@ -59,7 +59,7 @@ func pick[T any](g generator, among ...T) T { return among[g.IntN(len(among))] }
 
 func (g generator) id() (id uuid.UUID) {
 	for i := range id {
-		id[i] = byte(g.UintN(256)) //nolint:gosec // It fits.
+		id[i] = byte(g.UintN(256))
 	}
 	return id
 }
