@@ -1,0 +1,114 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	publishers   = 64
+	batchSize    = 100
+	payloadBytes = 1024
+	sentField    = `"sent":`
+)
+
+var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * publishers}}
+
+// payloadTail has as many quotes as real JSON does, because the record pays for escaping each.
+var payloadTail = func() string {
+	const headBytes = len(`{"sent":1234567890123456789,`)
+	var items []string
+	for i := range 12 {
+		items = append(items, fmt.Sprintf(`{"sku":"SKU-%05d","name":"Item number %d","quantity":%d,"price":%d.90}`, 1000+i, i, i+1, 9+i))
+	}
+	tail := `"order":"4711","currency":"EUR","items":[` + strings.Join(items, ",") + `],"note":"`
+	return tail + strings.Repeat("x", payloadBytes-headBytes-len(tail)-len(`"}`)) + `"}`
+}()
+
+// payload appends 1 KiB of JSON that says when it was made.
+func payload(to []byte) []byte {
+	return append(fmt.Appendf(to, `{%s%d,`, sentField, time.Now().UnixNano()), payloadTail...)
+}
+
+func event(to []byte, eventType string) []byte {
+	return append(payload(fmt.Appendf(to, `{"type":%q,"data":`, eventType)), '}')
+}
+
+// batch returns batchSize events, numbered from first.
+func batch(first int, eventType func(int) string) []byte {
+	body := append(make([]byte, 0, batchSize*(payloadBytes+64)), '[')
+	for i := range batchSize {
+		body = append(event(body, eventType(first+i)), ',')
+	}
+	body[len(body)-1] = ']'
+	return body
+}
+
+// call sends a request as the admin, and again after a second while it is pushed back.
+func call(ctx context.Context, method, url string, body []byte) ([]byte, http.Header, error) {
+	for {
+		request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+		if err != nil {
+			return nil, nil, err
+		}
+		request.Header = http.Header{"Authorization": {"Bearer " + secret}, "X-Scheme": {"default"}, "Content-Type": {"application/json"}}
+		response, err := httpClient.Do(request)
+		if err != nil {
+			return nil, nil, err
+		}
+		answer, err := io.ReadAll(response.Body)
+		_ = response.Body.Close()
+		if response.StatusCode != http.StatusTooManyRequests {
+			if err == nil && response.StatusCode/100 != 2 {
+				err = fmt.Errorf("%s %s: %s: %s", method, url, response.Status, answer)
+			}
+			return answer, response.Header, err
+		}
+		if err := sleep(ctx, time.Second); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+func post(ctx context.Context, url string, body []byte) error {
+	_, _, err := call(ctx, http.MethodPost, url, body)
+	return err
+}
+
+// flatOut makes n calls of send, each publisher starting its next as soon as its last is answered.
+func flatOut(ctx context.Context, n int, send func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range publishers {
+		group.Go(func() error {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				if err := send(ctx, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// paced makes n calls at a steady rate, whether or not earlier ones have been answered.
+func paced(ctx context.Context, n, perSecond int, send func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	start := time.Now()
+	for i := range n {
+		if sleep(ctx, time.Until(start.Add(time.Duration(i)*time.Second/time.Duration(perSecond)))) != nil {
+			break
+		}
+		group.Go(func() error { return send(ctx) })
+	}
+	return group.Wait()
+}
