@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 
 	"github.com/rs/zerolog"
@@ -117,11 +118,11 @@ func (s *Server) addQuery(_ context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return fmt.Errorf("--default-policy: %w", err)
 	}
-	local := datadir.Client{URL: s.URL, Token: s.Credentials.AdminToken}
+	local := datadir.Client{URL: s.URL, Token: "hl_" + rand.Text()}
 	service, err := query.New(query.Config{
 		Broker: s.broker, Registry: s.registry, Views: s.views,
 		Publisher:     &publish.Publisher{Broker: s.broker, MaxPayload: int(s.settings.MaxPayload)},
-		AdminToken:    s.Credentials.AdminToken,
+		AdminToken:    s.Credentials.AdminToken, LocalToken: local.Token,
 		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(),
 		Version: s.version, Metrics: s.metrics.Handler(), Ready: s.ready, Log: log,
 	})

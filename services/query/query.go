@@ -6,6 +6,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -35,6 +36,9 @@ type Config struct {
 	Publisher *publish.Publisher
 	// AdminToken works in every scheme, with every scope.
 	AdminToken string
+	// LocalToken, if set, is a second admin token. Commands beside the data dir use
+	// it, so that an admin token given as a flag need not be written there.
+	LocalToken string
 	// DefaultPolicy is the base of a webhook's policy that names no preset.
 	DefaultPolicy policy.Policy
 	// Retention is the flag's value. The stored setting outranks it.
@@ -51,6 +55,7 @@ type Service struct {
 	cfg       Config
 	server    *server
 	adminHash [sha256.Size]byte
+	localHash [sha256.Size]byte
 	document  func() ([]byte, error)
 	// subscribing keeps two identical subscriptions from both finding no twin.
 	subscribing sync.Mutex
@@ -71,6 +76,7 @@ func New(cfg Config) (*Service, error) {
 		return nil, fmt.Errorf("query: DefaultPolicy: %w", err)
 	}
 	s := &Service{cfg: cfg, server: newServer(cfg.Log), adminHash: sha256.Sum256([]byte(cfg.AdminToken))}
+	s.localHash = sha256.Sum256([]byte(cmp.Or(cfg.LocalToken, cfg.AdminToken)))
 	routes := s.routes()
 	s.document = sync.OnceValues(func() ([]byte, error) { return document(routes, cfg.Version) })
 
