@@ -3,7 +3,7 @@ PACKAGES = github.com/hookline/hookline/...
 LINT_VERSION = v2.15.0
 LINT = bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build demo test lint clean
+.PHONY: help build demo test bench lint clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,6 +18,9 @@ test: ## Run every test, under the race detector where there is a C compiler
 	go test $(RACE) -p 2 -timeout 15m $(PACKAGES)
 
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+bench: build ## Measure speed and memory, in about 20 minutes; BENCH="-only rest -scale 0.2" narrows it
+	go run ./bench $(BENCH)
 
 lint: $(LINT) ## Run golangci-lint and go vet on all code
 	go vet $(PACKAGES)

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"sync/atomic"
 	"time"
 )
@@ -55,16 +53,16 @@ func (b *bench) sustained(ctx context.Context) error {
 
 	var rates []float64
 	for minute := b.duration(time.Minute); len(rates) < 10; {
-		start := time.Now()
-		before, err := s.queryable(ctx)
+		since := time.Now().UTC().Format(time.RFC3339Nano)
 		if sleep(loading, minute) != nil {
 			return context.Cause(loading)
 		}
-		after, afterErr := s.queryable(ctx)
-		if err := errors.Join(err, afterErr); err != nil {
+		// A minute's own events, so that views which fall ever further behind lower the later rates.
+		count, err := s.logs(ctx, "status==delivered,createdDate>="+since)
+		if err != nil {
 			return err
 		}
-		rates = append(rates, (after-before)/time.Since(start).Seconds())
+		rates = append(rates, float64(count)/minute.Seconds())
 		progress("  minute %d: %.0f/s", len(rates), rates[len(rates)-1])
 	}
 	used, err := s.usage()
@@ -75,12 +73,4 @@ func (b *bench) sustained(ctx context.Context) error {
 			fmt.Sprintf("0.8, in %d MiB", maxPeakMiB), last >= 0.8*first && used.peak <= maxPeakMiB)
 	}
 	return err
-}
-
-// queryable is how many deliveries the views show. It reads their running
-// totals, because counting millions of logs would itself slow the server.
-func (s *server) queryable(ctx context.Context) (float64, error) {
-	_, _, err := call(ctx, http.MethodGet, s.URL+"/healthz", nil)
-	n, _ := s.logs(ctx, "status==delivered")
-	return float64(n), err
 }
