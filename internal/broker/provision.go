@@ -73,7 +73,7 @@ func (b *Broker) provision(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("create stream %s: %w", s.config.Name, err)
 		}
-		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(b.JS, b.cfg.AtomicBatches)}
+		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(b.JS, b.cfg.AtomicBatches, s.config.Name == events.EventsStream)}
 	}
 
 	var err error

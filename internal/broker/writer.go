@@ -17,7 +17,9 @@ const (
 	maxBatchBytes    = 4 << 20
 	// maxQueuedBytes bounds what TryWrite lets pile up behind a slow disk.
 	maxQueuedBytes = 32 << 20
-	writeTimeout   = 5 * time.Second
+	// gatherTime is the longest that a busy stream's next batch waits to grow.
+	gatherTime   = 10 * time.Millisecond
+	writeTimeout = 5 * time.Second
 )
 
 // ErrBusy is returned by [Stream.TryWrite] while writes arrive faster than they are stored.
@@ -92,17 +94,23 @@ type write struct {
 type writer struct {
 	js     jetstream.JetStream
 	atomic bool
-	wake   chan struct{}
-	done   chan struct{}
+	// interactive means that callers wait for an answer before they write again.
+	interactive bool
+	// gathered is signalled once the queue is as long as gather wants it.
+	gathered chan struct{}
+	wake     chan struct{}
+	done     chan struct{}
 
 	mu          sync.Mutex
 	queue       []*write
 	queuedBytes int
+	queuedMsgs  int
+	wanted      int
 	stopped     bool
 }
 
-func startWriter(js jetstream.JetStream, atomic bool) *writer {
-	w := &writer{js: js, atomic: atomic, wake: make(chan struct{}, 1), done: make(chan struct{})}
+func startWriter(js jetstream.JetStream, atomic, interactive bool) *writer {
+	w := &writer{js: js, atomic: atomic, interactive: interactive, gathered: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	go w.run()
 	return w
 }
@@ -118,11 +126,16 @@ func (w *writer) enqueue(next *write, mayRefuse bool) error {
 	}
 	w.queue = append(w.queue, next)
 	w.queuedBytes += next.bytes
-	select {
-	case w.wake <- struct{}{}:
-	default:
+	w.queuedMsgs += len(next.msgs)
+	signal(w.wake)
+	if w.hasEnough() {
+		signal(w.gathered)
 	}
 	return nil
+}
+
+func (w *writer) hasEnough() bool {
+	return len(w.queue) >= w.wanted || w.queuedMsgs >= maxBatchMessages || w.queuedBytes >= maxBatchBytes
 }
 
 func (w *writer) stop() {
@@ -144,7 +157,34 @@ func (w *writer) run() {
 	defer close(w.done)
 	for range w.wake {
 		for group := w.take(); len(group) > 0; group = w.take() {
-			w.commit(group)
+			began := time.Now()
+			if stored := w.commit(group); w.atomic && stored >= minAtomicBatch {
+				w.gather(len(group), time.Since(began))
+			}
+		}
+	}
+}
+
+// gather lets the next batch grow, after one that shows the stream to be busy.
+// Whatever its size, an atomic batch costs the server about a millisecond of CPU.
+func (w *writer) gather(answered int, took time.Duration) {
+	limit := gatherTime
+	w.mu.Lock()
+	w.wanted = maxBatchMessages
+	if w.interactive {
+		// Nobody else will come once those who were just answered are back.
+		w.wanted, limit = len(w.queue)+answered, min(took, gatherTime)
+	}
+	select {
+	case <-w.gathered:
+	default:
+	}
+	enough := w.hasEnough()
+	w.mu.Unlock()
+	if !enough {
+		select {
+		case <-w.gathered:
+		case <-time.After(limit):
 		}
 	}
 }
@@ -165,10 +205,12 @@ func (w *writer) take() []*write {
 		w.queue = nil
 	}
 	w.queuedBytes -= bytes
+	w.queuedMsgs -= messages
 	return group
 }
 
-func (w *writer) commit(group []*write) {
+// commit returns the number of messages in the group.
+func (w *writer) commit(group []*write) int {
 	var msgs []*nats.Msg
 	for _, each := range group {
 		msgs = append(msgs, each.msgs...)
@@ -180,4 +222,5 @@ func (w *writer) commit(group []*write) {
 		}
 		close(each.done)
 	}
+	return len(msgs)
 }
