@@ -71,7 +71,16 @@ func (d *Dir) Close() { _ = d.lock.Unlock() }
 
 // write replaces a file whole or not at all, for its owner's eyes alone.
 func write(path string, content []byte) error {
-	if err := renameio.WriteFile(path, content, 0o600, renameio.WithStaticPermissions(0o600)); err != nil {
+	// renameio.WriteFile would keep the mode of an existing file, such as one restored as 0644.
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err = file.Write(content); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	// The rename must be on disk before anything is encrypted with what the file holds.
