@@ -3,7 +3,6 @@ package filter
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -21,9 +20,13 @@ const (
 	maxCost = 100_000
 	// maxTime backs the cost up, where CEL's estimate of a step is too low.
 	maxTime = time.Second
+	// maxRegex is in instructions, about one a character with repeats written
+	// out. Neither bound above can interrupt a single match.
+	maxRegex = 1000
 
 	// CEL reserves the name "type" for its own use, so Compile renames it.
-	typeVariable = "event_type"
+	// No expression can spell the new name.
+	typeVariable = "@type"
 )
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
@@ -31,6 +34,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable(typeVariable, cel.StringType),
 		cel.Variable("data", cel.DynType),
 		cel.CrossTypeNumericComparisons(true),
+		cel.RegexProgramSizeLimit(maxRegex),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 	)
 })
@@ -51,11 +55,7 @@ func Compile(expression string) (*Filter, error) {
 	if issues.Err() != nil {
 		return nil, explain(issues)
 	}
-	ast.PostOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if e.Kind() == ast.IdentKind && e.AsIdent() == "type" {
-			e.SetKindCase(ast.NewExprFactory().NewIdent(e.ID(), typeVariable))
-		}
-	}))
+	ast.PostOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(renameType))
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, explain(issues)
@@ -70,9 +70,26 @@ func Compile(expression string) (*Filter, error) {
 	return &Filter{program}, nil
 }
 
+// renameType covers a loop's own variable too, which then hides the event's type as it should.
+func renameType(e ast.Expr) {
+	factory := ast.NewExprFactory()
+	switch {
+	case e.Kind() == ast.IdentKind && e.AsIdent() == "type":
+		e.SetKindCase(factory.NewIdent(e.ID(), typeVariable))
+	case e.Kind() == ast.ComprehensionKind && e.AsComprehension().IterVar() == "type":
+		loop := e.AsComprehension()
+		e.SetKindCase(factory.NewComprehension(e.ID(), loop.IterRange(), typeVariable,
+			loop.AccuVar(), loop.AccuInit(), loop.LoopCondition(), loop.LoopStep(), loop.Result()))
+	}
+}
+
 func explain(issues *cel.Issues) error {
 	first := issues.Errors()[0]
-	return fmt.Errorf("is not valid CEL over type and data: %s, at character %d", first.Message, first.Location.Column()+1)
+	where := fmt.Sprintf("character %d", max(first.Location.Column(), 0)+1)
+	if line := first.Location.Line(); line > 1 {
+		where += fmt.Sprintf(" of line %d", line)
+	}
+	return fmt.Errorf("is not valid CEL over type and data: %s, at %s", first.Message, where)
 }
 
 // Event is what filters look at. Its payload is parsed once, by the first filter that needs it.
@@ -87,8 +104,8 @@ type Event struct {
 // too high a cost, means that it does not.
 func (f *Filter) Match(e *Event) (bool, error) {
 	if e.variables == nil {
-		var data any
-		if err := json.Unmarshal(e.Payload, &data); err != nil {
+		data, err := decode(e.Payload)
+		if err != nil {
 			return false, fmt.Errorf("read payload: %w", err)
 		}
 		e.variables = map[string]any{typeVariable: e.Type, "data": data}
