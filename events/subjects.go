@@ -26,6 +26,9 @@ const HeaderEventID = "Hookline-Event-Id"
 // HeaderTraceParent carries a publisher's W3C trace context.
 const HeaderTraceParent = "traceparent"
 
+// HeaderCarriedFrom, on a copy under [CarriedSubject], is the position at which the fact was first stored.
+const HeaderCarriedFrom = "Hookline-Carried-From"
+
 // PublishSubject returns where an event is published.
 func PublishSubject(scheme, eventType string) string {
 	return PublishPrefix + scheme + "." + eventType

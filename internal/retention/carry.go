@@ -16,9 +16,6 @@ import (
 	"github.com/hookline/hookline/internal/views"
 )
 
-// headerCarriedFrom gives the position at which a copied fact was first stored.
-const headerCarriedFrom = "Hookline-Carried-From"
-
 // carriedStep bounds the carried logs whose copies are in memory at once.
 const carriedStep = 50
 
@@ -30,8 +27,8 @@ func (r *run) carry(ctx context.Context, stored facts, logs []views.LogKey) erro
 	for _, log := range logs {
 		r.carried[log] = true
 		for _, m := range stored[log] {
-			origin := cmp.Or(m.Header.Get(headerCarriedFrom), strconv.FormatUint(m.Sequence, 10))
-			copies = append(copies, &nats.Msg{Subject: carriedSubject(log), Header: nats.Header{headerCarriedFrom: {origin}}, Data: m.Data})
+			origin := cmp.Or(m.Header.Get(events.HeaderCarriedFrom), strconv.FormatUint(m.Sequence, 10))
+			copies = append(copies, &nats.Msg{Subject: carriedSubject(log), Header: nats.Header{events.HeaderCarriedFrom: {origin}}, Data: m.Data})
 		}
 	}
 	// Short writes let live ones in between.

@@ -109,7 +109,7 @@ func (j *Job) eraseLateCopies(ctx context.Context, scheme string, deletion uint6
 		if err != nil {
 			return err
 		}
-		if origin, _ := strconv.ParseUint(first.Header.Get(headerCarriedFrom), 10, 64); origin > deletion {
+		if origin, _ := strconv.ParseUint(first.Header.Get(events.HeaderCarriedFrom), 10, 64); origin > deletion {
 			continue
 		}
 		// The views go first, because after a crash only the copies lead back to the log.

@@ -21,7 +21,8 @@ func (s *Service) logRoutes() []route {
 		id:    "listLogs", summary: "List the logs, newest first", answerHeaders: listHeaders,
 	}, {
 		method: http.MethodGet, path: "/api/WebhookLog/{id}", access: readers, handler: gives(s.getLog),
-		id: "getLog", summary: "Read a log, with its attempts",
+		query: []parameter{{name: "asOf", description: "Shows the log as it stood at this time.", example: "2026-03-01T14:30:00Z"}},
+		id:    "getLog", summary: "Read a log, with its attempts",
 	}}
 }
 
@@ -53,6 +54,9 @@ func (s *Service) getLog(c *call) (events.Log, error) {
 	id, err := c.uuid("log")
 	if err != nil {
 		return events.Log{}, err
+	}
+	if _, past := c.query["asOf"]; past {
+		return s.logAsOf(c, id)
 	}
 	logs, err := s.cfg.Views.LogsByID(c.ctx, c.scheme, []uuid.UUID{id})
 	if err != nil {

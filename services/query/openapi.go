@@ -104,7 +104,7 @@ func (r *route) parameters() (all []*huma.Param) {
 	if r.access.scope != "" {
 		all = append(all, parameter{name: headerScheme, example: "default", description: map[reach]string{ //nolint:gosec // Prose about tokens.
 			nobodyAcross: "The scheme's id.",
-			adminAcross:  "The scheme's id or, from the admin, * for the tokens that work in all.",
+			adminAcross:  "The scheme's id or, from the admin, * for all schemes.",
 			tokensAcross: "The scheme's id or, from a token for all schemes, *.",
 		}[r.access.across]}.document("header", true))
 	}

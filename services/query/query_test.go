@@ -3,6 +3,7 @@ package query
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"encoding/json"
 	"io"
 	"net"
@@ -43,7 +44,9 @@ func testConfig(t testing.TB) Config {
 		Broker: b, Registry: registrytest.New(t, b), Views: viewstest.SQLite(t),
 		Publisher:  &publish.Publisher{Broker: b, MaxPayload: maxPayload},
 		AdminToken: adminToken, DefaultPolicy: policy.Default(), Retention: 30 * 24 * time.Hour, Log: zerolog.Nop(),
-		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hookline_up 1\n") }),
+		AuditKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)),
+		Rebuild:  func(context.Context, func(done, total uint64)) error { return nil },
+		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hookline_up 1\n") }),
 	}
 }
 

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/internal/audit"
+	"github.com/hookline/hookline/internal/sieve"
+)
+
+type auditExportCmd struct {
+	remote
+	factFlags
+	Out             string `env:"-" required:"" short:"o" placeholder:"FILE" help:"Where to write. The file appears only once it is whole."`
+	After           string `env:"-" placeholder:"FILE" help:"Continue this export's chain, with the facts that it does not hold."`
+	WithoutPayloads bool   `env:"-" help:"Keep only hashes of payloads and response bodies, and no e-mail address."`
+}
+
+func (*auditExportCmd) Help() string {
+	return `Examples:
+
+  hookline audit export --out march.jsonl
+  hookline audit export --out april.jsonl --after march.jsonl
+  hookline audit export --out order.jsonl --event-id order-4711 --without-payloads`
+}
+
+func (c *auditExportCmd) Run(ctx context.Context) error {
+	if err := c.checkOut(); err != nil {
+		return err
+	}
+	var after string
+	if c.After != "" {
+		earlier, err := inspectFile(c.After)
+		if err != nil {
+			return fmt.Errorf("--after: %w", err)
+		}
+		if err := c.inherit(earlier.Header); err != nil {
+			return err
+		}
+		after = earlier.Link().Token()
+	}
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	query := c.query()
+	query.Set("after", after)
+	query.Set("withoutPayloads", strconv.FormatBool(c.WithoutPayloads))
+
+	file, err := renameio.NewPendingFile(c.Out, renameio.WithTempDir(filepath.Dir(c.Out)), renameio.WithPermissions(0o600))
+	if err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	defer func() { _ = file.Cleanup() }()
+	bar := newByteProgress("Exporting", -1)
+	err = copyLines(ctx, api, client.Request{Path: "/api/Audit/Export", Query: query}, io.MultiWriter(file, bar))
+	if bar.Close(); err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
+	// A proxy can turn an answer that broke off into one that ends cleanly.
+	export, err := inspectFile(file.Name())
+	if err != nil {
+		return fmt.Errorf("nothing was written, because the answer is not a whole export: %w", err)
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return fmt.Errorf("--out: %w", err)
+	}
+	export.File = c.Out
+	return report(c.JSON, export, "Wrote %d facts to %s, signed by %s", export.Summary.Facts, c.Out, export.Header.PublicKey)
+}
+
+func (c *auditExportCmd) checkOut() error {
+	existing, _ := os.Stat(c.Out)
+	if c.Out == "-" || existing != nil && !existing.Mode().IsRegular() {
+		return usagef("--out: %s is not a regular file", c.Out)
+	}
+	if earlier, _ := os.Stat(c.After); existing != nil && earlier != nil && os.SameFile(existing, earlier) {
+		return usagef("--out would replace %s, which the new export only continues; name another file", c.After)
+	}
+	return nil
+}
+
+// inherit makes the flags select what an earlier export did, since a chain has one selection.
+func (c *auditExportCmd) inherit(earlier audit.Header) error {
+	s := earlier.Selection
+	var since string
+	if !s.Since.IsZero() {
+		since = s.Since.Format(time.RFC3339Nano)
+	}
+	if at, err := sieve.ParseTime(c.Since); err == nil && at.Equal(s.Since) {
+		c.Since = since
+	}
+	for _, flag := range []struct {
+		name    string
+		given   *string
+		earlier string
+	}{
+		{"--scheme", &c.Scheme, s.Scheme}, {"--since", &c.Since, since}, {"--event-id", &c.EventID, s.EventID},
+		{"--log-id", &c.LogID, idText(s.LogID)}, {"--webhook-id", &c.WebhookID, idText(s.WebhookID)},
+	} {
+		given := strings.TrimSpace(*flag.given)
+		if given != "" && given != flag.earlier && (flag.given == &c.EventID || !strings.EqualFold(given, flag.earlier)) {
+			return usagef("%s is %s, but %s was made with %s; leave it out, or start a new chain", flag.name, given, c.After, cmp.Or(flag.earlier, "none"))
+		}
+		*flag.given = flag.earlier
+	}
+	c.WithoutPayloads = c.WithoutPayloads || earlier.WithoutPayloads
+	return nil
+}
+
+func idText(id uuid.UUID) string {
+	if id == uuid.Nil {
+		return ""
+	}
+	return id.String()
+}
+
+func inspectFile(path string) (audit.Export, error) {
+	file, err := os.Open(filepath.Clean(path))
+	if err != nil {
+		return audit.Export{}, err
+	}
+	defer file.Close()
+	return audit.Inspect(audit.File{Name: path, Reader: file})
+}

@@ -1,0 +1,54 @@
+package audit
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/hookline/hookline/events"
+)
+
+// withoutPayloads encodes f with hashes for the text that publishers and
+// receivers wrote. It changes f's data.
+func withoutPayloads(f events.Fact) ([]byte, error) {
+	switch data := f.Data.(type) {
+	case *events.DeliveryRequested:
+		hide(&data.Payload, data.Webhook.Email)
+	case *events.DeliveryRetryRequested:
+		hide(&data.Payload, data.Webhook.Email)
+	case *events.DeliveryDeadLettered:
+		hide(&data.Payload, data.Webhook.Email)
+	case *events.DeliveryAttempted:
+		hide(&data.Attempt.Response, nil)
+	case *events.EventRejected:
+		hide(&data.Excerpt, nil)
+	case *events.EventUnmatched:
+		hide(&data.Payload, nil)
+	case *events.WebhookCreated:
+		hide(&data.Webhook.Description, data.Webhook.Email)
+	case *events.WebhookUpdated:
+		hide(&data.Webhook.Description, data.Webhook.Email)
+	case *events.WebhookFailing:
+		hide(nil, data.Webhook.Email)
+	case *events.WebhookRecovered:
+		hide(nil, data.Webhook.Email)
+	case *events.WebhookDisabled:
+		hide(nil, data.Webhook.Email)
+	case *events.WebhookDeleted:
+		hide(nil, data.Webhook.Email)
+	case *events.Unknown:
+		data.JSON = fmt.Appendf(nil, "%q", digest(data.JSON))
+	}
+	return f.MarshalJSON()
+}
+
+// hide masks an address outright, because its hash could be found by guessing.
+func hide(text, address *string) {
+	if text != nil && *text != "" {
+		*text = digest([]byte(*text))
+	}
+	if address != nil {
+		*address = events.Masked
+	}
+}
+
+func digest(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }

@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/policy"
+)
+
+type stepKind uint8
+
+const (
+	requested stepKind = iota
+	retryRequested
+	automatic
+	manual
+	finished
+)
+
+// step is what the rules need of a log's fact. Its fields are exported for gob.
+type step struct {
+	Kind       stepKind
+	Log, ID    uuid.UUID
+	File, Line int
+	// Began is an attempt's start, and otherwise the same as At, the fact's time.
+	Began, At time.Time
+
+	// Revision is a request's.
+	Revision string
+
+	// Count is an attempt's count of automatic attempts, or an ending's of all.
+	Count      int
+	Run        string
+	Outcome    policy.Outcome
+	Action     policy.Action
+	Successful bool
+	Due        time.Time
+	Clamped    bool
+	Answers    uuid.UUID
+
+	Status    events.Status
+	Discarded bool
+}
+
+// stepOf returns false for a fact that belongs to no log.
+func stepOf(f events.Fact) (step, bool) {
+	logID, ok := f.LogID()
+	s := step{Log: logID, ID: f.ID, Began: f.Time, At: f.Time}
+	switch data := f.Data.(type) {
+	case *events.DeliveryRequested:
+		s.Kind, s.Revision = requested, data.PolicyRevision
+	case *events.DeliveryRetryRequested:
+		s.Kind = retryRequested
+	case *events.DeliveryFinished:
+		s.Kind, s.Count, s.Status, s.Discarded = finished, data.Attempts, data.Status, data.Discarded
+	case *events.DeliveryAttempted:
+		attempt := data.Attempt
+		if s.Kind = automatic; attempt.Trigger == events.Manual {
+			s.Kind = manual
+		}
+		s.Began, s.Successful, s.Outcome.RetryAfter = attempt.CreatedDate, attempt.IsSuccessful, data.RetryAfter
+		s.Count, s.Run, s.Action, s.Answers = data.AutomaticAttempts, data.Run, data.Action, data.RequestID
+		s.Due, s.Clamped = data.NextAttemptDate, data.Clamped
+		if attempt.StatusCode != nil {
+			s.Outcome.StatusCode = *attempt.StatusCode
+		} else if attempt.FailureReason != nil {
+			s.Outcome.Failure = *attempt.FailureReason
+		}
+	}
+	return s, ok
+}
