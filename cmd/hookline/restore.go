@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/hookline/hookline/internal/backup"
+	"github.com/hookline/hookline/internal/external"
+)
+
+type restoreCmd struct {
+	File    string `arg:"" help:"An archive from hookline backup."`
+	DataDir string `default:"./hookline-data" placeholder:"DIR" help:"An empty or new data dir. With --nats-url it gets only the archive's credentials."`
+	external.Flags
+	JSON bool `name:"json" help:"Print JSON, for scripts."`
+}
+
+func (*restoreCmd) Help() string {
+	return `No server may be running on the data dir or the NATS account.
+
+Examples:
+
+  hookline restore hookline.tar.gz --data-dir ./restored
+  hookline restore hookline.tar.gz --data-dir ./restored --nats-url nats://nats:4222 --replicas 3`
+}
+
+func (c *restoreCmd) Run(ctx context.Context) error {
+	file, err := os.Open(c.File)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return usagef("%s is not a plain file, which a restore must read twice", c.File)
+	}
+	bar := newByteProgress("checking and restoring", 2*info.Size())
+	manifest, err := backup.Target{DataDir: c.DataDir, NATS: c.Flags}.Restore(ctx, struct {
+		io.Reader
+		io.Seeker
+	}{io.TeeReader(file, bar), file})
+	bar.Close()
+	if err != nil {
+		return err
+	}
+	done := archiveReport{c.File, info.Size(), manifest.CreatedDate, manifest.Credentials.EncryptionKey != ""}
+	next := "hookline serve --data-dir " + c.DataDir
+	if c.NATSURL != "" {
+		next += " with the same --nats-url and --replicas"
+	}
+	if !done.HoldsEncryptionKey {
+		next += ", and the --encryption-key that the backed-up server had"
+	}
+	return report(c.JSON, done, "Restored the backup of %s. Now run %s.", timeText(manifest.CreatedDate), next)
+}

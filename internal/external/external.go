@@ -1,0 +1,132 @@
+// Package external connects to a NATS server that someone else runs, and checks that Hookline can work on it.
+package external
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/internal/certs"
+)
+
+// Flags name the server, for every command that connects to one.
+type Flags struct {
+	NATSURL   string `name:"nats-url" help:"Use this NATS server, or comma-separated cluster, instead of the embedded one: nats://user:password@host:4222, or tls://."`
+	NATSCreds string `name:"nats-creds" help:"Credentials file for --nats-url."`
+	NATSCA    string `name:"nats-ca" help:"PEM file of the authority that signed the certificate of --nats-url."`
+	NATSCert  string `name:"nats-cert" help:"PEM file of a client certificate for --nats-url."`
+	NATSKey   string `name:"nats-key" help:"PEM file of that certificate's key."`
+	Replicas  int    `default:"1" help:"Copies of each stream, in a NATS cluster. Streams that have more keep them."`
+}
+
+// Tidy trims what people type and refuses what cannot work. It quotes no URL, which may hold a password.
+func (f *Flags) Tidy() error {
+	if f.Replicas < 1 || f.Replicas > 5 {
+		return fmt.Errorf("--replicas: %d is not between 1 and 5", f.Replicas)
+	}
+	var servers []string
+	for server := range strings.SplitSeq(f.NATSURL, ",") {
+		if server = strings.TrimSpace(server); server == "" {
+			continue
+		}
+		if !strings.Contains(server, "://") {
+			server = "nats://" + server
+		}
+		u, err := url.Parse(server)
+		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
+			strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+			return errors.New("--nats-url cannot be read; write it like nats://user:password@host:4222, and percent-encode special characters in the password")
+		}
+		servers = append(servers, u.String())
+	}
+	f.NATSURL = strings.Join(servers, ",")
+	if f.NATSURL == "" && (f.Replicas > 1 || f.NATSCreds+f.NATSCA+f.NATSCert+f.NATSKey != "") {
+		return errors.New("--replicas, --nats-creds, --nats-ca, --nats-cert and --nats-key need --nats-url: the embedded server is a single node")
+	}
+	return nil
+}
+
+// Options returns the credentials and TLS settings for a connection.
+func (f *Flags) Options() ([]nats.Option, error) {
+	var options []nats.Option
+	if f.NATSCreds != "" {
+		if _, err := os.Stat(f.NATSCreds); err != nil {
+			// Not the path: people paste the file's content here.
+			return nil, fmt.Errorf("--nats-creds must name a file: %w", errors.Unwrap(err))
+		}
+		options = append(options, nats.UserCredentials(f.NATSCreds))
+	}
+	secure, err := certs.Client(f.NATSCA, f.NATSCert, f.NATSKey)
+	if err != nil {
+		return nil, fmt.Errorf("--nats-ca, --nats-cert, --nats-key: %w", err)
+	}
+	if secure != nil {
+		options = append(options, nats.Secure(secure))
+	}
+	return options, nil
+}
+
+// Connect opens a connection that does not reconnect, for checks and restores.
+func (f *Flags) Connect(more ...nats.Option) (jetstream.JetStream, error) {
+	options, err := f.Options()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := nats.Connect(f.NATSURL, slices.Concat(options, more, []nats.Option{
+		nats.Name("hookline"), nats.CustomInboxPrefix(inboxPrefix), nats.NoReconnect(),
+	})...)
+	switch {
+	case err == nil:
+		return jetstream.New(conn)
+	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
+		return nil, fmt.Errorf("NATS refused the credentials (%w); check the user and password in --nats-url, or --nats-creds", err)
+	case isTLS(err):
+		return nil, fmt.Errorf("connect to NATS: %w; check --nats-ca, --nats-cert and --nats-key", err)
+	}
+	return nil, fmt.Errorf("connect to --nats-url: %w", err)
+}
+
+func isTLS(err error) bool {
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	op, isOp := errors.AsType[*net.OpError](err)
+	return unverified || (isOp && op.Op == "remote error") || errors.Is(err, nats.ErrTLS) || errors.Is(err, nats.ErrSecureConnWanted)
+}
+
+// passing are the refusals of a cluster that is still forming, or in which copies create the same stream at once.
+var passing = []jetstream.ErrorCode{
+	10004, // Incomplete results.
+	10005, // No suitable peers.
+	10008, // Temporarily unavailable.
+	10009, // Not the leader.
+	10118, // Stream offline.
+	jetstream.JSErrCodeStreamNameInUse,
+	jetstream.JSErrCodeStreamNotFound,
+	jetstream.JSErrCodeJetStreamNotEnabled,
+}
+
+// NotReady reports whether waiting may cure err, as it will not cure wrong credentials.
+func NotReady(err error) bool {
+	if isTLS(err) {
+		return false
+	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return slices.Contains(passing, refusal.ErrorCode)
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	_, dns := errors.AsType[*net.DNSError](err)
+	return network || dns || slices.ContainsFunc([]error{
+		nats.ErrNoServers, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrConnectionClosed, nats.ErrDisconnected, nats.ErrReconnectBufExceeded,
+		jetstream.ErrJetStreamNotEnabled, jetstream.ErrNoStreamResponse, jetstream.ErrBucketExists, jetstream.ErrBucketNotFound, jetstream.ErrKeyNotFound,
+		context.DeadlineExceeded, io.EOF,
+	}, func(kind error) bool { return errors.Is(err, kind) })
+}
