@@ -22,6 +22,7 @@ type Metrics struct {
 	AttemptDelay    *prometheus.HistogramVec
 	InFlight        prometheus.Gauge
 	Finished        *prometheus.CounterVec
+	RoleActive      *prometheus.GaugeVec
 }
 
 // New returns metrics at zero, beside the Go runtime's and the process's.
@@ -55,6 +56,8 @@ func New() *Metrics {
 			Name: "hookline_attempts_in_flight", Help: "Requests that wait for a receiver's answer."}),
 		Finished: counters("hookline_deliveries_finished_total", "Logs that ended, by status.",
 			"status", "delivered", "failed", "exhausted", "skipped", "cancelled"),
+		RoleActive: auto.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "hookline_role_active", Help: "1 while this copy does a role's work, and 0 while it stands by."}, []string{"role"}),
 	}
 }
 

@@ -5,61 +5,134 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/hookline/hookline/internal/backup"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/datadir"
+	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/natsd"
+	"github.com/hookline/hookline/internal/roles"
+	"github.com/hookline/hookline/policy"
 )
 
 func (s *Server) openBroker(ctx context.Context) (err error) {
-	onDisk := s.settings.Durability == "disk"
 	cfg := broker.Config{
 		URL: s.settings.NATSURL, Replicas: s.settings.Replicas,
-		DedupeWindow: s.settings.DedupeWindow.Std(), AtomicBatches: onDisk, Log: s.log,
-	}
-	if s.settings.NATSCreds != "" {
-		cfg.Options = append(cfg.Options, nats.UserCredentials(s.settings.NATSCreds))
+		DedupeWindow: s.settings.DedupeWindow.Std(), AtomicBatches: s.settings.Durability == "disk", Log: s.log,
 	}
 	if cfg.URL == "" {
-		if cfg.Options, err = s.startNATS(onDisk); err != nil {
-			return err
-		}
+		err = s.openEmbedded(ctx, cfg)
+	} else {
+		err = s.await(ctx, "NATS", external.NotReady, func() error { return s.openExternal(ctx, cfg) })
 	}
-	if s.broker, err = broker.Open(ctx, cfg); errors.Is(err, nats.ErrNoServers) {
-		return fmt.Errorf("--nats-url: %w", err)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.broker.Close)
-
-	if cfg.URL != "" && onDisk {
-		s.log.Warn().Str("natsVersion", s.broker.Conn.ConnectedServerVersion()).
-			Msg("accepted means on disk only if the NATS server has sync_interval: always, which a client cannot confirm")
-	}
-	if carried := Size(s.broker.MaxPayload()); carried < s.settings.MaxPayload {
+	s.roles = roles.New(s.broker, s.metrics.RoleActive)
+	if carried := Size(s.broker.MaxPayload()); carried < 1 {
+		return fmt.Errorf("the NATS server's max_payload is %s, too small for any event; raise it to 8MB", Size(s.broker.Conn.MaxPayload()))
+	} else if carried < s.settings.MaxPayload {
 		s.log.Warn().Msgf("lowered --max-payload to %s, which is what the NATS server can carry; raise its max_payload to 8MB for more", carried)
 		s.settings.MaxPayload = carried
 	}
-	return nil
+	return s.withNATS(ctx, func() error { return s.stampFormat(ctx) })
 }
 
-func (s *Server) startNATS(syncAlways bool) ([]nats.Option, error) {
-	cfg := natsd.Config{
-		Dir: filepath.Join(s.dir.Path, "nats"), Listen: s.settings.NATSListen, SyncAlways: syncAlways,
+// withNATS runs a step of the start that a cluster's election may interrupt.
+func (s *Server) withNATS(ctx context.Context, step func() error) error {
+	return s.await(ctx, "NATS", func(err error) bool { return s.broker.Shared() && external.NotReady(err) }, step)
+}
+
+// stampFormat lets an older Hookline tell that these streams are not for it.
+func (s *Server) stampFormat(ctx context.Context) error {
+	format, err := s.broker.Once(ctx, external.FormatKey, []byte(strconv.Itoa(datadir.Format)))
+	if err != nil {
+		return err
+	}
+	return datadir.CheckFormat("the data in NATS", format)
+}
+
+func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config) (err error) {
+	if err := backup.CheckFinished(s.dir.Path); err != nil {
+		return err
+	}
+	listen := s.settings.NATSListen
+	if listen == "off" {
+		listen = ""
+	}
+	s.embedded, err = natsd.Start(natsd.Config{
+		Dir: filepath.Join(s.dir.Path, backup.StoreDir), Listen: listen, TLS: s.tls, SyncAlways: s.settings.Durability == "disk",
 		PublisherPassword: s.Credentials.PublisherPassword, AuditorPassword: s.Credentials.AuditorPassword,
 		Log: s.log.With().Str("service", "nats").Logger(),
-	}
-	if cfg.Listen == "off" {
-		cfg.Listen = ""
-	}
-	embedded, err := natsd.Start(cfg)
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.closers = append(s.closers, embedded.Stop)
-	if addr := embedded.Addr(); addr != "" {
+	s.closers = append(s.closers, s.embedded.Stop)
+	if addr := s.embedded.Addr(); addr != "" {
 		s.NATSAddr = reachable(addr)
 	}
-	return embedded.ClientOptions(), nil
+	cfg.Options = s.embedded.ClientOptions()
+	s.broker, err = broker.Open(ctx, cfg)
+	return err
+}
+
+// openExternal changes no stream before it has checked the server, and then weakens none.
+func (s *Server) openExternal(ctx context.Context, cfg broker.Config) error {
+	survey, err := s.settings.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	if survey.Replicas > cfg.Replicas {
+		survey.Warnings = append(survey.Warnings, fmt.Sprintf("the streams keep their %d replicas, although --replicas is %d", survey.Replicas, cfg.Replicas))
+		cfg.Replicas = survey.Replicas
+	}
+	if survey.DedupeWindow > cfg.DedupeWindow {
+		survey.Warnings = append(survey.Warnings, fmt.Sprintf("the streams keep their window of %s, although --dedupe-window is %s",
+			policy.Duration(survey.DedupeWindow), s.settings.DedupeWindow))
+		cfg.DedupeWindow = survey.DedupeWindow
+	}
+	if survey.Cluster != "" && cfg.Replicas < 3 {
+		survey.Warnings = append(survey.Warnings, "NATS is a cluster, but only --replicas 3 or more survives the loss of a server")
+	}
+	if cfg.Options, err = s.settings.Options(); err != nil {
+		return err
+	}
+
+	// A cluster can drop a request while it elects, and then asking again is quicker than waiting.
+	opening, deny := context.WithCancelCause(ctx)
+	defer deny(nil)
+	opening, cancel := context.WithTimeout(opening, 15*time.Second)
+	defer cancel()
+	var denied atomic.Pointer[error]
+	cfg.Options = append(cfg.Options, nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if missing := external.Denied(err); missing != nil {
+			denied.Store(&missing)
+			deny(missing)
+		}
+		s.log.Error().Err(err).Msg("NATS reported an error")
+	}))
+	if s.broker, err = broker.Open(opening, cfg); err != nil {
+		if missing := denied.Load(); missing != nil && errors.Is(err, context.Canceled) {
+			return *missing
+		}
+		return err
+	}
+
+	s.log.Info().Str("natsVersion", survey.Version).Str("cluster", survey.Cluster).Int("replicas", cfg.Replicas).Msg("connected to NATS")
+	durability := s.log.Info()
+	if s.settings.Durability == "disk" {
+		durability = s.log.Warn()
+	}
+	durability.Msg(external.Durability(cfg.Replicas))
+	for _, warning := range survey.Warnings {
+		s.log.Warn().Msg(warning)
+	}
+	return nil
 }

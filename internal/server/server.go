@@ -3,11 +3,12 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
@@ -15,7 +16,11 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/metrics"
+	"github.com/hookline/hookline/internal/natsd"
 	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/roles"
+	"github.com/hookline/hookline/internal/sender"
+	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/internal/vault"
 	"github.com/hookline/hookline/internal/views"
 )
@@ -24,6 +29,8 @@ import (
 type Server struct {
 	// URL is that of the REST API.
 	URL string
+	// LocalURL is the same, or under TLS a plain port on loopback for commands beside the data dir.
+	LocalURL string
 	// NATSAddr is the embedded server's host:port, if it has one.
 	NATSAddr    string
 	Credentials datadir.Credentials
@@ -33,29 +40,53 @@ type Server struct {
 	log      zerolog.Logger
 	metrics  *metrics.Metrics
 	dir      *datadir.Dir
-	listener net.Listener
+	tls      *tls.Config
+	door     *door
+	starting *starting
+	sender   *sender.Sender
+	tracer   *tracing.Tracer
+	// embedded is nil with an external NATS.
+	embedded *natsd.Server
+	roles    *roles.Roles
 	broker   *broker.Broker
+	vault    *vault.Vault
 	registry *registry.Registry
 	// views is nil in a process that runs neither projector nor query.
-	views *views.Store
+	views          *views.Store
+	viewsContested atomic.Bool
+	verdict        verdict
 	// tasks run until their context ends, and closers then run last to first.
 	tasks   []func(context.Context) error
 	closers []func()
 }
 
-// Open does all that can fail at start. The caller must then call Run.
+// Open does all that can fail at start. It waits for a NATS or a PostgreSQL that
+// is not ready, and answers probes meanwhile. The caller must then call Run.
 func Open(ctx context.Context, settings Settings, version string, log zerolog.Logger) (*Server, error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
 	s := &Server{settings: settings, version: version, log: log, metrics: metrics.New()}
-	for _, step := range []func(context.Context) error{s.openDir, s.listen, s.openBroker, s.openRegistry, s.openViews, s.addServices} {
-		if err := step(ctx); err != nil {
-			s.close()
-			return nil, err
-		}
+	err := steps(ctx, s.openSender, s.openDir, s.listen)
+	if err == nil {
+		s.starting = answerWhileStarting(s.door.turn(), s.metrics.Handler())
+		err = steps(ctx, s.openBroker, s.openRegistry, s.openViews, s.addServices)
+		s.starting.end()
+	}
+	if err != nil {
+		s.close()
+		return nil, err
 	}
 	return s, nil
+}
+
+func steps(ctx context.Context, all ...func(context.Context) error) error {
+	for _, step := range all {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Run serves until ctx ends, lets requests and attempts in flight finish, and closes everything.
@@ -101,55 +132,31 @@ func (s *Server) openDir(context.Context) (err error) {
 	return err
 }
 
-func (s *Server) listen(ctx context.Context) (err error) {
-	if s.listener, err = (&net.ListenConfig{}).Listen(ctx, "tcp", s.settings.Listen); err != nil {
-		return fmt.Errorf("--listen: %w", err)
-	}
-	s.closers = append(s.closers, func() { _ = s.listener.Close() })
-	s.URL = "http://" + reachable(s.listener.Addr().String())
-	return nil
-}
-
-// reachable turns an address that means "every interface" into one that can be dialled.
-func reachable(address string) string {
-	host, port, _ := net.SplitHostPort(address)
-	if net.ParseIP(host).IsUnspecified() {
-		return net.JoinHostPort("127.0.0.1", port)
-	}
-	return address
-}
-
-func (s *Server) openRegistry(ctx context.Context) error {
-	secrets, err := vault.New(s.Credentials.EncryptionKey)
-	if err != nil {
+func (s *Server) openRegistry(ctx context.Context) (err error) {
+	if s.vault, err = vault.New(s.Credentials.EncryptionKey); err != nil {
 		return fmt.Errorf("--encryption-key: %w", err)
 	}
-	if s.registry, err = registry.Open(ctx, registry.Config{Broker: s.broker, Vault: secrets, Log: s.log}); err != nil {
+	err = s.withNATS(ctx, func() (err error) {
+		s.registry, err = registry.Open(ctx, registry.Config{Broker: s.broker, Vault: s.vault, Log: s.log})
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.registry.Close)
 	return nil
 }
 
-func (s *Server) openViews(ctx context.Context) (err error) {
-	if !s.settings.runs(serviceProjector) && !s.settings.runs(serviceQuery) {
-		return nil
+// generated returns the credentials that only the data dir holds, and so a backup must.
+func (s *Server) generated() datadir.Credentials {
+	all := s.Credentials
+	for field, given := range map[*string]string{
+		&all.AdminToken: s.settings.AdminToken, &all.EncryptionKey: s.settings.EncryptionKey,
+		&all.PublisherPassword: s.settings.NATSPublisherPassword, &all.AuditorPassword: s.settings.NATSAuditorPassword,
+	} {
+		if given != "" {
+			*field = ""
+		}
 	}
-	s.views, err = views.Open(ctx, views.Config{Dir: s.dir.Path, URL: s.settings.DatabaseURL, RecordID: s.broker.RecordID, Log: s.log})
-	if err != nil {
-		return err
-	}
-	s.closers = append(s.closers, func() { _ = s.views.Close() })
-	return nil
-}
-
-// ready says why the process cannot do its work now. Anyone may ask, so it names no address.
-func (s *Server) ready(ctx context.Context) error {
-	if _, err := s.broker.Events.State(ctx); err != nil {
-		return errors.New("JetStream does not answer")
-	}
-	if s.views != nil && s.views.Ping(ctx) != nil {
-		return errors.New("the database does not answer")
-	}
-	return nil
+	return all
 }

@@ -7,11 +7,12 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/hookline/hookline/internal/audit"
+	"github.com/hookline/hookline/internal/backup"
 	"github.com/hookline/hookline/internal/datadir"
-	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/publish"
 	"github.com/hookline/hookline/internal/retention"
-	"github.com/hookline/hookline/internal/sender"
+	"github.com/hookline/hookline/internal/roles"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/services/dispatcher"
 	"github.com/hookline/hookline/services/ingest"
@@ -19,9 +20,6 @@ import (
 	"github.com/hookline/hookline/services/projector"
 	"github.com/hookline/hookline/services/query"
 )
-
-// roleRetention goes with the projector, since both write to the views.
-const roleRetention = "retention"
 
 func (s *Server) addServices(ctx context.Context) error {
 	add := map[string]func(context.Context, zerolog.Logger) error{
@@ -35,9 +33,14 @@ func (s *Server) addServices(ctx context.Context) error {
 			}
 		}
 	}
+	var projected func(context.Context) (uint64, error)
+	if s.views != nil {
+		projected = s.views.Position
+	}
+	s.metrics.WatchBacklog(s.broker, projected)
 	if !s.settings.runs(serviceQuery) {
 		s.tasks = append(s.tasks, func(ctx context.Context) error {
-			return query.ServeProbes(ctx, s.listener, s.metrics.Handler(), s.ready)
+			return query.ServeProbes(ctx, s.door.lastTurn(), s.metrics.Handler(), s.ready)
 		})
 	}
 	return nil
@@ -45,37 +48,28 @@ func (s *Server) addServices(ctx context.Context) error {
 
 // lead adds work that one copy does at a time.
 func (s *Server) lead(role string, work func(context.Context) error) {
-	s.tasks = append(s.tasks, func(ctx context.Context) error {
-		s.broker.Lead(ctx, role, work)
-		return nil
-	})
+	s.tasks = append(s.tasks, func(ctx context.Context) error { return s.roles.Run(ctx, role, work) })
 }
 
-func (s *Server) addIngest(_ context.Context, log zerolog.Logger) error {
+func (s *Server) addIngest(ctx context.Context, log zerolog.Logger) error {
 	service, err := ingest.New(ingest.Config{
 		Broker: s.broker, Registry: s.registry, MaxPayload: int(s.settings.MaxPayload), Metrics: s.metrics, Log: log,
 	})
 	if err != nil {
 		return err
 	}
-	s.lead(serviceIngest, service.Run)
-	return nil
+	s.lead(roles.Ingest, service.Run)
+	return s.addSources(ctx, log)
 }
 
 func (s *Server) addDispatcher(_ context.Context, log zerolog.Logger) error {
-	addresses, err := guard.New(s.settings.AllowNetworks)
-	if err != nil {
-		return fmt.Errorf("--allow-networks: %w", err)
-	}
-	client := sender.New(sender.Config{Guard: addresses})
-	s.closers = append(s.closers, client.Close)
 	service, err := dispatcher.New(dispatcher.Config{
-		Broker: s.broker, Registry: s.registry, Sender: client, UserAgent: "Hookline/" + s.version, Metrics: s.metrics, Log: log,
+		Broker: s.broker, Registry: s.registry, Sender: s.sender, Tracer: s.tracer, UserAgent: "Hookline/" + s.version, Metrics: s.metrics, Log: log,
 	})
 	if err != nil {
 		return err
 	}
-	s.lead(serviceDispatcher, service.Run)
+	s.lead(roles.Dispatcher, service.Run)
 	return nil
 }
 
@@ -84,23 +78,23 @@ func (s *Server) addProjector(_ context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
-	s.lead(serviceProjector, service.Run)
+	s.lead(roles.Projector, service.Run)
 	job, err := retention.New(retention.Config{
 		Broker: s.broker, Registry: s.registry, Views: s.views,
 		Retention: s.settings.WebhookLogRetention.Std(), Interval: s.settings.RetentionInterval.Std(),
-		Log: s.log.With().Str("service", roleRetention).Logger(),
+		Log: s.log.With().Str("service", roles.Retention).Logger(),
 	})
 	if err != nil {
 		return err
 	}
-	s.lead(roleRetention, job.Run)
+	s.lead(roles.Retention, job.Run)
 	return nil
 }
 
 func (s *Server) addNotifier(ctx context.Context, log zerolog.Logger) error {
 	if s.settings.SMTPURL == "" {
 		log.Info().Msg("mail is off; set --smtp-url to tell webhooks' owners of failures")
-		return notifier.Off(ctx, s.broker)
+		return s.withNATS(ctx, func() error { return notifier.Off(ctx, s.broker) })
 	}
 	service, err := notifier.New(notifier.Config{
 		Broker: s.broker, Webhooks: s.registry, SMTPURL: s.settings.SMTPURL, From: s.settings.MailFrom,
@@ -109,26 +103,36 @@ func (s *Server) addNotifier(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
-	s.lead(serviceNotifier, service.Run)
-	return service.Prepare(ctx)
+	s.lead(roles.Notifier, service.Run)
+	return s.withNATS(ctx, func() error { return service.Prepare(ctx) })
 }
 
-func (s *Server) addQuery(_ context.Context, log zerolog.Logger) error {
+func (s *Server) addQuery(ctx context.Context, log zerolog.Logger) error {
 	defaultPolicy, err := policy.Load(s.settings.DefaultPolicy)
 	if err != nil {
 		return fmt.Errorf("--default-policy: %w", err)
 	}
-	local := datadir.Client{URL: s.URL, Token: "hl_" + rand.Text()}
+	auditKey, err := audit.OpenKey(ctx, s.broker, s.vault)
+	if err != nil {
+		return err
+	}
+	rebuilder, err := projector.New(projector.Config{Broker: s.broker, Views: s.views, Log: log})
+	if err != nil {
+		return err
+	}
+	local := datadir.Client{URL: s.LocalURL, Token: "hl_" + rand.Text()}
 	service, err := query.New(query.Config{
 		Broker: s.broker, Registry: s.registry, Views: s.views,
-		Publisher:     &publish.Publisher{Broker: s.broker, MaxPayload: int(s.settings.MaxPayload)},
-		AdminToken:    s.Credentials.AdminToken, LocalToken: local.Token,
+		Publisher:  &publish.Publisher{Broker: s.broker, MaxPayload: int(s.settings.MaxPayload)},
+		AdminToken: s.Credentials.AdminToken, LocalToken: local.Token,
 		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(),
+		Backup:   backup.Source{Broker: s.broker, Roles: s.roles, Version: s.version, Generated: s.generated()}.Write,
+		AuditKey: auditKey, Rebuild: rebuilder.Rebuild,
 		Version: s.version, Metrics: s.metrics.Handler(), Ready: s.ready, Log: log,
 	})
 	if err != nil {
 		return err
 	}
-	s.tasks = append(s.tasks, func(ctx context.Context) error { return service.Serve(ctx, s.listener) })
+	s.tasks = append(s.tasks, func(ctx context.Context) error { return service.Serve(ctx, s.door.lastTurn()) })
 	return s.dir.WriteClient(local)
 }

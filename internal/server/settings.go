@@ -9,7 +9,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/natsd"
+	"github.com/hookline/hookline/internal/source"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -19,21 +21,29 @@ type Settings struct {
 	DataDir    string `default:"./hookline-data" help:"Holds the embedded JetStream store, the SQLite views and generated credentials."`
 	Listen     string `default:"127.0.0.1:8080" help:"Address of the REST API, the console and metrics."`
 	NATSListen string `name:"nats-listen" default:"127.0.0.1:4222" help:"Client address of the embedded NATS server, or off."`
+	TLSCert    string `name:"tls-cert" help:"PEM file of a certificate, with which both listeners require TLS."`
+	TLSKey     string `name:"tls-key" help:"PEM file of that certificate's key."`
 
 	AdminToken            string `help:"Token that works in every scheme. Generated at the first start unless given."`
 	NATSPublisherPassword string `name:"nats-publisher-password" help:"Password of the NATS user publisher. Generated at the first start unless given."`
 	NATSAuditorPassword   string `name:"nats-auditor-password" help:"Password of the NATS user auditor. Generated at the first start unless given."`
 	EncryptionKey         string `help:"Encrypts webhook secrets and headers at rest: 32 or more characters. Generated at the first start unless given."`
 
-	NATSURL     string   `name:"nats-url" help:"Use this NATS server, or comma-separated cluster, instead of the embedded one."`
-	NATSCreds   string   `name:"nats-creds" help:"Credentials file for --nats-url."`
-	Replicas    int      `default:"1" help:"Copies of each stream, in a NATS cluster."`
+	external.Flags
+	Source      []string `placeholder:"STREAM:SUBJECT" help:"Also take events from a stream on --nats-url, such as ORDERS:app.{scheme}.{type}."`
 	DatabaseURL string   `name:"database-url" help:"Keep the views in PostgreSQL (postgres://...) instead of SQLite in the data dir."`
 	Services    []string `default:"ingest,dispatcher,projector,query,notifier" help:"The services that this process runs."`
 	Durability  string   `default:"disk" help:"disk: accepted means fsynced. os: accepted means written, safe from a crash of the process but not a power cut."`
 
 	DefaultPolicy string   `default:"loyale" help:"Policy of webhooks that are saved without one: a preset's name or a file."`
 	AllowNetworks []string `help:"CIDRs exempt from the address guard, such as 127.0.0.0/8."`
+	DeliveryProxy string   `help:"Send every delivery through this http, https or socks5 proxy."`
+	DeliveryCA    string   `name:"delivery-ca" help:"PEM file of authorities to trust for receivers, beside the system's."`
+	DeliveryCert  string   `help:"PEM file of a client certificate, for receivers that ask for one."`
+	DeliveryKey   string   `help:"PEM file of that certificate's key."`
+
+	OTLPEndpoint string   `name:"otlp-endpoint" help:"Send traces to this OTLP/HTTP collector, such as http://collector:4318. Off unless given."`
+	OTLPHeaders  []string `name:"otlp-headers" help:"Headers for the collector, each as name=value."`
 
 	SMTPURL      string          `name:"smtp-url" help:"Mail server: smtp://host:25 or smtps://user:pass@host. Without it no mail is sent."`
 	MailFrom     string          `help:"Sender of mail."`
@@ -89,18 +99,21 @@ func (s *Settings) Validate() error {
 			return fmt.Errorf("--services: %q is not a service; use any of %s", name, strings.Join(allServices, ","))
 		}
 	}
-	s.Services, s.Durability, s.NATSURL = services, word(s.Durability), strings.TrimSpace(s.NATSURL)
+	s.Services, s.Durability = services, word(s.Durability)
 	s.Listen, s.NATSListen, s.AdminToken = strings.TrimSpace(s.Listen), word(s.NATSListen), strings.TrimSpace(s.AdminToken)
+	if err := s.Tidy(); err != nil {
+		return err
+	}
 
-	switch {
+	switch mappings, err := s.mappings(); {
+	case err != nil:
+		return err
+	case len(mappings) > 0 && s.NATSURL == "":
+		return errors.New("--source needs --nats-url: it names a stream on that server")
 	case len(s.Services) == 0:
 		return errors.New("--services: name at least one")
 	case s.Durability != "disk" && s.Durability != "os":
 		return fmt.Errorf("--durability: %q is neither disk nor os", s.Durability)
-	case s.Replicas < 1 || s.Replicas > 5:
-		return fmt.Errorf("--replicas: %d is not between 1 and 5", s.Replicas)
-	case s.NATSURL == "" && (s.Replicas > 1 || s.NATSCreds != ""):
-		return errors.New("--replicas and --nats-creds need --nats-url: the embedded server is a single node")
 	case s.MaxPayload < 1 || s.MaxPayload > largestPayload:
 		return fmt.Errorf("--max-payload: %s is not between 1 byte and %s", s.MaxPayload, Size(largestPayload))
 	case s.DedupeWindow.Std() < 100*time.Millisecond:
@@ -116,3 +129,17 @@ func (s *Settings) Validate() error {
 }
 
 func (s *Settings) runs(service string) bool { return slices.Contains(s.Services, service) }
+
+func (s *Settings) mappings() (all []source.Mapping, err error) {
+	for _, text := range s.Source {
+		if strings.TrimSpace(text) == "" {
+			continue
+		}
+		mapping, err := source.Parse(text)
+		if err != nil {
+			return nil, fmt.Errorf("--source: %w", err)
+		}
+		all = append(all, mapping)
+	}
+	return all, nil
+}

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hookline/hookline/internal/certs"
+	"github.com/hookline/hookline/internal/guard"
+	"github.com/hookline/hookline/internal/sender"
+	"github.com/hookline/hookline/internal/tracing"
+)
+
+// openSender comes before anything is waited for, so that a wrong flag is refused at once.
+func (s *Server) openSender(context.Context) (err error) {
+	var cfg sender.Config
+	if cfg.Guard, err = guard.New(s.settings.AllowNetworks); err != nil {
+		return fmt.Errorf("--allow-networks: %w", err)
+	}
+	if cfg.TLS, err = certs.Client(s.settings.DeliveryCA, s.settings.DeliveryCert, s.settings.DeliveryKey); err != nil {
+		return fmt.Errorf("--delivery-ca, --delivery-cert, --delivery-key: %w", err)
+	}
+	if cfg.Proxy, err = parseProxy(s.settings.DeliveryProxy); err != nil {
+		return err
+	}
+	s.tracer, err = tracing.New(tracing.Config{Endpoint: s.settings.OTLPEndpoint, Headers: s.settings.OTLPHeaders, Version: s.version, Log: s.log})
+	if err != nil {
+		return err
+	}
+	s.sender = sender.New(cfg)
+	s.closers = append(s.closers, s.tracer.Close, s.sender.Close)
+	return nil
+}
+
+// parseProxy quotes nothing, since the URL may hold a password.
+func parseProxy(text string) (*url.URL, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, nil //nolint:nilnil // No proxy.
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	proxy, err := url.Parse(text)
+	if err != nil || proxy.Hostname() == "" || strings.Trim(proxy.Path+proxy.RawQuery+proxy.Fragment, "/") != "" ||
+		!slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
+		return nil, errors.New("--delivery-proxy cannot be read; write it like http://user:password@proxy:3128, " +
+			"with http, https or socks5, and percent-encode special characters in the password")
+	}
+	return proxy, nil
+}
