@@ -10,11 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
+	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/natsd"
@@ -22,6 +24,8 @@ import (
 
 // StoreDir holds the embedded server's store, within the data dir.
 const StoreDir = "nats"
+
+const clusterPatience = 15 * time.Second
 
 // Target is where an archive is restored.
 type Target struct {
@@ -82,7 +86,12 @@ func (t Target) fill(ctx context.Context, m Manifest, archive io.Reader) error {
 	if t.NATS.NATSURL == "" {
 		return t.fillStore(ctx, m, archive)
 	}
-	if _, err := t.NATS.Inspect(ctx); err != nil {
+	// A cluster that has just been started takes some seconds to elect.
+	_, err = t.NATS.Inspect(ctx)
+	for deadline := time.Now().Add(clusterPatience); external.NotReady(err) && time.Now().Before(deadline) && broker.Sleep(ctx, time.Second) == nil; {
+		_, err = t.NATS.Inspect(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	js, err := t.NATS.Connect()
