@@ -11,6 +11,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/sender"
+	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -26,7 +27,11 @@ type sent struct {
 func (j *job) attempt(hook *registry.Webhook, freeSlot func(*sent)) (end func()) {
 	rules, _ := j.policy() // withoutAttempt has found it.
 	s := j.send(hook, rules)
-	freeSlot(s)
+	if rules.ActionFor(s.Outcome) == policy.Disable {
+		defer freeSlot(s) // Or the next request in line would leave before the webhook is disabled.
+	} else {
+		freeSlot(s)
+	}
 	if j.run.working.Err() != nil {
 		return j.drop // The request was cut off by us, which says nothing of the receiver.
 	}
@@ -71,6 +76,7 @@ func (j *job) send(hook *registry.Webhook, rules *policy.Policy) *sent {
 		"Hookline-Attempt-Id": {s.attempt.ID.String()},
 		"Hookline-Attempt":    {strconv.Itoa(s.attempt.Number)},
 	}
+	span := j.run.Tracer.Start(j.request, header)
 	maps.Copy(header, own)
 	hook.Signer(began).Sign(header, j.fact.Subject, began, []byte(j.request.Payload))
 	s.Result = j.run.Sender.Send(j.run.working, sender.Request{
@@ -79,6 +85,10 @@ func (j *job) send(hook *registry.Webhook, rules *policy.Policy) *sent {
 	})
 
 	s.ended = events.Now()
+	span.End(tracing.Outcome{
+		Scheme: j.fact.Scheme, LogID: j.fact.Subject, Host: target.Hostname(),
+		Number: s.attempt.Number, StatusCode: s.StatusCode, Failure: string(s.Failure),
+	})
 	s.attempt.DurationMs = float64(time.Since(began).Microseconds()) / 1000
 	s.attempt.ReasonPhrase, s.attempt.Response = hook.Scrub(s.ReasonPhrase), hook.Scrub(s.Response)
 	if s.StatusCode != 0 {

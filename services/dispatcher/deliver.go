@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hookline/hookline/events"
@@ -22,7 +23,7 @@ func (j *job) prepare() {
 	err := broker.Insist(r.taking, r.Log, "read a delivery's progress", func() error { return r.ledger.load(r.taking, j.logID, j.log) })
 	next := j.drop
 	if err == nil {
-		next = j.withoutAttempt(j.webhook())
+		_, next = j.check()
 	}
 	due := j.log.Due
 	j.log.turn.Unlock()
@@ -42,8 +43,7 @@ func (j *job) prepare() {
 // work runs once the job has a slot, or its webhook takes no more requests. It calls freeSlot exactly once.
 func (j *job) work(freeSlot func(*sent)) {
 	j.run.ledger.take(j.log)
-	hook := j.webhook()
-	next := j.withoutAttempt(hook)
+	hook, next := j.check()
 	switch {
 	case next != nil:
 		freeSlot(nil)
@@ -57,19 +57,23 @@ func (j *job) work(freeSlot func(*sent)) {
 	next()
 }
 
-// withoutAttempt deals with a job that should send nothing now, and returns the
-// way to end it. It returns nil if an attempt is due. The caller has the log's turn.
-func (j *job) withoutAttempt(hook *registry.Webhook) (end func()) {
-	if hook == nil {
+// check deals with a job that should send nothing now, and returns the way to end
+// it. If an attempt is due, end is nil and hook is not. The caller has the log's turn.
+func (j *job) check() (hook *registry.Webhook, end func()) {
+	if hook = j.webhook(); hook == nil {
 		// The webhook may be so new that it has not reached this process.
 		if j.run.Registry.Sync(j.run.working) != nil {
-			return j.drop
+			return nil, j.drop
 		}
 		hook = j.webhook()
 	}
 	if j.manual != nil {
-		return j.withoutManualAttempt(hook)
+		return hook, j.withoutManualAttempt(hook)
 	}
+	return hook, j.withoutAttempt(hook)
+}
+
+func (j *job) withoutAttempt(hook *registry.Webhook) (end func()) {
 	rules, err := j.policy()
 	switch last := j.run.ledger.tail.last[j.logID]; {
 	case err != nil:
@@ -91,7 +95,7 @@ func (j *job) withoutAttempt(hook *registry.Webhook) (end func()) {
 }
 
 func (j *job) withoutManualAttempt(hook *registry.Webhook) (end func()) {
-	if j.run.ledger.tail.answered[j.fact.ID] {
+	if j.run.ledger.tail.answered[j.fact.ID] || slices.Contains(j.log.answered, j.fact.ID) {
 		return j.settleManual()
 	}
 	if hook == nil || hook.Status == events.Disabled {

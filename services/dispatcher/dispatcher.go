@@ -20,6 +20,7 @@ import (
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/sender"
+	"github.com/hookline/hookline/internal/tracing"
 )
 
 // recordGrace is how long a shutdown waits for NATS once the last receiver has answered.
@@ -30,6 +31,8 @@ type Config struct {
 	Broker   *broker.Broker
 	Registry *registry.Registry
 	Sender   *sender.Sender
+	// Tracer may be nil.
+	Tracer *tracing.Tracer
 	// UserAgent is sent unless a webhook sets its own.
 	UserAgent string
 	Metrics   *metrics.Metrics
@@ -104,6 +107,11 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	// Lanes that a restart finds must be known before a new one starts: an ordered lane waits for them.
 	if err = r.findLanes(ctx); err == nil {
 		r.pullers.Go(r.tendLanes)
+		r.pullers.Go(func() {
+			if broker.Sleep(taking, recoveryTime) == nil {
+				_ = r.ledger.forget(taking) // The next start then reads a little more.
+			}
+		})
 		err = r.pullShared(taking)
 	}
 	stopTaking()

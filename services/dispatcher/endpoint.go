@@ -174,6 +174,6 @@ func (j *job) putBack() {
 	case j.manual != nil:
 		j.run.mover.move(j, manualLane, progress{})
 	default:
-		j.run.mover.move(j, queueLane, progress{})
+		j.run.mover.move(j, queueLane, j.run.ledger.arrived(j.log))
 	}
 }

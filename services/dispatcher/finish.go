@@ -84,6 +84,7 @@ func (j *job) concludeManual(attempted events.Fact, data *events.DeliveryAttempt
 	if j.record(facts...) != nil {
 		return j.drop
 	}
+	j.log.answered = append(j.log.answered, j.fact.ID)
 	return j.settleManual()
 }
 

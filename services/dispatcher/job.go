@@ -81,6 +81,9 @@ func (r *run) hold(msg jetstream.Msg, meta *jetstream.MsgMetadata, from *source,
 	}
 	j.endpoint = r.endpoint(registry.WebhookKey{Scheme: j.fact.Scheme, ID: j.request.Webhook.ID})
 	j.log = r.ledger.open(j.logID, known)
+	if r.ledger.tail.mayHaveTwin(j) {
+		r.ledger.keep(j.logID)
+	}
 	r.jobs.Add(1)
 	from.mu.Lock()
 	from.jobs[j.sequence] = j

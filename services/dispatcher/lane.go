@@ -67,6 +67,8 @@ type lane struct {
 	fetched atomic.Uint64
 	// naking counts the held jobs that only wait for the next burst of naks.
 	naking atomic.Int64
+	// missedAt is the delivery that tend, its only user, last found missing.
+	missedAt uint64
 
 	// The rest is under the endpoint's lock.
 	mode laneMode
@@ -80,14 +82,17 @@ type lane struct {
 // laneMode is what, of a webhook, a lane's consumer depends on.
 type laneMode struct {
 	ordered, closed bool
-	created         int64
+	// blocking marks a retry lane that an ordered queue waits for.
+	blocking bool
+	created  int64
 }
 
 func (l *lane) modeFor(hook *registry.Webhook) laneMode {
 	if closed(hook) {
 		return laneMode{closed: true}
 	}
-	return laneMode{ordered: hook.Ordered && l.name == queueLane, created: hook.CreatedDate.UnixMicro()}
+	_, retries := l.name.revision()
+	return laneMode{ordered: hook.Ordered && l.name == queueLane, blocking: hook.Ordered && retries, created: hook.CreatedDate.UnixMicro()}
 }
 
 func (l *lane) isOrdered() bool { return l.config.Load().MaxAckPending == 1 }

@@ -62,12 +62,14 @@ func (e *endpoint) wakeLanes() {
 	}
 }
 
-// unblockOrdered wakes the head of an ordered lane, which a manual retry may have settled.
+// unblockOrdered wakes what an ordered queue waits for, which a manual retry may have settled.
 func (e *endpoint) unblockOrdered() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if l := e.lanes[queueLane]; l != nil && l.mode.ordered {
-		l.interrupt()
+	for _, l := range e.lanes {
+		if l.mode.ordered || l.mode.blocking {
+			l.interrupt()
+		}
 	}
 }
 

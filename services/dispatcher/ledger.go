@@ -21,6 +21,9 @@ const (
 	openTTL = "9600h"
 )
 
+// maxKept bounds the accounts that outlive their jobs, at some 25 MiB.
+const maxKept = 2 * sharedPending
+
 // ledger knows the progress of the logs that this process holds jobs for.
 type ledger struct {
 	broker *broker.Broker
@@ -28,6 +31,9 @@ type ledger struct {
 
 	mu       sync.Mutex
 	accounts map[uuid.UUID]*account
+	// kept lists the accounts that stay open without a job, until forget.
+	kept   []uuid.UUID
+	forgot bool
 }
 
 // account is one log's progress. Jobs of the same log share it, so a manual
@@ -39,6 +45,8 @@ type account struct {
 	// stored is what HOOKLINE_PROGRESS holds, as far as this process has looked.
 	stored progress
 	loaded bool
+	// answered holds the manual retries that were made while the account was open.
+	answered []uuid.UUID
 
 	// jobs and arrived are under the ledger's lock. arrived is what the jobs' messages said.
 	jobs    int
@@ -73,12 +81,40 @@ func (l *ledger) close(id uuid.UUID) {
 	}
 }
 
+// keep holds an open account past the end of its job. A crash during a move leaves
+// the message in both places, and the second copy must learn what the first has done.
+func (l *ledger) keep(id uuid.UUID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.forgot && len(l.kept) < maxKept {
+		l.accounts[id].jobs++
+		l.kept = append(l.kept, id)
+	}
+}
+
+// forget drops what was only needed to recover from the last crash.
+func (l *ledger) forget(ctx context.Context) error {
+	l.mu.Lock()
+	kept := l.kept
+	l.kept, l.forgot = nil, true
+	l.mu.Unlock()
+	for _, id := range kept {
+		l.close(id)
+	}
+	return l.broker.State.Delete(ctx, tailsKey)
+}
+
+// arrived is what the tail and the log's messages have said. It does not wait for the turn.
+func (l *ledger) arrived(a *account) progress {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return a.arrived
+}
+
 // take waits for the account's turn, which the caller must unlock.
 func (l *ledger) take(a *account) {
 	a.turn.Lock()
-	l.mu.Lock()
-	a.progress = a.merge(a.arrived)
-	l.mu.Unlock()
+	a.progress = a.merge(l.arrived(a))
 }
 
 // load adds what is stored to an account whose turn the caller has.

@@ -27,17 +27,21 @@ const (
 
 var errGap = errors.New("messages were lost on the way from NATS")
 
+func sharedConfig() jetstream.ConsumerConfig {
+	return jetstream.ConsumerConfig{
+		Durable: broker.DispatcherConsumer,
+		FilterSubjects: []string{
+			events.LogSubject("*", events.TypeDeliveryRequested),
+			events.LogSubject("*", events.TypeDeliveryRetryRequested),
+		},
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: sharedAckWait, MaxAckPending: sharedPending,
+	}
+}
+
 // pullShared takes new requests from the record until ctx ends.
 func (r *run) pullShared(ctx context.Context) error {
 	return broker.Insist(ctx, r.Log, "read new deliveries", func() error {
-		consumer, err := r.Broker.Log.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-			Durable: broker.DispatcherConsumer,
-			FilterSubjects: []string{
-				events.LogSubject("*", events.TypeDeliveryRequested),
-				events.LogSubject("*", events.TypeDeliveryRetryRequested),
-			},
-			AckPolicy: jetstream.AckExplicitPolicy, AckWait: sharedAckWait, MaxAckPending: sharedPending,
-		})
+		consumer, err := r.Broker.Log.CreateOrUpdateConsumer(ctx, sharedConfig())
 		if err != nil {
 			return fmt.Errorf("create consumer: %w", err)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/registry"
@@ -87,11 +88,11 @@ func (r *run) tend(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	known := map[string]uint64{}
+	known := map[string]*jetstream.ConsumerInfo{}
 	if len(before) > 0 {
 		consumers := r.Broker.Retry.ListConsumers(ctx)
 		for info := range consumers.Info() {
-			known[info.Config.FilterSubject] = info.NumPending + uint64(info.NumAckPending) //nolint:gosec // A count.
+			known[info.Config.FilterSubject] = info
 		}
 		if err := consumers.Err(); err != nil {
 			return fmt.Errorf("list lanes: %w", err)
@@ -99,12 +100,26 @@ func (r *run) tend(ctx context.Context) error {
 	}
 	for l, a := range before {
 		subject := l.name.subject(l.endpoint.key)
-		count, exists := known[subject]
-		l.check(a, owed[subject] == 0, exists && owed[subject] > count)
+		l.check(a, owed[subject] == 0, l.isStranded(known[subject], owed[subject], a))
 	}
 	// A copy that was losing the lead may have written to a lane that this one never heard of.
 	r.openLanes(owed, func(laneName) bool { return true })
 	return nil
+}
+
+// isStranded reports that the consumer has given up on a message, or has sent one that
+// never arrived. That one would come again only after its next wait, which can be hours.
+func (l *lane) isStranded(info *jetstream.ConsumerInfo, owed uint64, a activity) bool {
+	if info == nil {
+		return false
+	}
+	// It may just be on its way, so it must be missing twice in a row.
+	missing := info.Delivered.Consumer > a.fetched
+	lost := missing && l.missedAt == a.fetched+1
+	if l.missedAt = 0; missing && !lost {
+		l.missedAt = a.fetched + 1
+	}
+	return lost || owed > info.NumPending+uint64(info.NumAckPending) //nolint:gosec // A count.
 }
 
 // check acts on what tend found, unless the lane has been active since: the counts were not read at one instant.
