@@ -19,7 +19,7 @@ import (
 const (
 	stateStream  = "KV_" + broker.StateBucket
 	configStream = "KV_" + broker.ConfigBucket
-	// pauseTimeout allows for the attempts in flight, or for another backup.
+	// pauseTimeout allows for mail that is being sent, or for a short backup before this one.
 	pauseTimeout = 90 * time.Second
 	maxTries     = 20
 )

@@ -19,6 +19,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/roles"
 	"github.com/hookline/hookline/internal/sender"
 	"github.com/hookline/hookline/internal/tracing"
 )
@@ -81,6 +82,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() {
 		if errors.Is(context.Cause(ctx), broker.ErrLeadLost) {
 			stopWorking()
+		} else if errors.Is(context.Cause(ctx), roles.ErrBorrowed) {
+			time.AfterFunc(roles.DrainTime, stopWorking)
 		}
 	})()
 
