@@ -4,10 +4,13 @@ package sender
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -87,6 +90,14 @@ type Result struct {
 func (s *Sender) Send(ctx context.Context, r Request) Result {
 	ctx, cancel := context.WithTimeout(withConnectTimeout(ctx, r.ConnectTimeout), r.Timeout)
 	defer cancel()
+	// Where both limits end together, only this tells which of them was missed.
+	var connecting *atomic.Bool
+	if r.ConnectTimeout == r.Timeout {
+		flag := new(atomic.Bool)
+		connecting, ctx = flag, httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+			GetConn: func(string) { flag.Store(true) }, GotConn: func(httptrace.GotConnInfo) { flag.Store(false) },
+		})
+	}
 	body := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(r.Body)), nil }
 	request := (&http.Request{Method: http.MethodPost, URL: r.URL, Header: r.Header, ContentLength: int64(len(r.Body))}).WithContext(ctx)
 	request.Body, _ = body()
@@ -98,6 +109,9 @@ func (s *Sender) Send(ctx context.Context, r Request) Result {
 
 	response, err := s.transport.RoundTrip(request)
 	if err != nil {
+		if connecting != nil && connecting.Load() && errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+			err = connectTimeoutError(r.ConnectTimeout)
+		}
 		return failure(ctx, err, r.Timeout)
 	}
 	defer func() { _ = response.Body.Close() }()
