@@ -1,8 +1,25 @@
 package harness
 
-import "github.com/stretchr/testify/require"
+import (
+	"path/filepath"
+	"strings"
 
-// audit checks what a test has left in the record. A server that the test has stopped is not started for it.
+	"github.com/stretchr/testify/require"
+)
+
+// audit exports all that a test has left in the record, and has the binary check
+// that every delivery in it kept its policy. A server that was stopped is started for this.
 func (s *Server) audit() {
-	require.NotContains(s.t, s.Output(), "panic:")
+	require.NotRegexp(s.t, "panic:|DATA RACE", s.Output())
+	if services := s.flags["services"]; services != "" && services != "all" && !strings.Contains(services, "query") {
+		return // It has no API. The process that has one is audited for the same record.
+	}
+	if s.Exited() {
+		s.Start()
+	}
+	file := filepath.Join(s.t.TempDir(), "record.jsonl")
+	output, code := s.Command("audit", "export", "--scheme", "*", "--out", file)
+	require.Zero(s.t, code, "audit export:\n%s", output)
+	output, code = s.Command("audit", "verify", file)
+	require.Zero(s.t, code, "audit verify:\n%.6000s", output)
 }

@@ -90,7 +90,12 @@ func NewReceiver(t testing.TB, script Script) *Receiver {
 	r := &Receiver{t: t, script: script, secret: Secret, counts: map[string]int{}}
 	r.server = httptest.NewServer(http.HandlerFunc(r.serve))
 	r.URL = r.server.URL
-	t.Cleanup(r.Close)
+	t.Cleanup(func() {
+		// It keeps its port: a server may outlive it, and must not reach whoever would get that port next.
+		r.Expect("")
+		r.Play(Raw(""))
+		r.server.CloseClientConnections()
+	})
 	return r
 }
 
@@ -169,17 +174,24 @@ func (r *Receiver) Await(count int) (requests []Request) {
 	return requests
 }
 
-// Refusing returns a URL on loopback that refuses connections, and whose port nothing else can listen on.
-func Refusing(t testing.TB) string {
+// held keeps sockets from being collected, and so their ports from being reused, until the tests end.
+var held sync.Map
+
+// Silent returns a host:port on loopback where TCP connects, and nothing is ever read or said.
+func Silent(t testing.TB) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
+	held.Store(listener, nil)
+	return listener.Addr().String()
+}
+
+// Refusing returns a URL on loopback that refuses connections, and whose port nothing else can listen on.
+func Refusing(t testing.TB) string {
+	t.Helper()
 	// The dialling end of a connection holds a port without listening on it.
-	conn, err := (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}).Dial("tcp", listener.Addr().String())
+	conn, err := (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}}).Dial("tcp", Silent(t))
 	require.NoError(t, err)
-	t.Cleanup(func() {
-		_ = conn.Close()
-		_ = listener.Close()
-	})
+	held.Store(conn, nil)
 	return "http://" + conn.LocalAddr().String()
 }
