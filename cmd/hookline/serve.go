@@ -34,7 +34,9 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	s, err := server.Open(ctx, c.Settings, version(), c.logger())
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return nil //nolint:nilerr // It was told to stop while it waited for NATS or PostgreSQL.
+	} else if err != nil {
 		return err
 	}
 	return s.Run(ctx)

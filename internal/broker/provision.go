@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/google/uuid"
@@ -69,7 +70,7 @@ func (b *Broker) provision(ctx context.Context) error {
 		{&b.Progress, progressStreamConfig()},
 	} {
 		s.config.Replicas = b.cfg.Replicas
-		stream, err := b.JS.CreateOrUpdateStream(ctx, s.config)
+		stream, err := askAgain(ctx, b.JS.CreateOrUpdateStream, s.config)
 		if err != nil {
 			return fmt.Errorf("create stream %s: %w", s.config.Name, err)
 		}
@@ -100,11 +101,24 @@ func (b *Broker) provision(ctx context.Context) error {
 
 func (b *Broker) bucket(ctx context.Context, cfg jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
 	cfg.Replicas = b.cfg.Replicas
-	kv, err := b.JS.CreateOrUpdateKeyValue(ctx, cfg)
+	kv, err := askAgain(ctx, b.JS.CreateOrUpdateKeyValue, cfg)
 	if err != nil {
 		return nil, fmt.Errorf("create bucket %s: %w", cfg.Bucket, err)
 	}
 	return kv, nil
+}
+
+// askAgain repeats a request that got no answer, up to four times. When copies create
+// one stream at once a cluster may answer none of them, so they come back at different times.
+func askAgain[Request, Answer any](ctx context.Context, ask func(context.Context, Request) (Answer, error), request Request) (Answer, error) {
+	for patience := 500 * time.Millisecond; ; patience *= 2 {
+		asking, cancel := context.WithTimeout(ctx, patience+rand.N(patience)) //nolint:gosec // Jitter guards no secret.
+		answer, err := ask(asking, request)
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || patience > 5*time.Second {
+			return answer, err
+		}
+	}
 }
 
 // Once stores value under key in State unless the key is taken, and returns what is stored.

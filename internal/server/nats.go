@@ -1,13 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
-	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -105,24 +103,17 @@ func (s *Server) openExternal(ctx context.Context, cfg broker.Config) error {
 		return err
 	}
 
-	// A cluster can drop a request while it elects, and then asking again is quicker than waiting.
+	// NATS answers a forbidden request with silence, and says why on the side.
 	opening, deny := context.WithCancelCause(ctx)
 	defer deny(nil)
-	opening, cancel := context.WithTimeout(opening, 15*time.Second)
-	defer cancel()
-	var denied atomic.Pointer[error]
 	cfg.Options = append(cfg.Options, nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 		if missing := external.Denied(err); missing != nil {
-			denied.Store(&missing)
 			deny(missing)
 		}
 		s.log.Error().Err(err).Msg("NATS reported an error")
 	}))
 	if s.broker, err = broker.Open(opening, cfg); err != nil {
-		if missing := denied.Load(); missing != nil && errors.Is(err, context.Canceled) {
-			return *missing
-		}
-		return err
+		return cmp.Or(context.Cause(opening), err)
 	}
 
 	s.log.Info().Str("natsVersion", survey.Version).Str("cluster", survey.Cluster).Int("replicas", cfg.Replicas).Msg("connected to NATS")

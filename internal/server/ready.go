@@ -48,8 +48,8 @@ func (s *Server) check(ctx context.Context) error {
 	switch {
 	case !b.Conn.IsConnected():
 		return errors.New("NATS does not answer")
-	case (s.embedded != nil || (s.views != nil && s.settings.DatabaseURL == "")) && freeBytes(s.dir.Path) < minFree:
-		return fmt.Errorf("the data dir's disk is full: under %s is free", Size(minFree))
+	case (s.embedded != nil || (s.views != nil && s.settings.DatabaseURL == "")) && diskIsFull(s.dir.Path):
+		return errors.New("the data dir's disk is full")
 	case s.embedded != nil && !s.embedded.Healthy():
 		return errors.New("JetStream has stopped storing, as it does after a failed write; the log says why")
 	case s.viewsContested.Load():
@@ -76,11 +76,10 @@ func (s *Server) check(ctx context.Context) error {
 	return nil
 }
 
-// freeBytes returns minFree where the file system does not say.
-func freeBytes(dir string) uint64 {
+func diskIsFull(dir string) bool {
 	var fs syscall.Statfs_t
-	if syscall.Statfs(dir, &fs) != nil || fs.Blocks == 0 {
-		return minFree
-	}
-	return fs.Bavail * uint64(fs.Bsize) //nolint:gosec // A block has a size above zero.
+	return syscall.Statfs(dir, &fs) == nil && isFull(fs.Bavail*uint64(fs.Bsize), fs.Blocks*uint64(fs.Bsize)) //nolint:gosec // A block has a size above zero.
 }
+
+// isFull asks less of a small disk, which could never have minFree.
+func isFull(free, size uint64) bool { return free < min(minFree, size/20) }
