@@ -34,6 +34,12 @@ func start(t *testing.T, limits, permissions string) *external.Flags {
 	options := &server.Options{}
 	require.NoError(t, options.ProcessConfigString(fmt.Sprintf(
 		"accounts {A {jetstream {%s}, users: [{user: u, password: p, permissions {%s}}]}}", limits, permissions)))
+	return &external.Flags{NATSURL: "nats://u:p@" + run(t, options), Replicas: 1}
+}
+
+// run returns the server's host:port.
+func run(t *testing.T, options *server.Options) string {
+	t.Helper()
 	options.Host, options.Port, options.JetStream, options.StoreDir, options.NoSigs = "127.0.0.1", -1, true, t.TempDir(), true
 	s, err := server.NewServer(options)
 	require.NoError(t, err)
@@ -43,7 +49,7 @@ func start(t *testing.T, limits, permissions string) *external.Flags {
 		s.WaitForShutdown()
 	})
 	require.True(t, s.ReadyForConnections(time.Minute))
-	return &external.Flags{NATSURL: "nats://u:p@" + s.Addr().String(), Replicas: 1}
+	return s.Addr().String()
 }
 
 func TestWhatIsMissingIsNamed(t *testing.T) {
