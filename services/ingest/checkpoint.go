@@ -35,18 +35,28 @@ func loadCheckpoint(ctx context.Context, b *broker.Broker) (at checkpoint, err e
 	return at, err
 }
 
-// writtenSince returns the ids of ingest's kinds of fact past a position of the record.
-func writtenSince(ctx context.Context, b *broker.Broker, position uint64) (map[uuid.UUID]bool, error) {
+// earlier holds the facts that an earlier run wrote past its checkpoint.
+type earlier struct {
+	ids map[uuid.UUID]bool
+	// newest is their latest time. No event stored after it has a fact among them.
+	newest time.Time
+}
+
+// writtenSince reads ingest's kinds of fact past a position of the record.
+func writtenSince(ctx context.Context, b *broker.Broker, position uint64) (earlier, error) {
 	state, err := b.Log.State(ctx)
 	if err != nil || state.Msgs == 0 {
-		return nil, err
+		return earlier{}, err
 	}
-	written := map[uuid.UUID]bool{}
+	written := earlier{ids: map[uuid.UUID]bool{}}
 	subjects := []string{events.LogSubject("*", events.TypeDeliveryRequested), events.LogPrefix + "*.event.*"}
 	err = b.Log.Follow(ctx, broker.Range{Subjects: subjects, After: position, Through: state.LastSeq}, func(batch []broker.Message) error {
 		for _, m := range batch {
 			if fact, err := events.Decode(m.Data); err == nil {
-				written[fact.ID] = true
+				written.ids[fact.ID] = true
+				if fact.Time.After(written.newest) {
+					written.newest = fact.Time
+				}
 			}
 		}
 		return nil
@@ -67,6 +77,7 @@ type saver struct {
 func startSaver(ctx context.Context, b *broker.Broker, at checkpoint, log zerolog.Logger) *saver {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s := &saver{changed: make(chan struct{}, 1), cancel: cancel, done: make(chan struct{}), at: at}
+	signal(s.changed) // A checkpoint that was moved back must not wait for the next event.
 	go func() {
 		defer close(s.done)
 		for last := false; !last; {

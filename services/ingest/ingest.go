@@ -3,8 +3,10 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
@@ -68,7 +70,7 @@ func (in *Ingest) Run(ctx context.Context) error {
 			out.at.events = m.Sequence
 		}
 		in.cfg.Metrics.Accepted.Add(float64(len(batch)))
-		return out.flush(ctx)
+		return out.endBatch(ctx, batch[len(batch)-1].Stored)
 	})
 }
 
@@ -77,19 +79,18 @@ type output struct {
 	broker *broker.Broker
 	saver  *saver
 	// at.events is the last event whose facts have all been added.
-	at checkpoint
-	// written holds the facts that an earlier run wrote past its checkpoint.
-	written map[uuid.UUID]bool
+	at      checkpoint
+	written earlier
+	// last is the position in the record of the last fact that this run wrote.
+	last uint64
 
-	msgs    []*nats.Msg
-	bytes   int
-	skipped bool
-	hint    broker.Hint
+	msgs  []*nats.Msg
+	bytes int
+	hint  broker.Hint
 }
 
 func (o *output) add(ctx context.Context, fact events.Fact) error {
-	if o.written[fact.ID] {
-		o.skipped = true
+	if o.written.ids[fact.ID] {
 		return nil
 	}
 	msg, err := broker.FactMsg(fact)
@@ -110,9 +111,23 @@ func (o *output) add(ctx context.Context, fact events.Fact) error {
 	}
 	o.msgs = append(o.msgs, msg)
 	if o.bytes += len(msg.Data); o.bytes >= flushBytes {
-		return o.flush(ctx)
+		return cmp.Or(o.flush(ctx), ctx.Err())
 	}
 	return nil
+}
+
+// endBatch is the one place where the checkpoint moves on in the record. Inside
+// an event, or while old facts are being skipped, that would hide from the next
+// run facts that it must find.
+func (o *output) endBatch(ctx context.Context, stored time.Time) error {
+	if err := o.flush(ctx); err != nil {
+		return err
+	}
+	if events.Instant(stored).After(o.written.newest) {
+		o.written, o.at.log = earlier{}, cmp.Or(o.last, o.at.log)
+		o.saver.set(o.at)
+	}
+	return ctx.Err()
 }
 
 func (o *output) flush(ctx context.Context) error {
@@ -124,12 +139,9 @@ func (o *output) flush(ctx context.Context) error {
 	if len(acks) > 0 {
 		o.hint.First, o.hint.Last = acks[0].Sequence, acks[len(acks)-1].Sequence
 		o.broker.SendHint(o.hint)
-		// While old facts are still being skipped, the next run must find them too.
-		if !o.skipped {
-			o.written, o.at.log = nil, o.hint.Last
-		}
+		o.last = o.hint.Last
 	}
 	o.saver.set(o.at)
-	o.msgs, o.bytes, o.skipped = nil, 0, false
-	return ctx.Err()
+	o.msgs, o.bytes = nil, 0
+	return nil
 }
