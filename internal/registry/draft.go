@@ -138,7 +138,9 @@ func (d *Draft) cleanHeaders() error {
 			return invalid("%s: is given twice, in different letter case", field)
 		case !httpguts.ValidHeaderFieldValue(value):
 			return invalid("%s: the value holds a line break or another control character", field)
-		case value == events.Masked:
+		case !utf8.ValidString(value):
+			return invalid("%s: the value is not UTF-8", field)
+		case isMask(value):
 			return invalid("%s: the value is the mask that answers show; give the real one", field)
 		}
 		headers[name], seen[strings.ToLower(name)] = strings.TrimSpace(value), true
@@ -161,6 +163,8 @@ func checkText(field, text string, limit int) error {
 	return nil
 }
 
+func isMask(value string) bool { return strings.TrimSpace(value) == events.Masked }
+
 // unmask puts back the secrets that d holds masked, so that a webhook can be
 // read, edited and sent back whole.
 func (d *Draft) unmask(old *Draft) {
@@ -169,7 +173,7 @@ func (d *Draft) unmask(old *Draft) {
 	}
 	for name, value := range d.Headers {
 		for oldName, oldValue := range old.Headers {
-			if value == events.Masked && strings.EqualFold(name, oldName) {
+			if isMask(value) && strings.EqualFold(strings.TrimSpace(name), oldName) {
 				d.Headers[name] = oldValue
 			}
 		}

@@ -41,7 +41,7 @@ func (r *Registry) CreateScheme(ctx context.Context, actor, id, name string) (ev
 	if strings.TrimSpace(id+name) == "" {
 		return events.Scheme{}, invalid("name: is required")
 	}
-	id, err := events.ParseSchemeID(cmp.Or(id, uuid.NewString()))
+	id, err := events.ParseSchemeID(cmp.Or(strings.TrimSpace(id), uuid.NewString()))
 	if err != nil {
 		return events.Scheme{}, invalid("id: %v", err)
 	}
@@ -81,6 +81,13 @@ func (r *Registry) RenameScheme(ctx context.Context, actor, id, name string) (sc
 func (r *Registry) DeleteScheme(ctx context.Context, actor, id string) error {
 	if id == events.DefaultScheme {
 		return invalid("the scheme %q cannot be deleted", id)
+	}
+	if err := r.Sync(ctx); err != nil {
+		return err
+	}
+	// Without this, "*" would stand for every scheme below.
+	if _, ok := r.Scheme(id); !ok {
+		return noScheme(id)
 	}
 	// Emptied first, so that a crash leaves a scheme that can be deleted again.
 	if err := r.emptyScheme(ctx, actor, id); err != nil {

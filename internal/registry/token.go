@@ -86,6 +86,9 @@ func (r *Registry) CreateToken(ctx context.Context, actor string, token events.T
 		if token.ExpiresDate = new(events.Instant(*token.ExpiresDate)); !token.ExpiresDate.After(token.CreatedDate) {
 			return token, "", invalid("expiresDate: %s is in the past", token.ExpiresDate.Format(time.RFC3339))
 		}
+		if token.ExpiresDate.Year() > 9999 { // RFC 3339 cannot write it.
+			return token, "", invalid("expiresDate: in UTC it is past the year 9999; leave it out for a token that never expires")
+		}
 	}
 	text = "hl_" + rand.Text()
 	hash := sha256.Sum256([]byte(text))

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -49,7 +50,7 @@ type Webhook struct {
 
 	afterEvent uint64
 	secrets    secrets
-	password   string
+	credential string
 	target     *url.URL
 	header     http.Header
 	signer     *signature.Signer
@@ -81,9 +82,9 @@ func (r *Registry) load(stored *storedWebhook) (*Webhook, error) {
 	}
 	w.header = http.Header{}
 	if user := w.target.User; user != nil {
-		w.password, _ = user.Password()
-		(&http.Request{Header: w.header}).SetBasicAuth(user.Username(), w.password)
-		w.target.User = nil
+		password, _ := user.Password()
+		(&http.Request{Header: w.header}).SetBasicAuth(user.Username(), password)
+		w.credential, w.target.User = cmp.Or(password, user.Username()), nil
 	}
 	for name, value := range w.secrets.Headers {
 		w.header.Set(name, value)
@@ -176,8 +177,13 @@ func (w *Webhook) Scrub(text string) string {
 		}
 	}
 	mask(w.secrets.Secret)
-	mask(w.password)
+	for _, retired := range w.secrets.Retired {
+		mask(retired.Secret)
+	}
+	mask(w.credential)
+	mask(w.target.RawQuery)
 	for _, values := range w.header {
+		mask(values[0])
 		mask(values[0][strings.LastIndexByte(values[0], ' ')+1:]) // The token of "Bearer token".
 	}
 	return text

@@ -1,0 +1,94 @@
+package registry_test
+
+import (
+	"errors"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/registry"
+)
+
+// unrecorded makes a change while the record takes nothing, which leaves the bucket as a crash would.
+func (r *rig) unrecorded(change func() error) {
+	config := r.broker.Log.CachedInfo().Config
+	closed := config
+	closed.Subjects = []string{"elsewhere"}
+	_, err := r.broker.JS.UpdateStream(r.t.Context(), closed)
+	require.NoError(r.t, err)
+	require.Error(r.t, change())
+	_, err = r.broker.JS.UpdateStream(r.t.Context(), config)
+	require.NoError(r.t, err)
+}
+
+func TestAChangeThatACrashLeftUnrecordedIsRecordedOnceAtTheNextStart(t *testing.T) {
+	r := newRig(t)
+	hook := r.create(draft())
+	r.unrecorded(func() error { return r.DeleteWebhook(t.Context(), "someone", "default", hook.ID) })
+	r.Close()
+	require.Equal(t, "webhook.created", types(r.news()))
+
+	open(t, r.broker).Close()
+	require.Empty(t, open(t, r.broker).Webhooks("default"))
+	facts := r.news()
+	require.Equal(t, "webhook.deleted", types(facts))
+	require.Equal(t, "someone", facts[0].Actor)
+}
+
+func TestTheNextChangeRecordsAnUnrecordedOneFirst(t *testing.T) {
+	r := newRig(t)
+	r.unrecorded(func() error { return r.SetRetention(t.Context(), admin, "24h") })
+	require.NoError(t, r.SetRetention(t.Context(), admin, "48h"))
+	var values []string
+	for _, f := range r.news() {
+		values = append(values, f.Data.(*events.SettingChanged).Value)
+	}
+	require.Equal(t, []string{"24h", "48h"}, values)
+}
+
+func TestConcurrentChangesAllCountAndAreRecordedInOrder(t *testing.T) {
+	first, second := newCopies(t)
+	hook := first.create(draft())
+	first.news()
+	var all sync.WaitGroup
+	for i := range 16 {
+		all.Go(func() {
+			_, err := []*rig{first, second}[i%2].tryUpdate(hook.ID, func(d *registry.Draft) { d.EventTypes = append(d.EventTypes, strconv.Itoa(i)) })
+			assert.NoError(t, err)
+		})
+	}
+	all.Wait()
+
+	facts := first.news()
+	require.Len(t, facts, 16)
+	for i, f := range facts {
+		require.Len(t, f.Data.(*events.WebhookUpdated).Webhook.EventTypes, i+1)
+	}
+}
+
+func TestOneOfConcurrentCreationsWinsEvenWhereTheIDWasUsedBefore(t *testing.T) {
+	first, second := newCopies(t)
+	id := uuid.New()
+	for range 3 {
+		var created atomic.Int32
+		var all sync.WaitGroup
+		for i := range 8 {
+			all.Go(func() {
+				_, err := []*rig{first, second}[i%2].CreateWebhook(t.Context(), admin, "default", id, draft())
+				if !errors.Is(err, registry.ErrExists) && assert.NoError(t, err) {
+					created.Add(1)
+				}
+			})
+		}
+		all.Wait()
+		require.EqualValues(t, 1, created.Load())
+		require.NoError(t, first.DeleteWebhook(t.Context(), admin, "default", id))
+		require.Equal(t, "webhook.created webhook.deleted", types(first.news()))
+	}
+}

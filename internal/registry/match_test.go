@@ -1,0 +1,85 @@
+package registry_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/internal/registry"
+)
+
+func (r *rig) match(position uint64, eventType, payload string) (descriptions, whyNone string) {
+	hooks, whyNone := r.Match("default", position, &filter.Event{Type: eventType, Payload: []byte(payload)})
+	var all []string
+	for _, hook := range hooks {
+		all = append(all, hook.Description)
+	}
+	return strings.Join(all, " "), whyNone
+}
+
+func TestPatternsMatchWholePartsAtAnyDepth(t *testing.T) {
+	r := newRig(t)
+	for _, each := range [][]string{
+		{"none"}, {"star", "*"}, {"below", "order.*"}, {"exact", "order"},
+		{"twice", "order.line.*", "order.line.added"}, {"own", events.EventWebhookFailing},
+	} {
+		r.create(registry.Draft{URL: shop, Description: each[0], EventTypes: each[1:]})
+	}
+	for eventType, want := range map[string]string{
+		"order":                     "none star exact",
+		"order.created":             "none star below",
+		"order.line.added":          "none star below twice",
+		"orders.created":            "none star",
+		"Order.created":             "none star",
+		events.EventWebhookFailing:  "own",
+		events.EventWebhookDisabled: "",
+	} {
+		got, _ := r.match(1, eventType, `{}`)
+		require.Equal(t, want, got, eventType)
+	}
+	hooks, _ := r.Match("other", 1, &filter.Event{Type: "order"})
+	require.Empty(t, hooks)
+}
+
+func TestMatchingFollowsChangesAndSaysWhyNothingMatched(t *testing.T) {
+	r := newRig(t)
+	hook := r.create(registry.Draft{URL: shop, Description: "it", EventTypes: []string{"old"}})
+	r.update(hook.ID, func(d *registry.Draft) {
+		d.EventTypes, d.Filter, d.Status = []string{"new"}, "data.total > 100", events.Disabled
+	})
+
+	got, _ := r.match(1, "new", `{"total":101}`)
+	require.Equal(t, "it", got)
+	for _, c := range []struct{ eventType, payload, why string }{
+		{"old", `{"total":101}`, "no webhook wants events of this type"},
+		{"new", `{"total":100}`, hook.ID.String() + " did not match"},
+		{"new", `{}`, "could not be evaluated: no such key: total"},
+	} {
+		got, why := r.match(1, c.eventType, c.payload)
+		require.Empty(t, got)
+		require.Contains(t, why, c.why)
+	}
+}
+
+func TestAWebhookGetsEveryLaterEventAndNoneFromBefore(t *testing.T) {
+	first, second := newCopies(t)
+	publish := func() uint64 {
+		acks, err := second.broker.Events.Write(t.Context(), &nats.Msg{Subject: events.PublishSubject("default", "a")})
+		require.NoError(t, err)
+		return acks[0].Sequence
+	}
+	before := publish()
+	hook := first.create(draft())
+	after := publish()
+	first.update(hook.ID, func(d *registry.Draft) { d.Description = "it" })
+
+	require.NoError(t, second.Sync(t.Context()))
+	for position, want := range map[uint64]string{before: "", after: "it"} {
+		got, _ := second.match(position, "a", `{}`)
+		require.Equal(t, want, got)
+	}
+}
