@@ -26,7 +26,7 @@ const HeaderEventID = "Hookline-Event-Id"
 // HeaderTraceParent carries a publisher's W3C trace context.
 const HeaderTraceParent = "traceparent"
 
-// HeaderCarriedFrom, on a copy under [CarriedSubject], is the position at which the fact was first stored.
+// HeaderCarriedFrom gives, on a copy under [CarriedSubject], the position at which the fact was first stored.
 const HeaderCarriedFrom = "Hookline-Carried-From"
 
 // PublishSubject returns where an event is published.
