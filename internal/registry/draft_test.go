@@ -100,7 +100,7 @@ func TestAMaskedWebhookCanBeSentBack(t *testing.T) {
 	require.Empty(t, r.news())
 
 	edited := r.update(hook.ID, func(d *registry.Draft) {
-		d.URL, d.Headers, d.Ordered = hook.URL, headers{" x-key": events.Masked, "X-New": "new"}, true
+		d.URL, d.Headers, d.Ordered = hook.URL, headers{"x-key": " xxxxx", "X-New": "new"}, true
 	})
 	require.Equal(t, "https://user:password@shop.example", edited.Draft().URL)
 	require.Equal(t, headers{"x-key": "key", "X-New": "new"}, edited.Draft().Headers)
