@@ -26,6 +26,7 @@ Examples:
 }
 
 func (c *restoreCmd) Run(ctx context.Context) error {
+	go tuneGC(ctx)
 	file, err := os.Open(c.File)
 	if err != nil {
 		return err

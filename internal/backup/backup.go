@@ -109,7 +109,7 @@ func (s Source) pause(ctx context.Context, lost func(error), names ...string) (r
 	}
 	if err := errors.Join(errs...); err != nil {
 		resume()
-		return nil, fmt.Errorf("%w; is another backup running?", err) //nolint:staticcheck // It is a question.
+		return nil, fmt.Errorf("%w; is another backup running?", err)
 	}
 	return resume, nil
 }

@@ -63,7 +63,7 @@ func (s *Survey) checkRights(ctx context.Context, conn *nats.Conn) error {
 	}
 	if reply, err := conn.RequestWithContext(ctx, userInfo, nil); err != nil || json.Unmarshal(reply.Data, &answer) != nil || answer.Data == nil {
 		s.Warnings = append(s.Warnings, "could not list the NATS user's rights, so a missing one is named only when it is needed; let the user publish to "+userInfo)
-		return nil //nolint:nilerr // It is a warning.
+		return nil
 	}
 	rights := answer.Data.Permissions
 	if rights == nil {

@@ -21,7 +21,7 @@ const (
 	oldest = "2.12"
 	// streamsNeeded counts five streams and three buckets.
 	streamsNeeded = 8
-	// FormatKey, in the state bucket, holds the [datadir.Format] of the streams.
+	// FormatKey holds the [datadir.Format] of the streams, in the state bucket.
 	FormatKey = "format"
 )
 
