@@ -28,7 +28,7 @@ func TestAnExpiredPayloadIsGoneEverywhere(t *testing.T) {
 		r.record(requested(home, "in-progress"), attempted(requested(home, "stub")),
 			events.New(home, "lonely", &events.EventUnmatched{EventType: "t", Payload: "canary"}),
 			events.New(home, hook.ID.String(), &events.WebhookFailing{ReasonPhrase: "canary"}))
-		r.ended(home, "canary")
+		r.ended("canary")
 		require.Equal(t, 5, r.stored("canary"))
 
 		r.runOnce()
@@ -62,7 +62,7 @@ func TestALongRunningLogIsCarriedOnceAndWhole(t *testing.T) {
 	for attempts := 1; attempts <= 3; attempts++ {
 		r.record(attempted(long))
 		want := r.logs()
-		r.ended(home, "neighbour")
+		r.ended("neighbour")
 		r.runOnce()
 		require.Zero(t, r.stored("neighbour"))
 		require.Equal(t, 1+attempts, r.stored(long.Subject))
@@ -121,7 +121,7 @@ func TestSlowReadersHoldThePurgeBack(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			release := hold(r)
-			r.ended(home, "canary")
+			r.ended("canary")
 			r.runOnce()
 			require.Equal(t, 1, r.stored("canary"))
 			require.Empty(t, r.purges())
@@ -134,7 +134,7 @@ func TestSlowReadersHoldThePurgeBack(t *testing.T) {
 
 func TestARebuildHoldsThePurgeBack(t *testing.T) {
 	r := newRig(t)
-	r.ended(home, "canary")
+	r.ended("canary")
 	require.Len(t, r.logs(), 1)
 	require.ErrorIs(t, r.Views.Rebuild(t.Context(), func(*views.Store) error {
 		r.runOnce()
@@ -157,7 +157,7 @@ func purgedMidway(r *rig, log events.Fact) (*run, *stretch) {
 
 func TestTheNextRunFinishesAfterACrash(t *testing.T) {
 	r := newRig(t)
-	log := r.ended(home, "canary")
+	log := r.ended("canary")
 	pass, s := purgedMidway(r, log)
 	require.NoError(t, pass.purgeSubjects(t.Context(), s.others, s.through))
 	r.runOnce()
@@ -168,7 +168,7 @@ func TestTheNextRunFinishesAfterACrash(t *testing.T) {
 
 func TestARetryDuringThePurgeKeepsItsLog(t *testing.T) {
 	r := newRig(t)
-	log := r.ended(home, "canary")
+	log := r.ended("canary")
 	pass, s := purgedMidway(r, log)
 	require.NoError(t, pass.purgeSubjects(t.Context(), s.others, s.through))
 	r.record(events.New(home, log.Subject, &events.DeliveryRetryRequested{}))

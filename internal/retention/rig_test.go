@@ -85,8 +85,8 @@ func (r *rig) record(facts ...events.Fact) {
 	require.NoError(r.t, r.Broker.Record(r.t.Context(), facts...))
 }
 
-func (r *rig) ended(scheme, payload string) events.Fact {
-	log := requested(scheme, payload)
+func (r *rig) ended(payload string) events.Fact {
+	log := requested(home, payload)
 	r.record(log, attempted(log), finished(log))
 	return log
 }
