@@ -161,7 +161,7 @@ func TestStreamsOfANewerVersionAreLeftUntouched(t *testing.T) {
 	t.Parallel()
 	server := harness.StartNATS(t, "")
 	external := harness.Flag("nats-url", server.URL)
-	harness.Start(t, external).Stop()
+	harness.Start(t, external, harness.Unaudited("no server can start on these streams again")).Stop()
 	_, js := harness.Connect(t, server.URL)
 	state, err := js.KeyValue(t.Context(), broker.StateBucket)
 	require.NoError(t, err)
