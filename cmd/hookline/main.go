@@ -18,6 +18,10 @@ const (
 
 type commands struct {
 	Serve   serveCmd   `cmd:"" help:"Run the server."`
+	Backup  backupCmd  `cmd:"" help:"Copy all data into one archive, while the server runs."`
+	Restore restoreCmd `cmd:"" help:"Fill an empty data dir, or an empty NATS account, from a backup."`
+	Audit   auditCmd   `cmd:"" help:"Replay the record, export it, and verify an export."`
+	Rebuild rebuildCmd `cmd:"" help:"Rebuild the views from the record, while the server goes on serving."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

@@ -8,9 +8,11 @@ package query
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -43,8 +45,14 @@ type Config struct {
 	DefaultPolicy policy.Policy
 	// Retention is the flag's value. The stored setting outranks it.
 	Retention time.Duration
-	Version   string
-	Metrics   http.Handler
+	// AuditKey signs exports.
+	AuditKey ed25519.PrivateKey
+	// Rebuild is the projector's. Its progress function must not block.
+	Rebuild func(ctx context.Context, progress func(done, total uint64)) error
+	Version string
+	Metrics http.Handler
+	// Backup, if set, writes an archive.
+	Backup func(context.Context, io.Writer) error
 	// Ready's error is shown at /readyz, without a token, so it must hold no secret.
 	Ready func(context.Context) error
 	Log   zerolog.Logger
@@ -67,6 +75,8 @@ func New(cfg Config) (*Service, error) {
 	switch {
 	case cfg.Broker == nil || cfg.Registry == nil || cfg.Views == nil || cfg.Publisher == nil:
 		return nil, errors.New("query: Broker, Registry, Views and Publisher are required")
+	case len(cfg.AuditKey) != ed25519.PrivateKeySize || cfg.Rebuild == nil:
+		return nil, errors.New("query: AuditKey and Rebuild are required")
 	case cfg.AdminToken == "":
 		return nil, errors.New("query: AdminToken is required")
 	case cfg.Retention <= 0:
@@ -94,10 +104,11 @@ func (s *Service) routes() []route {
 		tagged("Event", s.eventRoutes()),
 		tagged("Webhook", s.subscriptionRoutes(), s.webhookRoutes(), s.secretRoutes(), s.contractRoutes()),
 		tagged("WebhookLog", s.logRoutes(), s.retryRoutes()),
+		tagged("Audit", s.auditRoutes(), s.rebuildRoutes()),
 		tagged("Scheme", s.schemeRoutes()),
 		tagged("Token", s.tokenRoutes()),
 		tagged("Setting", s.settingRoutes()),
-		tagged("Server", probeRoutes(s.cfg.Metrics, s.cfg.Ready), s.documentRoutes()),
+		tagged("Server", s.backupRoutes(), probeRoutes(s.cfg.Metrics, s.cfg.Ready), s.documentRoutes()),
 	)
 }
 
