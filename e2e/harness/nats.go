@@ -20,8 +20,9 @@ type NATS struct {
 	// URL stays the same over restarts.
 	URL string
 
-	t    testing.TB
-	args []string
+	t         testing.TB
+	env, args []string
+	disk      *Disk
 }
 
 // StartNATS runs a server on a free port. config is added to its configuration file.
@@ -31,7 +32,13 @@ func StartNATS(t testing.TB, config string) *NATS {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "nats.conf")
 	require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
-	n := &NATS{t: t, args: []string{"--config", file, "--jetstream", "--store_dir", dir, "--addr", "127.0.0.1", "--port", "-1"}}
+	return startNATS(&NATS{t: t}, "--config", file, "--jetstream", "--store_dir", dir)
+}
+
+func startNATS(n *NATS, args ...string) *NATS {
+	t := n.t
+	t.Helper()
+	n.args = append(args, "--addr", "127.0.0.1", "--port", "-1")
 	t.Cleanup(func() {
 		if n.Process != nil {
 			n.Kill()
@@ -46,7 +53,7 @@ func (n *NATS) Start() {
 	n.t.Helper()
 	path, err := natsServer()
 	require.NoError(n.t, err)
-	n.Process = spawn(n.t, nil, path, n.args...)
+	n.Process = n.disk.spawn(n.t, n.env, path, n.args...)
 	port := n.AwaitOutput(`(?s)client connections on 127\.0\.0\.1:(\d+).*Server is ready`)[1]
 	n.URL, n.args[len(n.args)-1] = "nats://127.0.0.1:"+port, port
 }

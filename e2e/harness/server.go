@@ -32,6 +32,7 @@ type Server struct {
 	flags     map[string]string
 	env       []string
 	unaudited string
+	disk      *Disk
 	earlier   []*Process
 }
 
@@ -94,7 +95,7 @@ func (s *Server) Start(options ...Option) {
 		require.True(s.t, s.Exited(), "the server is still running")
 		s.earlier = append(s.earlier, s.Process)
 	}
-	s.Process = spawn(s.t, s.env, Binary(s.t), s.Args()...)
+	s.Process = s.disk.spawn(s.t, s.env, Binary(s.t), s.Args()...)
 	var ready struct{ URL, NATS string }
 	require.NoError(s.t, json.Unmarshal([]byte(s.AwaitOutput(`(?m)^\{.*"hookline is ready".*\}$`)[0]), &ready))
 	s.url.Store(&ready.URL)

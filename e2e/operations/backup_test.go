@@ -108,7 +108,7 @@ func TestABackupUnderLoadLosesNothing(t *testing.T) {
 
 func TestABackupOfAClusterPausesTheOtherCopies(t *testing.T) {
 	t.Parallel()
-	_, url := startCluster(t)
+	_, url := harness.StartCluster(t)
 	on := func(services string) *harness.Server {
 		return harness.Start(t, harness.Flag("nats-url", url), harness.Flag("replicas", "3"), harness.Flag("services", services))
 	}
@@ -143,8 +143,8 @@ func TestRestoringMovesToAClusterWithLogsAndWaitingRetries(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, 0o600, info.Mode().Perm())
 
-	nodes, url := startCluster(t)
-	_, js := harness.Connect(t, nodes[0].URL)
+	_, url := harness.StartCluster(t)
+	_, js := harness.Connect(t, url)
 	moved := harness.New(t, generatedKey, harness.Flag("nats-url", url), harness.Flag("replicas", "3"))
 	restore(t, file, moved, "--nats-url", url, "--replicas", "3")
 	for _, name := range []string{events.EventsStream, events.LogStream, broker.RetryStream, "KV_" + broker.ConfigBucket} {

@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
+	natsconf "github.com/hookline/hookline/deploy/nats"
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
@@ -54,8 +54,8 @@ func TestCopiesStartAtOnceAndBeforeTheirEngines(t *testing.T) {
 	database, err := url.Parse(viewstest.PostgresURL(t))
 	require.NoError(t, err)
 	postgres := database.Host
-	database.Host, database.User = freeAddress(t), url.UserPassword("hookline", "CANARY")
-	nodes, natsURL := startCluster(t)
+	database.Host, database.User = harness.FreeAddress(t), url.UserPassword("hookline", "CANARY")
+	nodes, natsURL := harness.StartCluster(t)
 	for _, node := range nodes {
 		node.Kill()
 	}
@@ -144,13 +144,13 @@ func TestASecondSetOfViewsIsRefused(t *testing.T) {
 
 func TestACopyWeakensNoStream(t *testing.T) {
 	t.Parallel()
-	nodes, natsURL := startCluster(t)
+	_, natsURL := harness.StartCluster(t)
 	external := harness.Flag("nats-url", natsURL)
 	harness.Start(t, external, harness.Flag("replicas", "3"), harness.Flag("dedupe-window", "2h"))
 	late := harness.Start(t, external, harness.Flag("services", "dispatcher"))
 	require.Contains(t, late.Output(), "the streams keep their 3 replicas")
 	require.Contains(t, late.Output(), "the streams keep their window of 2h")
-	_, js := harness.Connect(t, nodes[0].URL)
+	_, js := harness.Connect(t, natsURL)
 	require.Equal(t, 2*time.Hour, streamInfo(t, js, events.EventsStream).Config.Duplicates)
 	for _, name := range []string{events.EventsStream, events.LogStream, broker.RetryStream, "KV_" + broker.StateBucket} {
 		require.Equal(t, 3, streamInfo(t, js, name).Config.Replicas, name)
@@ -232,17 +232,15 @@ func TestACopyThatWaitsStopsCleanly(t *testing.T) {
 
 func TestTheDocumentedAccountIsEnough(t *testing.T) {
 	t.Parallel()
-	accounts, err := os.ReadFile("../../internal/natsd/accounts.conf")
-	require.NoError(t, err)
 	const user = "user: hookline, password: $HOOKLINE_NATS_PASSWORD"
-	require.Contains(t, string(accounts), user)
+	require.Contains(t, natsconf.Accounts, user)
 	server := harness.StartNATS(t, "HOOKLINE_NATS_PASSWORD: one\nHOOKLINE_NATS_AUDITOR_PASSWORD: two\nHOOKLINE_NATS_PUBLISHER_PASSWORD: three\n"+
-		strings.Replace(string(accounts), user, user+`, permissions {
+		strings.Replace(natsconf.Accounts, user, user+`, permissions {
 			publish {allow: ["hookline.>", "$JS.>", "$KV.>", "$SYS.REQ.USER.INFO"]}, subscribe {allow: ["hookline.>", "_HOOKLINE.>"]}}`, 1))
 	s := harness.Start(t, harness.Flag("nats-url", strings.Replace(server.URL, "//", "//hookline:one@", 1)))
 	s.AddWebhook(harness.NewReceiver(t, harness.Statuses(503, 200)).URL, harness.Object{"policy": harness.Object{"schedule": []string{"100ms"}}})
 	_, js := harness.Connect(t, server.URL, nats.UserInfo("publisher", "three"))
-	_, err = js.Publish(t.Context(), events.PublishSubject("default", "a"), []byte("1"), jetstream.WithMsgID("one"))
+	_, err := js.Publish(t.Context(), events.PublishSubject("default", "a"), []byte("1"), jetstream.WithMsgID("one"))
 	require.NoError(t, err)
 	s.AwaitLog("one", events.Delivered, 2)
 	backUp(t, s)

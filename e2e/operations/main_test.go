@@ -3,7 +3,6 @@ package operations_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -17,27 +16,6 @@ import (
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-// startCluster returns three nodes that may not have elected a leader yet, and the URL of all.
-func startCluster(t *testing.T) (nodes []*harness.NATS, url string) {
-	t.Helper()
-	routes := []string{freeAddress(t), freeAddress(t), freeAddress(t)}
-	var urls []string
-	for i, route := range routes {
-		node := harness.StartNATS(t, fmt.Sprintf("server_name: n%d\nmax_payload: 8MB\ncluster {name: test, listen: %q, routes: [\"nats://%s\"]}",
-			i, route, strings.Join(routes, `", "nats://`)))
-		nodes, urls = append(nodes, node), append(urls, node.URL)
-	}
-	return nodes, strings.Join(urls, ",")
-}
 
 // launch starts a copy without waiting for it.
 func launch(t *testing.T, options ...harness.Option) *harness.Process {

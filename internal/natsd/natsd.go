@@ -4,7 +4,6 @@ package natsd
 import (
 	"crypto/rand"
 	"crypto/tls"
-	_ "embed"
 	"errors"
 	"fmt"
 	"net"
@@ -14,10 +13,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
-)
 
-//go:embed accounts.conf
-var accounts string
+	natsconf "github.com/hookline/hookline/deploy/nats"
+)
 
 // placeholders satisfy the variables of accounts.conf. The real passwords are
 // set after parsing, so that none is ever read as configuration syntax.
@@ -86,7 +84,7 @@ func Start(cfg Config) (*Server, error) {
 
 func options(cfg Config, servicesPassword string) (*server.Options, error) {
 	opts := &server.Options{}
-	if err := opts.ProcessConfigString(placeholders + accounts); err != nil {
+	if err := opts.ProcessConfigString(placeholders + natsconf.Accounts); err != nil {
 		return nil, fmt.Errorf("read NATS accounts: %w", err)
 	}
 	passwords := map[string]string{servicesUser: servicesPassword, "publisher": cfg.PublisherPassword, "auditor": cfg.AuditorPassword}

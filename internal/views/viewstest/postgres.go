@@ -20,10 +20,28 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// PostgresURL starts a PostgreSQL server on a free loopback port, which takes
-// a second or two, and stops it when the test ends. Where PostgreSQL is not
-// installed the test is skipped, or fails if CI is true.
+// Postgres is a PostgreSQL server on loopback.
+type Postgres struct {
+	// URL stays the same over restarts.
+	URL string
+
+	t       testing.TB
+	port    string
+	command func(name string, args ...string) *exec.Cmd
+	server  *exec.Cmd
+	stopped chan struct{}
+}
+
+// PostgresURL is the URL of [StartPostgres].
 func PostgresURL(t testing.TB) string {
+	t.Helper()
+	return StartPostgres(t).URL
+}
+
+// StartPostgres starts a server on a free port, which takes a second or two,
+// and stops it when the test ends. Where PostgreSQL is not installed the test
+// is skipped, or fails if CI is true.
+func StartPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	bin := postgresBin(t)
 	// The user postgres could not enter t.TempDir, whose parent is private.
@@ -31,41 +49,53 @@ func PostgresURL(t testing.TB) string {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	owner := handOver(t, dir)
-	command := func(name string, args ...string) *exec.Cmd {
+	p := &Postgres{t: t, port: freePort(t), command: func(name string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(context.Background(), filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
 		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
 		return cmd
-	}
-	output, err := command("initdb", "--username=hookline", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C").CombinedOutput()
+	}}
+	p.URL = fmt.Sprintf("postgres://hookline@127.0.0.1:%s/postgres?sslmode=disable", p.port)
+	output, err := p.command("initdb", "--username=hookline", "--auth=trust", "--no-sync", "--encoding=UTF8", "--locale=C").CombinedOutput()
 	require.NoError(t, err, "%s", output)
+	t.Cleanup(func() { p.end(syscall.SIGQUIT) })
+	p.Start()
+	return p
+}
 
-	port := freePort(t)
-	server := command("postgres", "-p", port, "-h", "127.0.0.1", "-k", "", "-F", "-c", "full_page_writes=off", "-c", "shared_buffers=32MB")
+// Start returns once the server answers, again after Kill.
+func (p *Postgres) Start() {
+	p.t.Helper()
+	server := p.command("postgres", "-p", p.port, "-h", "127.0.0.1", "-k", "", "-F", "-c", "full_page_writes=off", "-c", "shared_buffers=32MB")
 	var said strings.Builder
 	server.Stderr = &said
-	require.NoError(t, server.Start())
+	require.NoError(p.t, server.Start())
 	stopped := make(chan struct{})
+	p.server, p.stopped = server, stopped
 	go func() {
 		defer close(stopped)
 		_ = server.Wait() // It is stopped by a signal.
 	}()
-	t.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGQUIT) // It may have ended already.
-		<-stopped
-	})
-
-	address := fmt.Sprintf("postgres://hookline@127.0.0.1:%s/postgres?sslmode=disable", port)
 	for deadline := time.Now().Add(time.Minute); ; {
-		err := execute(t.Context(), address, "SELECT 1")
+		err := execute(p.t.Context(), p.URL, "SELECT 1")
 		if err == nil {
-			return address
+			return
 		}
-		require.False(t, time.Now().After(deadline), "PostgreSQL did not answer: %v", err)
+		require.False(p.t, time.Now().After(deadline), "PostgreSQL did not answer: %v", err)
 		select {
 		case <-stopped:
-			t.Fatalf("PostgreSQL did not start: %s", said.String())
+			p.t.Fatalf("PostgreSQL did not start: %s", said.String())
 		case <-time.After(20 * time.Millisecond):
 		}
+	}
+}
+
+// Kill is kill -9 of the server. It returns once its children, which share its output, have noticed and ended.
+func (p *Postgres) Kill() { p.end(syscall.SIGKILL) }
+
+func (p *Postgres) end(signal syscall.Signal) {
+	if p.server != nil {
+		_ = p.server.Process.Signal(signal) // It may have ended already.
+		<-p.stopped
 	}
 }
 
