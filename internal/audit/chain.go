@@ -74,7 +74,7 @@ func readChain(f File, handle func(at int, l *line) error) (Export, error) {
 	for scanner.Scan() {
 		at++
 		// An editor or a mail program may add these. They change no fact.
-		text := bytes.TrimSpace(bytes.TrimPrefix(scanner.Bytes(), []byte(byteOrderMark)))
+		text := bytes.Trim(bytes.TrimPrefix(scanner.Bytes(), []byte(byteOrderMark)), " \t\r")
 		if len(text) == 0 {
 			continue
 		}

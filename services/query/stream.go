@@ -76,9 +76,11 @@ func (s *Service) stream(c *call, produce func(context.Context, *lineStream) err
 			return err
 		}
 		p := *explain(err)
+		if !is[*problem](err) {
+			p.Detail = "the answer failed midway; the server's log says why"
+		}
 		if p.cause != nil {
 			s.server.log.Error().Err(p.cause).Str("route", c.http.Route().Path).Msg("an answer failed midway")
-			p.Detail = "the answer failed midway; the server's log says why"
 		}
 		p.Type, p.Title = "about:blank", http.StatusText(p.Status)
 		_ = out.writeJSON(&p)
