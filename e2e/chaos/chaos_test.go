@@ -1,0 +1,100 @@
+// Package chaos_test breaks a whole cluster under load, and checks that nothing was lost. docs/chaos.md has the method.
+package chaos_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/e2e/harness"
+)
+
+var (
+	seed       = flag.Uint64("seed", 1, "picks the faults, their order and their targets")
+	faultCount = flag.Int("faults", len(faults), "the number of faults")
+	only       = flag.String("only", "", "use only the kinds of fault whose name holds this text")
+	eventCount = flag.Int("events", 0, "publish at least this many events")
+	rate       = flag.Int("rate", 40, "events a second")
+	within     = flag.Duration("within", 0, "fail if deliveries pause for longer")
+	outputDir  = flag.String("output", "", "keep the processes' output and the record in this dir")
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// A fault stays until deliveries flow in spite of it, within these bounds.
+const shortestFault, longestFault = time.Second, 20 * time.Second
+
+func TestChaos(t *testing.T) {
+	faults = slices.DeleteFunc(faults, func(f fault) bool { return !strings.Contains(f.kind, *only) })
+	require.NotEmpty(t, faults, "-only names no kind of fault")
+	if *outputDir != "" {
+		require.NoError(t, os.MkdirAll(*outputDir, 0o700))
+	}
+	// An event takes about 4 KiB with its facts, and a fault about ten seconds.
+	w := newWorld(t, 128<<20+int64(max(*eventCount, *faultCount*10**rate))*8<<10)
+	w.awaitWhole()
+	y := startReceivers(w)
+	l := startLoad(w, *rate)
+	awaitFlow := func() {
+		next := l.due()
+		harness.Until(t, "deliveries to flow", func() bool { return y.reached(next) })
+	}
+	awaitFlow()
+	y.takePause()
+
+	random, pauses := rand.New(rand.NewPCG(*seed, 0)), map[string][]time.Duration{}
+	for i, f := range schedule(random, *faultCount) {
+		began := time.Now()
+		target, repair := f.inject(w, random)
+		time.Sleep(shortestFault)
+		for next, since := l.due(), time.Now(); !y.reached(next) && time.Since(since) < longestFault; {
+			time.Sleep(50 * time.Millisecond)
+		}
+		repair()
+		w.awaitWhole()
+		awaitFlow()
+		pause := y.takePause().Round(100 * time.Millisecond)
+		pauses[f.kind] = append(pauses[f.kind], pause)
+		t.Logf("%3d  %s  %-20s  %-36s  paused %s", i+1, began.Format(time.TimeOnly), f.kind, target, pause)
+	}
+
+	total := l.finish(w, *eventCount)
+	deliveries := owed(total)
+	lost := settle(func() int { return len(y.missing(deliveries)) })
+	assert.Zero(t, lost, "lost deliveries, such as %v", y.missing(deliveries)[:min(lost, 20)])
+	w.checkLogs(y, deliveries)
+	w.audit()
+
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	table, longest := pauseTable(pauses)
+	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, longest pause %s",
+		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, longest)
+	assert.Zero(t, y.outOfOrder, "events that reached the ordered webhook after a later one")
+	if *within > 0 {
+		assert.LessOrEqual(t, longest, *within, "the longest pause")
+	}
+}
+
+func pauseTable(pauses map[string][]time.Duration) (table string, longest time.Duration) {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(columns, "fault\ttimes\tmedian pause\tlongest pause")
+	for _, kind := range slices.Sorted(maps.Keys(pauses)) {
+		all := slices.Sorted(slices.Values(pauses[kind]))
+		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\n", kind, len(all), all[len(all)/2], all[len(all)-1])
+		longest = max(longest, all[len(all)-1])
+	}
+	_ = columns.Flush() // Into memory.
+	return text.String(), longest
+}

@@ -1,0 +1,129 @@
+package chaos_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/e2e/harness"
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+)
+
+// Every event goes to the steady webhook, and some to one more.
+const (
+	steady  = "steady"
+	flaky   = "flaky"   // Refuses each log's first two requests.
+	ordered = "ordered" // Gets its events from one publisher.
+	doomed  = "doomed"  // Refuses every request, which ends in a dead letter.
+)
+
+// kindOf returns the type of event number n, which is the name of its last webhook.
+func kindOf(n int) string {
+	switch {
+	case n%100 == 1:
+		return doomed
+	case n%20 == 0:
+		return ordered
+	case n%20 < 4:
+		return flaky
+	}
+	return steady
+}
+
+func payload(n int) string { return fmt.Sprintf(`{"n":%d,"text":%q}`, n, strings.Repeat("x", 200)) }
+
+// load publishes events 0, 1, 2 and so on at a fixed rate: even ones over REST
+// and odd ones over NATS. Each is sent again, with its id, until it is accepted.
+type load struct {
+	rate     int
+	began    time.Time
+	accepted atomic.Int64
+	// end is the number of events in all, once that is known.
+	end atomic.Int64
+}
+
+func startLoad(w *world, rate int) *load {
+	l := &load{rate: rate, began: time.Now()}
+	l.end.Store(1 << 62)
+	var publishers sync.WaitGroup
+	overREST, overNATS := restPublisher(w), natsPublisher(w)
+	publishers.Go(func() { l.publish(w.t.Context(), 0, overREST) })
+	publishers.Go(func() { l.publish(w.t.Context(), 1, overNATS) })
+	w.t.Cleanup(publishers.Wait)
+	return l
+}
+
+// due is the first event whose time has not come.
+func (l *load) due() int {
+	return min(int(time.Since(l.began).Seconds()*float64(l.rate))+1, int(l.end.Load()))
+}
+
+func (l *load) publish(ctx context.Context, next int, send func([]int) bool) {
+	var batch []int
+	for broker.Sleep(ctx, 50*time.Millisecond) == nil {
+		for ; next < l.due() && len(batch) < 200; next += 2 {
+			batch = append(batch, next)
+		}
+		if len(batch) > 0 && send(batch) {
+			l.accepted.Add(int64(len(batch)))
+			batch = nil
+		}
+	}
+}
+
+// finish returns the number of events, at least atLeast, once all are accepted.
+func (l *load) finish(w *world, atLeast int) int {
+	total := max(atLeast, l.due()+l.rate)
+	l.end.Store(int64(total))
+	time.Sleep(time.Duration(total-l.due()) * time.Second / time.Duration(l.rate))
+	harness.Until(w.t, "all events to be accepted", func() bool { return l.accepted.Load() == int64(total) })
+	return total
+}
+
+// restPublisher turns to the other copy after a failure, as a load balancer would.
+func restPublisher(w *world) func([]int) bool {
+	copies, turn := w.copiesOf("query"), 0
+	return func(batch []int) bool {
+		var body []string
+		for _, n := range batch {
+			body = append(body, fmt.Sprintf(`{"id":"%d","type":%q,"data":%s}`, n, kindOf(n), payload(n)))
+		}
+		if c := copies[turn%2]; !c.down.Load() {
+			if answer, _ := c.Try("POST", "/api/Event/Batch", "["+strings.Join(body, ",")+"]"); answer.Status == http.StatusAccepted {
+				return true
+			}
+		}
+		turn++
+		return false
+	}
+}
+
+func natsPublisher(w *world) func([]int) bool {
+	js := w.connect("publisher", harness.PublisherPassword)
+	return func(batch []int) bool {
+		var futures []jetstream.PubAckFuture
+		for _, n := range batch {
+			future, err := js.PublishAsync(events.PublishSubject("default", kindOf(n)), []byte(payload(n)), jetstream.WithMsgID(strconv.Itoa(n)))
+			if err != nil {
+				return false
+			}
+			futures = append(futures, future)
+		}
+		for _, future := range futures {
+			select {
+			case <-future.Ok():
+			case <-future.Err():
+				return false
+			}
+		}
+		return true
+	}
+}

@@ -1,0 +1,116 @@
+package chaos_test
+
+import (
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/hookline/hookline/e2e/harness"
+)
+
+// delivery is one event's way to one webhook.
+type delivery struct {
+	webhook string
+	event   int
+}
+
+// tally is the receivers' own account, which owes nothing to Hookline's.
+type tally struct {
+	mu sync.Mutex
+	// logs holds the webhook-id of each delivery that has arrived, and taken those answered with 200.
+	logs  map[delivery]string
+	taken map[delivery]bool
+	// repeats came after a 200.
+	repeats, outOfOrder int
+	// newest is the highest event that each webhook has taken.
+	newest map[string]int
+	// flowed is when the steady webhook last took a new event, and pause the longest wait for one.
+	flowed time.Time
+	pause  time.Duration
+}
+
+func startReceivers(w *world) *tally {
+	y := &tally{logs: map[delivery]string{}, taken: map[delivery]bool{}, newest: map[string]int{}, flowed: time.Now()}
+	policy := harness.Object{"schedule": []string{"500ms", "1s", "1s", "2s"}, "jitter": 0.1, "onExhausted": "deadLetter"}
+	for _, webhook := range []string{steady, flaky, ordered, doomed} {
+		fields := harness.Object{"policy": policy, "ordered": webhook == ordered, "email": "owner@example.com"}
+		if webhook != steady {
+			fields["eventTypes"] = []string{webhook}
+		}
+		w.api().AddWebhook(harness.NewReceiver(w.t, func(answer http.ResponseWriter, r harness.Request) {
+			n, err := strconv.Atoi(r.Header.Get("Hookline-Event-Id"))
+			if err != nil || r.Body != payload(n) {
+				w.t.Errorf("log %s carries what nobody published: %.80s", r.ID(), r.Body)
+			}
+			refused := webhook == doomed || (webhook == flaky && r.Nth <= 2)
+			if id := y.note(delivery{webhook, n}, r.ID(), refused); id != r.ID() {
+				w.t.Errorf("event %d reached the %s webhook under two ids, %s and %s", n, webhook, id, r.ID())
+			}
+			if refused {
+				answer.WriteHeader(http.StatusServiceUnavailable)
+			}
+		}).URL, fields)
+	}
+	return y
+}
+
+// note returns the id under which the delivery first came.
+func (y *tally) note(d delivery, id string, refused bool) string {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	if y.logs[d] == "" {
+		y.logs[d] = id
+	}
+	switch {
+	case refused:
+	case y.taken[d]:
+		y.repeats++
+	default:
+		if d.webhook == ordered && d.event < y.newest[ordered] {
+			y.outOfOrder++
+		}
+		if d.webhook == steady {
+			y.pause, y.flowed = max(y.pause, time.Since(y.flowed)), time.Now()
+		}
+		y.taken[d], y.newest[d.webhook] = true, max(y.newest[d.webhook], d.event)
+	}
+	return y.logs[d]
+}
+
+// reached reports whether event n or a later one has been delivered.
+func (y *tally) reached(n int) bool {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	return y.newest[steady] >= n
+}
+
+// takePause returns the longest pause since the last call.
+func (y *tally) takePause() (pause time.Duration) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	pause, y.pause = y.pause, 0
+	return pause
+}
+
+// owed lists the deliveries that the first count events call for.
+func owed(count int) (all []delivery) {
+	for n := range count {
+		all = append(all, delivery{steady, n})
+		if kind := kindOf(n); kind != steady {
+			all = append(all, delivery{kind, n})
+		}
+	}
+	return all
+}
+
+func (y *tally) missing(owed []delivery) (missing []delivery) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	for _, d := range owed {
+		if !y.taken[d] && (d.webhook != doomed || y.logs[d] == "") {
+			missing = append(missing, d)
+		}
+	}
+	return missing
+}

@@ -1,0 +1,181 @@
+package chaos_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/e2e/harness"
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/views/viewstest"
+	"github.com/hookline/hookline/services/notifier/smtptest"
+)
+
+var (
+	services = []string{"ingest", "dispatcher", "projector", "query", "notifier"}
+	// busyStreams are those that every delivery or retry depends on.
+	busyStreams = []string{events.EventsStream, events.LogStream, broker.RetryStream, broker.ProgressStream, "KV_" + broker.LeaseBucket}
+)
+
+// world is three NATS nodes, PostgreSQL and two copies of each service, with a proxy in each link to or within NATS.
+type world struct {
+	t        *testing.T
+	nodes    []*node
+	postgres *viewstest.Postgres
+	copies   []*serviceCopy
+	js       jetstream.JetStream
+}
+
+type node struct {
+	*harness.NATS
+	name string
+	disk *harness.Disk
+	// routes lead to and from the other nodes.
+	routes links
+}
+
+type serviceCopy struct {
+	*harness.Server
+	service, name string
+	links         links
+	// down keeps publishers away from a port that is no longer this copy's.
+	down atomic.Bool
+}
+
+func newWorld(t *testing.T, diskSize int64) *world {
+	w := &world{t: t, postgres: viewstest.StartPostgres(t)}
+	cluster := harness.Cluster{Via: func(from, to int, address string) string {
+		link := newLink(t, address)
+		w.nodes[from].routes, w.nodes[to].routes = append(w.nodes[from].routes, link), append(w.nodes[to].routes, link)
+		return link.Listen
+	}}
+	for i := range cluster.Disks {
+		cluster.Disks[i] = harness.NewDisk(t, diskSize)
+		w.nodes = append(w.nodes, &node{name: fmt.Sprint("n", i), disk: cluster.Disks[i]})
+	}
+	for i, started := range cluster.Start(t) {
+		w.nodes[i].NATS = started
+	}
+	mail := smtptest.Start(t, smtptest.Config{})
+	for i, service := range slices.Repeat(services, 2) {
+		c := &serviceCopy{service: service, name: fmt.Sprint(service, "-", i/len(services))}
+		var addresses []string
+		for _, n := range w.nodes {
+			link := newLink(t, n.Address())
+			c.links, addresses = append(c.links, link), append(addresses, link.Listen)
+		}
+		c.Server = harness.Start(t, harness.Flag("services", service), harness.Flag("replicas", "3"),
+			harness.Flag("nats-url", harness.NATSURL("hookline", harness.ServicesPassword, addresses...)),
+			harness.Flag("database-url", w.postgres.URL), harness.Flag("smtp-url", "smtp://"+mail.Addr), harness.Unaudited("the run audits once"))
+		w.copies = append(w.copies, c)
+	}
+	w.js = w.connect("hookline", harness.ServicesPassword)
+	t.Cleanup(w.keepOutput)
+	return w
+}
+
+// connect returns a stock client that goes through no proxy, and reconnects.
+func (w *world) connect(user, password string) jetstream.JetStream {
+	var addresses []string
+	for _, n := range w.nodes {
+		addresses = append(addresses, n.Address())
+	}
+	conn, err := nats.Connect(harness.NATSURL(user, password, addresses...), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond))
+	require.NoError(w.t, err)
+	w.t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(2*time.Second))
+	require.NoError(w.t, err)
+	return js
+}
+
+func (w *world) copiesOf(service string) []*serviceCopy {
+	return slices.DeleteFunc(slices.Clone(w.copies), func(c *serviceCopy) bool { return c.service != service })
+}
+
+func (w *world) api() *serviceCopy { return w.copiesOf("query")[0] }
+
+// active returns the copy that does a service's work. Of query both do, and either picks one.
+func (w *world) active(service string, either int) (found *serviceCopy) {
+	copies := w.copiesOf(service)
+	if service == "query" {
+		return copies[either]
+	}
+	harness.Until(w.t, "an active "+service, func() bool {
+		for _, found = range copies {
+			if answer, _ := found.Try("GET", "/metrics", nil); strings.Contains(string(answer.Body), `hookline_role_active{role="`+service+`"} 1`) {
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+// replicas returns nil while a stream does not answer.
+func (w *world) replicas(stream string) *jetstream.ClusterInfo {
+	ctx, cancel := context.WithTimeout(w.t.Context(), time.Second)
+	defer cancel()
+	s, err := w.js.Stream(ctx, stream)
+	if err != nil {
+		return nil
+	}
+	return s.CachedInfo().Cluster
+}
+
+func (w *world) leader(stream string) *node {
+	at := -1
+	harness.Until(w.t, "a leader of "+stream, func() bool {
+		if group := w.replicas(stream); group != nil {
+			at = slices.IndexFunc(w.nodes, func(n *node) bool { return n.name == group.Leader })
+		}
+		return at >= 0
+	})
+	return w.nodes[at]
+}
+
+// awaitWhole waits as an operator would before the next step: for three current replicas, and every copy ready.
+func (w *world) awaitWhole() {
+	for _, stream := range busyStreams {
+		harness.Until(w.t, "three current replicas of "+stream, func() bool {
+			group := w.replicas(stream)
+			return group != nil && group.Leader != "" && len(group.Replicas) == 2 && group.Replicas[0].Current && group.Replicas[1].Current
+		})
+	}
+	for _, c := range w.copies {
+		harness.Until(w.t, c.name+" to be ready", func() bool {
+			require.False(w.t, c.Exited(), "%s has ended by itself", c.name)
+			answer, _ := c.Try("GET", "/readyz", nil)
+			return answer.Status == http.StatusOK
+		})
+	}
+}
+
+func (c *serviceCopy) start() {
+	c.Start()
+	c.down.Store(false)
+}
+
+func (w *world) keepOutput() {
+	if *outputDir == "" {
+		return
+	}
+	require.NoError(w.t, os.MkdirAll(*outputDir, 0o700))
+	for _, c := range w.copies {
+		require.NoError(w.t, os.WriteFile(filepath.Join(*outputDir, c.name+".log"), []byte(c.Output()), 0o600))
+	}
+	for _, n := range w.nodes {
+		require.NoError(w.t, os.WriteFile(filepath.Join(*outputDir, n.name+".log"), []byte(n.Output()), 0o600))
+	}
+}
