@@ -1,6 +1,7 @@
 package sender
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -34,6 +35,14 @@ func (e connectTimeoutError) Error() string {
 // handshakeError marks a failure of TLS.
 type handshakeError struct{ error }
 
+// renegotiating copies base, which may be nil. Under TLS 1.2, servers that ask for a client
+// certificate on some paths only do so by a second handshake, which Go refuses by default.
+func renegotiating(base *tls.Config) *tls.Config {
+	config := cmp.Or(base, &tls.Config{MinVersion: tls.VersionTLS12}).Clone()
+	config.Renegotiation = tls.RenegotiateFreelyAsClient
+	return config
+}
+
 type dialer struct{ cfg Config }
 
 func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -47,9 +56,6 @@ func (d *dialer) dialTLS(ctx context.Context, network, address string) (net.Conn
 			return nil, err
 		}
 		config := d.cfg.TLS.Clone()
-		if config == nil {
-			config = &tls.Config{MinVersion: tls.VersionTLS12}
-		}
 		config.ServerName, _, _ = net.SplitHostPort(address)
 		secure := tls.Client(plain, config)
 		if err := secure.HandshakeContext(ctx); err != nil {

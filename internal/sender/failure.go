@@ -41,6 +41,10 @@ func failure(ctx context.Context, err error, timeout time.Duration) Result {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return result(policy.FailureConnection, "the receiver closed the connection without an answer", false)
 	case isOp:
+		// An error of a copy wraps that of its write, which names this machine's own address.
+		if inner, ok := errors.AsType[*net.OpError](op.Err); ok {
+			op = inner
+		}
 		return result(policy.FailureConnection, op.Err.Error(), false)
 	default:
 		// What is not HTTP gets quoted, and may be the request itself, echoed with its query and headers.

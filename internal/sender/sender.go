@@ -43,6 +43,7 @@ type Sender struct{ transport *http.Transport }
 // New returns a sender that speaks HTTP/1.1 alone: HTTP/2 has no reason phrases,
 // and Go's client for it resends requests by itself.
 func New(cfg Config) *Sender {
+	cfg.TLS = renegotiating(cfg.TLS)
 	d := &dialer{cfg: cfg}
 	transport := &http.Transport{
 		DialContext:         d.dial,
@@ -98,7 +99,7 @@ func (s *Sender) Send(ctx context.Context, r Request) Result {
 			GetConn: func(string) { flag.Store(true) }, GotConn: func(httptrace.GotConnInfo) { flag.Store(false) },
 		})
 	}
-	body := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(r.Body)), nil }
+	ctx, body := watchUpload(ctx, r.Body)
 	request := (&http.Request{Method: http.MethodPost, URL: r.URL, Header: r.Header, ContentLength: int64(len(r.Body))}).WithContext(ctx)
 	request.Body, _ = body()
 	// GetBody lets the transport try another connection when it has written
