@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -152,13 +153,20 @@ func (r RetryAfter) asked(o Outcome, now time.Time) time.Time {
 	if header == "" || !r.Covers(o.StatusCode) {
 		return time.Time{}
 	}
-	if strings.Trim(header, "0123456789") == "" {
-		// On overflow ParseInt gives 2^31-1 seconds: 68 years, past any window.
-		seconds, _ := strconv.ParseInt(header, 10, 32)
-		return now.Add(time.Duration(seconds) * time.Second)
+	// Beyond what HTTP defines, receivers send fractions, such as 2.0, and the dates of mail and of JSON.
+	if strings.Trim(header, "0123456789.") == "" {
+		seconds, _ := strconv.ParseFloat(header, 64) // Zero for junk, and infinite on overflow.
+		return now.Add(time.Duration(math.Ceil(min(seconds, math.MaxInt32))) * time.Second)
 	}
-	date, _ := http.ParseTime(header)
-	return date
+	if date, err := http.ParseTime(header); err == nil {
+		return date
+	}
+	for _, layout := range []string{"Mon, 2 Jan 2006 15:04:05 -0700", "Mon, 2 Jan 2006 15:04:05 GMT", "Mon, 2 Jan 2006 15:04:05 UTC", time.RFC3339} {
+		if date, err := time.Parse(layout, header); err == nil {
+			return date.UTC()
+		}
+	}
+	return time.Time{}
 }
 
 func later(a, b time.Time) time.Time {

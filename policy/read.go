@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -84,6 +85,19 @@ func readDuration(field string, raw []byte, into *Duration) error {
 	if err := into.UnmarshalText([]byte(scalar(raw))); err != nil {
 		return invalid(field, "%v", err)
 	}
+	return nil
+}
+
+// readCount takes 3.0 too, which is how some languages write every number.
+func readCount(field string, raw []byte, into *int) error {
+	if !given(raw) {
+		return nil
+	}
+	var count float64
+	if json.Unmarshal(raw, &count) != nil || count != math.Trunc(count) || math.Abs(count) > math.MaxInt32 {
+		return invalid(field, "%s is not a whole number of at most %d", excerpt(raw), math.MaxInt32)
+	}
+	*into = int(count)
 	return nil
 }
 

@@ -160,10 +160,8 @@ func (s Spec) applyDisableAfter(d *DisableAfter) error {
 	if isNull(raw) || count != nil || span != nil {
 		d.ConsecutiveFailures, d.FailingFor = 0, 0
 	}
-	if given(count) && json.Unmarshal(count, &d.ConsecutiveFailures) != nil {
-		return invalid("disableAfter.consecutiveFailures", "%s is not a whole number", excerpt(count))
-	}
 	return cmp.Or(
+		readCount("disableAfter.consecutiveFailures", count, &d.ConsecutiveFailures),
 		readDuration("disableAfter.failingFor", span, &d.FailingFor),
 		readWord("disableAfter.action", fields["action"], &d.Action, DisableWebhook, DeleteWebhook),
 	)

@@ -70,7 +70,7 @@ func TestOverridesMeetTheirPreset(t *testing.T) {
 	assert.Equal(t, policy.Fail, on(resolve(t, `{"preset":"standard","outcomes":{"410":null,"4xx":"fail"}}`), 410))
 
 	assert.Equal(t, policy.DisableAfter{ConsecutiveFailures: 3, Action: "disable"},
-		resolve(t, `{"preset":"standard","disableAfter":{"consecutiveFailures":3}}`).DisableAfter)
+		resolve(t, `{"preset":"standard","disableAfter":{"consecutiveFailures":3.0}}`).DisableAfter)
 	assert.Equal(t, policy.DisableAfter{ConsecutiveFailures: 9, FailingFor: 4 * 3600 * second, Action: "disable"},
 		resolve(t, `{"preset":"shopify","disableAfter":{"action":"disable"}}`).DisableAfter)
 	assert.Equal(t, policy.RetryAfter{On: []string{"429", "503"}, BeyondWindow: "clamp"},
