@@ -29,6 +29,11 @@ func NewSecret(m Method) string {
 	return secretPrefix + base64.StdEncoding.EncodeToString(random)
 }
 
+// IsEncodedKey reports whether secret is marked as a key in base64, by whsec_ or whsk_.
+func IsEncodedKey(secret string) bool {
+	return strings.HasPrefix(secret, secretPrefix) || strings.HasPrefix(secret, privateKeyPrefix)
+}
+
 // PublicKey returns the whpk_... key that verifies an Ed25519 webhook's
 // requests. For other methods it returns "".
 func PublicKey(m Method, secret string) (string, error) {

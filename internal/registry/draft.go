@@ -58,6 +58,10 @@ func (d *Draft) clean() error {
 	d.URL, d.Email, d.Filter = strings.TrimSpace(d.URL), strings.TrimSpace(d.Email), strings.TrimSpace(d.Filter)
 	d.MaxConcurrency = cmp.Or(d.MaxConcurrency, DefaultMaxConcurrency)
 	d.Status = cmp.Or(events.WebhookStatus(strings.ToLower(strings.TrimSpace(string(d.Status)))), events.Active)
+	// A pasted key with a space would silently become another key. Any other text is its own key, spaces included.
+	if trimmed := strings.TrimSpace(d.Secret); signature.IsEncodedKey(trimmed) {
+		d.Secret = trimmed
+	}
 	if d.Secret == "" {
 		d.Secret = signature.NewSecret(d.Signature)
 	}

@@ -38,6 +38,7 @@ func TestABadWebhookIsRefusedByFieldAndQuotesNoSecret(t *testing.T) {
 		"url: is not a URL":                      url("https://user:CANARY/x@shop.example"),
 		"url: the port is not between":           url("https://shop.example:65536"),
 		"url: holds a space":                     url(shop + "\r\nCANARY"),
+		"or invisible character":                 url(shop + "\u200b"),
 		"url: its credentials are the mask":      url("https://user:xxxxx@shop.example"),
 		"url: has 4122 bytes; the limit is 4096": url(shop + strings.Repeat("a", 4096)),
 
@@ -86,6 +87,13 @@ func TestWhatPeopleTypeIsTidied(t *testing.T) {
 		URL: shop, EventTypes: []string{"order.*", "*"}, Email: "ops@shop.example", Headers: headers{"X-A": "1"},
 		Secret: d.Secret, Policy: policy.Default(), MaxConcurrency: 64, Status: events.Paused,
 	}, d)
+}
+
+func TestAPastedKeyLosesItsSpacesAndOtherTextKeepsThem(t *testing.T) {
+	r := newRig(t)
+	for given, want := range map[string]string{" whsec_c2VjcmV0 \r\n": "whsec_c2VjcmV0", " open sesame ": " open sesame "} {
+		require.Equal(t, want, r.create(registry.Draft{URL: shop, Secret: given}).Secret())
+	}
 }
 
 func TestAMaskedWebhookCanBeSentBack(t *testing.T) {

@@ -15,6 +15,7 @@ var (
 	urlParts = regexp.MustCompile(`^([^/]*//)(?:([^/?#]*)@)?[^/?#]*([^?#]*)`)
 	// notInPath matches what a request line cannot hold as it is.
 	notInPath = regexp.MustCompile(`[^A-Za-z0-9\-._~!$&'()*+,;=:@/%\[\]]`)
+	notASCII  = regexp.MustCompile(`[^[:ascii:]]`)
 )
 
 // parseTarget reads a webhook's URL. Its errors do not quote it: it may hold a password or a token.
@@ -25,8 +26,8 @@ func parseTarget(text string) (*url.URL, error) {
 	if err := checkText("url", text, MaxURLLength); err != nil {
 		return nil, err
 	}
-	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-		return nil, invalid("url: holds a space or a control character; write a space as %%20")
+	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf) }) {
+		return nil, invalid("url: holds a space, or a control or invisible character; write a space as %%20")
 	}
 	target, err := url.Parse(text)
 	switch {
@@ -45,6 +46,8 @@ func parseTarget(text string) (*url.URL, error) {
 	}
 	// Given one unescaped character, net/url would encode the whole path anew and turn %2F into /.
 	target.RawPath = notInPath.ReplaceAllStringFunc(urlParts.FindStringSubmatch(text)[3], url.QueryEscape)
+	// net/url would send these raw, which HTTP forbids and strict servers answer with 400.
+	target.RawQuery = notASCII.ReplaceAllStringFunc(target.RawQuery, url.QueryEscape)
 	return target, nil
 }
 

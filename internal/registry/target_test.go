@@ -12,6 +12,7 @@ import (
 func TestARequestsTargetIsTheURLAsGiven(t *testing.T) {
 	for given, want := range map[string]string{
 		"":                                    "/",
+		"/h?shop=café&q={a|b}":                "/h?shop=caf%C3%A9&q={a|b}",
 		"?":                                   "/?",
 		"/a%2Fb?z=1&sig=x%2By%3D&z=2&flag":    "/a%2Fb?z=1&sig=x%2By%3D&z=2&flag",
 		"//a/../b;c=[d]/%41%2f+@?q=%zz#cut":   "//a/../b;c=[d]/%41%2f+@?q=%zz",

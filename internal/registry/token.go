@@ -14,6 +14,9 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
+// MaxTokensPerScheme bounds what one tenant can make every process hold in memory.
+const MaxTokensPerScheme = 10_000
+
 // storedToken holds a plain hash, which is enough for 130 random bits.
 type storedToken struct {
 	events.Token
@@ -72,6 +75,17 @@ func (r *Registry) Tokens(scheme string) []events.Token {
 	return tokens
 }
 
+func (r *Registry) countTokens(scheme string) (count int) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, token := range r.tokens {
+		if token.SchemeID == scheme {
+			count++
+		}
+	}
+	return count
+}
+
 // CreateToken takes the scheme, name, scopes and expiry from token. It returns
 // the token's text, which is not stored.
 func (r *Registry) CreateToken(ctx context.Context, actor string, token events.Token) (_ events.Token, text string, err error) {
@@ -80,6 +94,9 @@ func (r *Registry) CreateToken(ctx context.Context, actor string, token events.T
 	}
 	if token.Scopes, err = ParseScopes(token.Scopes); err != nil {
 		return token, "", err
+	}
+	if r.countTokens(token.SchemeID) >= MaxTokensPerScheme {
+		return token, "", invalid("the scheme %q has reached its limit of %d tokens; delete those that have expired", token.SchemeID, MaxTokensPerScheme)
 	}
 	token.ID, token.CreatedDate = events.NewID(), events.Now()
 	if token.ExpiresDate != nil {
