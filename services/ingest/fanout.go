@@ -27,9 +27,13 @@ func (in *Ingest) fanOut(m broker.Message) []events.Fact {
 		eventID = fact.ID.String()
 	}
 	scheme, eventType, err := events.ParsePublishSubject(m.Subject)
-	fact.Scheme, fact.Subject = cmp.Or(scheme, events.ServerScope), eventID
+	fact.Scheme, fact.Subject = scheme, eventID
+	if _, exists := in.cfg.Registry.Scheme(scheme); !exists {
+		fact.Scheme = events.ServerScope // Or a later tenant of that id would read the excerpt.
+		err = cmp.Or(err, fmt.Errorf("the subject names no scheme that exists: %q; publish to %s<scheme>.<event type>", scheme, events.PublishPrefix))
+	}
 
-	if err = cmp.Or(err, in.check(scheme, eventType, m.Data), idErr); err != nil {
+	if err = cmp.Or(err, in.check(eventType, m.Data), idErr); err != nil {
 		in.cfg.Metrics.Undeliverable.WithLabelValues("rejected").Inc()
 		fact.Data = &events.EventRejected{
 			EventType: excerpt(eventType), NATSSubject: excerpt(m.Subject), Reason: err.Error(),
@@ -57,10 +61,7 @@ func (in *Ingest) fanOut(m broker.Message) []events.Fact {
 	return facts
 }
 
-func (in *Ingest) check(scheme, eventType string, payload []byte) error {
-	if _, ok := in.cfg.Registry.Scheme(scheme); !ok {
-		return fmt.Errorf("the subject names no scheme that exists: %q; publish to %s<scheme>.<event type>", scheme, events.PublishPrefix)
-	}
+func (in *Ingest) check(eventType string, payload []byte) error {
 	if eventType == "" {
 		return fmt.Errorf("the subject names no event type; publish to %s<scheme>.<event type>", events.PublishPrefix)
 	}

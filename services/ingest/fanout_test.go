@@ -60,7 +60,7 @@ func TestABadMessageIsRejectedWithItsReasonAndBlocksNothing(t *testing.T) {
 		{"default.a$", `1`, "", "default", "is not an event type"},
 		{"default." + strings.Repeat("a", 2000), `1`, "", "default", "the limit is 200"},
 		{"default.hookline.webhook.disabled", `1`, "", "default", "is reserved"},
-		{"order.created", `1`, "", "order", `names no scheme that exists: "order"`},
+		{"order.created", `1`, "", events.ServerScope, `names no scheme that exists: "order"`},
 		{"é.a", `1`, "", events.ServerScope, "is not a scheme id"},
 	}
 	for _, c := range cases {
