@@ -29,6 +29,8 @@ type engine interface {
 
 	// reserve returns ErrRebuilding while any process holds a reservation.
 	reserve(context.Context) (release func(), err error)
+	// reserved reports whether any process holds a reservation, and takes none.
+	reserved(context.Context) (bool, error)
 	// openFresh returns empty views beside these, in place of any that a crash left.
 	openFresh(context.Context) (engine, error)
 	dropFresh(context.Context) error

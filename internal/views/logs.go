@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"strings"
@@ -33,6 +34,8 @@ type LogQuery struct {
 	PageSize int
 	// Count asks for [LogPage.Total].
 	Count bool
+	// FailPast, unless zero, is the bytes at which any page fails with [ErrPageTooLarge].
+	FailPast int
 }
 
 // LogPage is one page of logs.
@@ -75,10 +78,10 @@ func (s *Store) Logs(ctx context.Context, q LogQuery) (LogPage, error) {
 			}
 		}
 		var more bool
-		if page.Logs, more, err = tx.find(wanted, MaxPageBytes); err != nil {
+		if page.Logs, more, err = tx.find(wanted, cmp.Or(q.FailPast, MaxPageBytes)); err != nil {
 			return err
 		}
-		if more && numbered && int64(len(page.Logs)) < wanted.limit {
+		if more && (numbered || q.FailPast > 0) && int64(len(page.Logs)) < wanted.limit {
 			return ErrPageTooLarge
 		}
 		if more {

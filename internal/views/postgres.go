@@ -53,7 +53,10 @@ func openPostgres(ctx context.Context, cfg Config) (engine, error) {
 
 func openSchema(ctx context.Context, config *pgx.ConnConfig, schema string, writeLock int64, recordID string) (engine, error) {
 	config = config.Copy()
-	config.RuntimeParams["search_path"] = schema
+	// Not as a start-up parameter, which PgBouncer refuses.
+	config.AfterConnect = func(ctx context.Context, conn *pgconn.PgConn) error {
+		return conn.Exec(ctx, "SET search_path = "+schema).Close()
+	}
 	e := &postgresEngine{config: config, recordID: recordID, writeLock: writeLock, readers: stdlib.OpenDB(*config), writer: stdlib.OpenDB(*config)}
 	e.readers.SetMaxOpenConns(8)
 	e.readers.SetMaxIdleConns(8)
@@ -148,6 +151,14 @@ func (e *postgresEngine) reserve(ctx context.Context) (func(), error) {
 		return nil, err
 	}
 	return release, nil
+}
+
+func (e *postgresEngine) reserved(ctx context.Context) (held bool, err error) {
+	// pg_locks shows a key's halves in classid and objid.
+	err = e.writer.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+		WHERE d.datname = current_database() AND locktype = 'advisory' AND objsubid = 1 AND (classid::bigint << 32 | objid::bigint) = $1)`,
+		rebuildLock).Scan(&held)
+	return held, err
 }
 
 func (e *postgresEngine) openFresh(ctx context.Context) (engine, error) {

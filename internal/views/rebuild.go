@@ -33,6 +33,13 @@ func (s *Store) Rebuild(ctx context.Context, catchUp func(fresh *Store) error) e
 	return nil
 }
 
+// Rebuilding reports whether any process is rebuilding these views. Asking never makes a rebuild fail.
+func (s *Store) Rebuilding(ctx context.Context) (bool, error) {
+	s.switching.RLock()
+	defer s.switching.RUnlock()
+	return s.engine.reserved(ctx)
+}
+
 func (s *Store) replaceWith(ctx context.Context, fresh *Store, catchUp func(*Store) error) error {
 	// Rounds are bounded because a record that grows as fast as it is read would never be caught.
 	const maxRounds, shortRound = 10, 250 * time.Millisecond

@@ -3,7 +3,6 @@ package views
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -161,18 +160,4 @@ func (tx *transaction) deleteRows(from fragment) (int64, error) {
 		return 0, err
 	}
 	return result.RowsAffected()
-}
-
-// Rebuilding reports whether any process is rebuilding these views.
-func (s *Store) Rebuilding(ctx context.Context) (bool, error) {
-	s.switching.RLock()
-	defer s.switching.RUnlock()
-	release, err := s.engine.reserve(ctx)
-	if errors.Is(err, ErrRebuilding) {
-		return true, nil
-	}
-	if err == nil {
-		release()
-	}
-	return false, err
 }

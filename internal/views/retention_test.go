@@ -1,6 +1,8 @@
 package views_test
 
 import (
+	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,6 +27,28 @@ func TestRetention(t *testing.T) {
 			require.NoError(t, expect(false))
 			require.NoError(t, store.Rebuild(t.Context(), func(*views.Store) error { return expect(true) }))
 			require.NoError(t, expect(false))
+		})
+		t.Run("asking does not look like a rebuild", func(t *testing.T) {
+			store := viewstest.Open(t, fresh(t))
+			ctx, stop := context.WithCancel(t.Context())
+			var askers sync.WaitGroup
+			defer askers.Wait()
+			defer stop()
+			for range 4 {
+				askers.Go(func() {
+					for ctx.Err() == nil {
+						_, _ = store.Rebuilding(ctx)
+					}
+				})
+			}
+			for range 20 {
+				rebuilding, err := store.Rebuilding(ctx)
+				require.NoError(t, err)
+				require.False(t, rebuilding)
+			}
+			for range 3 {
+				require.NoError(t, store.Rebuild(ctx, func(*views.Store) error { return nil }))
+			}
 		})
 	})
 }

@@ -160,14 +160,33 @@ func (e *sqliteEngine) close() error {
 	return errors.Join(err, e.writer.Close())
 }
 
+// reserve takes two locks. Only rebuilds try the first, so missing it is never
+// the fault of reserved, which holds the second for an instant.
 func (e *sqliteEngine) reserve(context.Context) (func(), error) {
-	lock := flock.New(e.path + ".lock")
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
+	claim, sign := flock.New(e.path+".lock"), e.rebuildSign()
+	release := func() { _, _ = sign.Close(), claim.Close() }
+	claimed, err := claim.TryLock()
+	if err == nil && !claimed {
 		err = ErrRebuilding
 	}
-	return func() { _ = lock.Close() }, err
+	if err == nil {
+		err = sign.Lock()
+	}
+	if err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
 }
+
+func (e *sqliteEngine) reserved(context.Context) (bool, error) {
+	sign := e.rebuildSign()
+	defer sign.Close()
+	free, err := sign.TryRLock()
+	return err == nil && !free, err
+}
+
+func (e *sqliteEngine) rebuildSign() *flock.Flock { return flock.New(e.path + ".busy") }
 
 func (e *sqliteEngine) freshPath() string { return e.path + ".next" }
 
