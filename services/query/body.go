@@ -16,6 +16,8 @@ import (
 const (
 	// chunked is fasthttp's content length for a body that does not state one.
 	chunked = -1
+	// defaultMaxBody is the limit of every route that takes no events.
+	defaultMaxBody = 1 << 20
 	// A refused body is read and thrown away within these bounds, which delay its refusal.
 	maxDiscard     = 64 << 20
 	discardTimeout = 2 * time.Second
@@ -35,13 +37,9 @@ func (c *call) body() ([]byte, error) {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has %d bytes; the limit is %d", length, c.maxBody)
 	}
 
-	var body []byte
-	var err error
-	if length == chunked {
-		body, err = io.ReadAll(io.LimitReader(stream, int64(c.maxBody)+1))
-	} else {
-		body = make([]byte, length)
-		_, err = io.ReadFull(stream, body)
+	body, err := c.read(stream, length)
+	if errors.Is(err, errNoBodyRoom) {
+		return nil, err
 	}
 	if len(body) > c.maxBody {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the body has more than %d bytes, which is the limit", c.maxBody)
@@ -55,7 +53,34 @@ func (c *call) body() ([]byte, error) {
 		}
 		return nil, badRequest("the body is cut short or wrongly chunked")
 	}
+	if c.stopClock != nil {
+		c.startClock() // A slow client may have used it up.
+	}
 	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+}
+
+// read returns more than c.maxBody bytes only for a chunked body that is too large.
+func (c *call) read(stream io.Reader, length int) ([]byte, error) {
+	hasRoom := func(size int) bool {
+		return size <= smallBody || c.maxBody <= defaultMaxBody || c.takeTurn(c.server.room.bodies, size)
+	}
+	if length != chunked {
+		if !hasRoom(length) {
+			return nil, errNoBodyRoom
+		}
+		body := make([]byte, length)
+		_, err := io.ReadFull(stream, body)
+		return body, err
+	}
+	stream = io.LimitReader(stream, int64(c.maxBody)+1)
+	start, err := io.ReadAll(io.LimitReader(stream, smallBody+1))
+	if err != nil || len(start) <= smallBody {
+		return start, err
+	}
+	if !hasRoom(c.maxBody) {
+		return nil, errNoBodyRoom
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), stream))
 }
 
 // discardBody reads what a handler left. fasthttp would take it for the next

@@ -17,6 +17,9 @@ import (
 	"github.com/hookline/hookline/policy"
 )
 
+// maxDepth is jsontext's own limit.
+const maxDepth = 10_000
+
 var (
 	strictOptions = json.JoinOptions(
 		json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true), jsonv1.MatchCaseSensitiveDelimiter(true))
@@ -30,6 +33,10 @@ func (c *call) decode(into any) error {
 	body, err := c.body()
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return err
+	}
+	// Windows PowerShell saves files so.
+	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
+		return badRequest("the body is in UTF-16; send it in UTF-8")
 	}
 	options := strictOptions
 	switch into.(type) {
@@ -49,6 +56,8 @@ func describe(err error) string {
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		switch {
+		case strings.Count(string(syntax.JSONPointer), "/") >= maxDepth:
+			return fmt.Sprintf("the body nests arrays and objects more than %d deep, which is the limit", maxDepth)
 		case errors.Is(err, jsontext.ErrDuplicateName):
 			return fieldPath(syntax.JSONPointer) + ": " + errGivenTwice.Error()
 		case errors.Is(err, io.ErrUnexpectedEOF):

@@ -24,7 +24,7 @@ type webhookInput struct {
 	Policy         field[policy.Spec]          `json:"policy,omitzero" doc:"A preset's name, or fields that override their preset or else the server's default."`
 	Filter         field[string]               `json:"filter,omitzero" doc:"CEL over type and data."`
 	RateLimit      field[float64]              `json:"rateLimit,omitzero" doc:"Requests a second; 0 means no limit."`
-	MaxConcurrency field[int]                  `json:"maxConcurrency,omitzero" doc:"64 by default."`
+	MaxConcurrency field[count]                `json:"maxConcurrency,omitzero" doc:"64 by default."`
 	Ordered        field[bool]                 `json:"ordered,omitzero"`
 	Status         field[events.WebhookStatus] `json:"status,omitzero" doc:"active, paused or disabled."`
 
@@ -53,7 +53,7 @@ func (in *webhookInput) applyTo(d *registry.Draft, defaultPolicy policy.Policy) 
 	in.Signature.applyTo(&d.Signature)
 	in.Filter.applyTo(&d.Filter)
 	in.RateLimit.applyTo(&d.RateLimit)
-	in.MaxConcurrency.applyTo(&d.MaxConcurrency)
+	in.MaxConcurrency.applyTo((*count)(&d.MaxConcurrency))
 	in.Ordered.applyTo(&d.Ordered)
 	in.Status.applyTo(&d.Status)
 	if in.Headers.given {

@@ -3,7 +3,9 @@ package query
 import (
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -109,6 +111,25 @@ func (l *label) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 
 func (label) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{AnyOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeNumber}}}
+}
+
+// count is a whole number. It may be written as 8.0, as some languages write every number.
+type count int
+
+func (n *count) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	value, err := dec.ReadValue()
+	if err != nil || value.Kind() == 'n' {
+		return err
+	}
+	if value.Kind() != '0' {
+		return fmt.Errorf("must be a whole number, not %s", found(value.Kind()))
+	}
+	number, err := strconv.ParseFloat(string(value), 64)
+	if err != nil || number != math.Trunc(number) || math.Abs(number) > math.MaxInt32 {
+		return fmt.Errorf("%.40s is not a whole number in the allowed range", value)
+	}
+	*n = count(number)
+	return nil
 }
 
 // instant is a time in any spelling that a filter takes.

@@ -37,7 +37,15 @@ func (s *Service) listLogs(c *call) ([]events.Log, error) {
 	if _, numbered := c.query["page"]; numbered {
 		q.Page = p.page
 	}
+	q.FailPast = smallPage
 	page, err := s.cfg.Views.Logs(c.ctx, q)
+	if errors.Is(err, views.ErrPageTooLarge) {
+		if !c.takeTurn(s.server.room.pages, 1) {
+			return nil, errNoPageRoom
+		}
+		q.FailPast = 0
+		page, err = s.cfg.Views.Logs(c.ctx, q)
+	}
 	if err != nil {
 		return nil, viewsError(err)
 	}

@@ -48,7 +48,7 @@ type route struct {
 
 func (r *route) success() int { return cmp.Or(r.status, http.StatusOK) }
 
-func (r *route) bodyLimit() int { return cmp.Or(r.maxBody, 1<<20) }
+func (r *route) bodyLimit() int { return cmp.Or(r.maxBody, defaultMaxBody) }
 
 func tagged(tag string, groups ...[]route) []route {
 	routes := slices.Concat(groups...)
@@ -96,7 +96,7 @@ func gives[Out any](handle func(*call) (Out, error)) handler {
 			return &problem{Status: http.StatusInternalServerError, Detail: "the answer could not be written as JSON", cause: err}
 		}
 		c.http.Set(fiber.HeaderContentType, fiber.MIMEApplicationJSON)
-		return c.http.Send(body)
+		return c.send(body)
 	}
 	return h
 }
@@ -112,8 +112,13 @@ var answerOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInv
 // call is one request. Its fields and methods give copies, which may be kept;
 // a string taken from http is overwritten when the handler returns.
 type call struct {
-	http *fiber.Ctx
-	ctx  context.Context
+	http   *fiber.Ctx
+	server *server
+	ctx    context.Context
+	// stopClock is nil for a patient route.
+	stopClock context.CancelFunc
+	// held, if set, gives back the call's share of the server's capacity.
+	held func()
 
 	caller caller
 	// scheme is an existing scheme's id, or * where the route allows that.
@@ -121,6 +126,23 @@ type call struct {
 	// query holds the values that are not empty, under the names that the route declares.
 	query   map[string]string
 	maxBody int
+}
+
+// startClock gives the handler all its time, from now.
+func (c *call) startClock() {
+	if c.stopClock != nil {
+		c.stopClock()
+	}
+	c.ctx, c.stopClock = context.WithTimeout(c.server.lifetime, handlerTimeout)
+}
+
+func (c *call) end() {
+	if c.stopClock != nil {
+		c.stopClock()
+	}
+	if c.held != nil {
+		c.held()
+	}
 }
 
 func (c *call) header(name string) string {

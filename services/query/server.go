@@ -34,8 +34,9 @@ const (
 
 // server is Fiber, set up for clients that may be slow, careless or unknown.
 type server struct {
-	app *fiber.App
-	log zerolog.Logger
+	app  *fiber.App
+	log  zerolog.Logger
+	room *capacity
 	// lifetime outlives the context given to serve, so that requests in flight can finish.
 	lifetime context.Context
 	abort    context.CancelFunc
@@ -43,10 +44,11 @@ type server struct {
 
 func newServer(log zerolog.Logger) *server {
 	// An outage fails thousands of requests a second, all for one reason.
-	s := &server{log: log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Second})}
+	s := &server{log: log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Second}), room: newCapacity()}
 	s.lifetime, s.abort = context.WithCancel(context.Background())
 	s.app = fiber.New(fiber.Config{
 		ErrorHandler:   s.answerError,
+		Concurrency:    maxConnections,
 		ReadBufferSize: maxHeaderBytes,
 		ReadTimeout:    headerTimeout,
 		WriteTimeout:   transferTimeout,
@@ -57,6 +59,7 @@ func newServer(log zerolog.Logger) *server {
 	})
 	core := s.app.Server()
 	core.CloseOnShutdown = true
+	core.ConnState = hurryRefusal(core)
 	core.SecureErrorLogMessage = true // Or a parse error quotes the headers, token included.
 	core.HeaderReceived = func(header *fasthttp.RequestHeader) fasthttp.RequestConfig {
 		if length := header.ContentLength(); length > 0 || length == chunked {
@@ -79,7 +82,7 @@ func (s *server) mount(routes []route, admit func(*call, access) error) {
 					}
 				}
 			}()
-			return s.run(&r, &call{http: ctx, ctx: s.lifetime}, admit)
+			return s.run(&r, &call{http: ctx, ctx: s.lifetime, server: s}, admit)
 		}
 		path := pathParameter.ReplaceAllString(r.path, ":$1")
 		s.app.Add(r.method, path, handle)
@@ -90,10 +93,9 @@ func (s *server) mount(routes []route, admit func(*call, access) error) {
 }
 
 func (s *server) run(r *route, c *call, admit func(*call, access) error) error {
+	defer c.end()
 	if !r.patient {
-		var cancel context.CancelFunc
-		c.ctx, cancel = context.WithTimeout(c.ctx, handlerTimeout)
-		defer cancel()
+		c.startClock()
 	}
 	if r.access != public {
 		c.http.Set(fiber.HeaderCacheControl, "no-store")

@@ -41,6 +41,10 @@ func (s *Service) stream(c *call, produce func(context.Context, *lineStream) err
 	if request.IsHead() {
 		return nil
 	}
+	if !s.server.room.streams.TryAcquire(1) {
+		return errNoStreamRoom
+	}
+	defer s.server.room.streams.Release(1)
 	discardBody(request)
 	request.SetConnectionClose()
 	ctx, cancel := context.WithCancelCause(c.ctx)
