@@ -51,6 +51,8 @@ type Config struct {
 	Rebuild func(ctx context.Context, progress func(done, total uint64)) error
 	Version string
 	Metrics http.Handler
+	// Console, if set, makes the handler of / and /console from a way to call this API.
+	Console func(api http.RoundTripper) http.Handler
 	// Backup, if set, writes an archive.
 	Backup func(context.Context, io.Writer) error
 	// Ready's error is shown at /readyz, without a token, so it must hold no secret.
@@ -95,6 +97,9 @@ func New(cfg Config) (*Service, error) {
 		s.server.app.All(path, func(*fiber.Ctx) error { return errRemovedPath })
 	}
 	s.server.mount(routes, s.admit)
+	if cfg.Console != nil {
+		s.server.mount(s.consoleRoutes(), nil)
+	}
 	return s, nil
 }
 
@@ -102,8 +107,9 @@ func New(cfg Config) (*Service, error) {
 func (s *Service) routes() []route {
 	return slices.Concat(
 		tagged("Event", s.eventRoutes()),
-		tagged("Webhook", s.subscriptionRoutes(), s.webhookRoutes(), s.secretRoutes(), s.contractRoutes()),
+		tagged("Webhook", s.subscriptionRoutes(), s.webhookRoutes(), s.secretRoutes(), s.contractRoutes(), s.previewRoutes()),
 		tagged("WebhookLog", s.logRoutes(), s.retryRoutes()),
+		tagged("Activity", s.activityRoutes()),
 		tagged("Audit", s.auditRoutes(), s.rebuildRoutes()),
 		tagged("Scheme", s.schemeRoutes()),
 		tagged("Token", s.tokenRoutes()),

@@ -1,0 +1,59 @@
+package query
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/gofiber/fiber/v2/middleware/adaptor"
+	"github.com/valyala/fasthttp"
+)
+
+// consoleRoutes hand / and /console to the console. They are public because it
+// has no rights of its own: it calls the API with its visitor's token.
+func (s *Service) consoleRoutes() []route {
+	serve := adaptor.HTTPHandler(s.cfg.Console(inProcess{sync.OnceValue(s.server.app.Handler)}))
+	h := writes(func(c *call) error {
+		body, err := c.body() // The adaptor would read one of any size.
+		if err != nil {
+			return err
+		}
+		c.http.Request().SetBodyRaw(body)
+		return serve(c.http)
+	})
+	return []route{
+		{method: http.MethodGet, path: "/", access: public, handler: h},
+		{method: http.MethodGet, path: "/console/*", access: public, handler: h},
+		{method: http.MethodPost, path: "/console/*", access: public, handler: h},
+	}
+}
+
+// inProcess gives a request to the router, guards included, without a socket.
+type inProcess struct {
+	router func() fasthttp.RequestHandler
+}
+
+func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+	var exchange fasthttp.RequestCtx
+	exchange.Init(&fasthttp.Request{}, nil, nil)
+	exchange.Request.Header.SetMethod(r.Method)
+	exchange.Request.SetRequestURI(r.URL.RequestURI())
+	for name := range r.Header {
+		exchange.Request.Header.Set(name, r.Header.Get(name))
+	}
+	if r.Body != nil {
+		defer r.Body.Close()
+		exchange.Request.SetBodyStream(r.Body, int(r.ContentLength))
+	}
+	p.router()(&exchange)
+
+	response := &http.Response{
+		StatusCode: exchange.Response.StatusCode(), Header: http.Header{}, Request: r,
+		Body: io.NopCloser(bytes.NewReader(exchange.Response.Body())),
+	}
+	for name, value := range exchange.Response.Header.All() {
+		response.Header.Add(string(name), string(value))
+	}
+	return response, nil
+}
