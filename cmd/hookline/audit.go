@@ -18,11 +18,11 @@ type auditCmd struct {
 
 // factFlags narrow the record. The server reads them, so they take what the API takes.
 type factFlags struct {
-	Since     string `env:"-" placeholder:"TIME" help:"Leave out facts from before this time, such as 2026-03-01 or 2026-03-01T14:30:00Z."`
-	Until     string `env:"-" placeholder:"TIME" help:"Leave out facts from after this time. A date alone means its first instant, in UTC."`
-	LogID     string `env:"-" name:"log-id" aliases:"log" placeholder:"ID" help:"One log's facts."`
-	EventID   string `env:"-" name:"event-id" aliases:"event" placeholder:"ID" help:"One event's facts, in all its logs."`
-	WebhookID string `env:"-" name:"webhook-id" aliases:"webhook" placeholder:"ID" help:"One webhook's changes and deliveries."`
+	Since     string `placeholder:"TIME" help:"Leave out facts from before this time, such as 2026-03-01 or 2026-03-01T14:30:00Z."`
+	Until     string `placeholder:"TIME" help:"Leave out facts from after this time. A date alone means its first instant, in UTC."`
+	LogID     string `name:"log-id" aliases:"log" placeholder:"ID" help:"One log's facts."`
+	EventID   string `name:"event-id" aliases:"event" placeholder:"ID" help:"One event's facts, in all its logs."`
+	WebhookID string `name:"webhook-id" aliases:"webhook" placeholder:"ID" help:"One webhook's changes and deliveries."`
 }
 
 func (f factFlags) query() url.Values {
@@ -32,7 +32,7 @@ func (f factFlags) query() url.Values {
 type auditReplayCmd struct {
 	remote
 	factFlags
-	Follow bool `env:"-" short:"f" help:"Go on with new facts, until interrupted."`
+	Follow bool `short:"f" help:"Go on with new facts, until interrupted."`
 }
 
 func (*auditReplayCmd) Help() string {

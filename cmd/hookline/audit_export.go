@@ -22,9 +22,9 @@ import (
 type auditExportCmd struct {
 	remote
 	factFlags
-	Out             string `env:"-" required:"" short:"o" placeholder:"FILE" help:"Where to write. The file appears only once it is whole."`
-	After           string `env:"-" placeholder:"FILE" help:"Continue this export's chain, with the facts that it does not hold."`
-	WithoutPayloads bool   `env:"-" help:"Keep only hashes of payloads and response bodies, and no e-mail address."`
+	Out             string `required:"" short:"o" placeholder:"FILE" help:"Where to write. The file appears only once it is whole."`
+	After           string `placeholder:"FILE" help:"Continue this export's chain, with the facts that it does not hold."`
+	WithoutPayloads bool   `help:"Keep only hashes of payloads and response bodies, and no e-mail address."`
 }
 
 func (*auditExportCmd) Help() string {

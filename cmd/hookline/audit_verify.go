@@ -15,7 +15,7 @@ import (
 
 type auditVerifyCmd struct {
 	Files []string `arg:"" name:"file" help:"An export, or several of one chain, oldest first; - is standard input."`
-	Key   *string  `env:"-" placeholder:"KEY" help:"The public key that must have signed them, or a file that holds it."`
+	Key   *string  `placeholder:"KEY" help:"The public key that must have signed them, or a file that holds it."`
 	JSON  bool     `name:"json" help:"Print JSON, for scripts."`
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -17,12 +18,28 @@ const (
 )
 
 type commands struct {
-	Serve   serveCmd   `cmd:"" help:"Run the server."`
-	Backup  backupCmd  `cmd:"" help:"Copy all data into one archive, while the server runs."`
-	Restore restoreCmd `cmd:"" help:"Fill an empty data dir, or an empty NATS account, from a backup."`
-	Audit   auditCmd   `cmd:"" help:"Replay the record, export it, and verify an export."`
-	Rebuild rebuildCmd `cmd:"" help:"Rebuild the views from the record, while the server goes on serving."`
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Demo  demoCmd  `cmd:"" group:"Run:" help:"Watch deliveries, with sample receivers and traffic."`
+	Serve serveCmd `cmd:"" group:"Run:" help:"Run the server."`
+
+	Publish publishCmd `cmd:"" group:"Send and look up:" help:"Publish one event, or a file of them."`
+	Event   eventCmd   `cmd:"" group:"Send and look up:" help:"Show what became of an event."`
+	Logs    logsCmd    `cmd:"" group:"Send and look up:" aliases:"log" help:"List, follow and export deliveries, or show one."`
+	Retry   retryCmd   `cmd:"" group:"Send and look up:" help:"Send logs again."`
+
+	Webhook webhookCmd `cmd:"" group:"Manage:" aliases:"webhooks" help:"Add, change, test and recover webhooks."`
+	Scheme  schemeCmd  `cmd:"" group:"Manage:" aliases:"schemes" help:"Add and remove tenants."`
+	Token   tokenCmd   `cmd:"" group:"Manage:" aliases:"tokens" help:"Make and revoke API tokens."`
+
+	Listen   listenCmd   `cmd:"" group:"Build a receiver:" help:"Run a local receiver that verifies and prints what it gets."`
+	Contract contractCmd `cmd:"" group:"Build a receiver:" help:"Print the delivery contract, or test a receiver against it."`
+
+	Audit   auditCmd   `cmd:"" group:"Operate:" help:"Replay the record, export it, and verify an export."`
+	Rebuild rebuildCmd `cmd:"" group:"Operate:" help:"Rebuild the views from the record, while the server runs."`
+	Backup  backupCmd  `cmd:"" group:"Operate:" help:"Copy all data into one archive, while the server runs."`
+	Restore restoreCmd `cmd:"" group:"Operate:" help:"Fill an empty data dir or NATS account from a backup."`
+
+	Completion completionCmd `cmd:"" group:"This program:" help:"Print a shell's completion script."`
+	Version    versionCmd    `cmd:"" group:"This program:" help:"Print the version."`
 }
 
 func main() { os.Exit(run()) }
@@ -32,10 +49,13 @@ func run() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
 
-	command, err := newParser(ctx).Parse(os.Args[1:])
+	dropEmptyVariables()
+	parser := newParser(ctx)
+	complete(parser)
+	command, err := parser.Parse(spellOut(os.Args[1:]))
 	if err != nil {
 		note("hookline: %v", err)
-		note("See hookline --help.")
+		note("See %s --help.", commandName(err))
 		return exitUsage
 	}
 	switch err := command.Run(); {
@@ -54,7 +74,32 @@ func newParser(ctx context.Context) *kong.Kong {
 	return kong.Must(&commands{},
 		kong.Name("hookline"),
 		kong.Description("Hookline signs and delivers webhooks, retries by a stated policy, and keeps the record."),
-		kong.DefaultEnvars("HOOKLINE"),
+		kong.PostBuild(addVariables),
+		kong.Help(printHelp),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 120}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
+}
+
+// addVariables lets the environment give the server's settings. Other commands
+// name their few variables, or a server's HOOKLINE_LISTEN would steer `hookline listen` too.
+func addVariables(parser *kong.Kong) error {
+	for _, command := range parser.Model.Children {
+		for _, flag := range command.Flags {
+			if command.Name == "serve" || command.Name == "restore" {
+				flag.Envs = []string{"HOOKLINE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))}
+				flag.Tag.Envs = flag.Envs
+			}
+		}
+	}
+	return nil
+}
+
+// dropEmptyVariables makes HOOKLINE_X= mean the default, as in a Compose file whose ${X} is unset.
+func dropEmptyVariables() {
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); value == "" && strings.HasPrefix(name, "HOOKLINE_") {
+			_ = os.Unsetenv(name)
+		}
+	}
 }

@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mattn/go-isatty"
 
 	"github.com/hookline/hookline/internal/printable"
 )
@@ -126,3 +130,28 @@ func optionalTimeText(at *time.Time) string {
 }
 
 func orZero[T any](value *T) T { return *cmp.Or(value, new(T)) }
+
+// printFields takes a name and a value in turn, and leaves out the empty ones.
+func printFields(pairs ...string) error {
+	t := newTable()
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			t.row(pair...)
+		}
+	}
+	return t.flush()
+}
+
+// withScheme keeps a row's first cell, its scheme, only in a list across schemes.
+func withScheme(across bool, cells ...string) []string {
+	if across {
+		return cells
+	}
+	return cells[1:]
+}
+
+func plural(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
+
+func isTerminal(file *os.File) bool { return isatty.IsTerminal(file.Fd()) }

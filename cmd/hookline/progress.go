@@ -4,7 +4,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/schollz/progressbar/v3"
 )
 
@@ -17,7 +16,7 @@ func newProgress(label string, total int64, options ...progressbar.Option) progr
 	return progress{progressbar.NewOptions64(total, append(options,
 		progressbar.OptionSetDescription(label),
 		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(isatty.IsTerminal(os.Stderr.Fd())),
+		progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
 		progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionSetWidth(30),
 		progressbar.OptionShowCount(),

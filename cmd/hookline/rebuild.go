@@ -33,7 +33,7 @@ func (c *rebuildCmd) Run(ctx context.Context) error {
 		Finished bool  `json:"finished"`
 	}
 	began, bar := time.Now(), newProgress("Rebuilding", 100)
-	err = eachLine(ctx, api, client.Request{Method: http.MethodPost, Path: "/api/Rebuild"}, func(line []byte, _ bool) error {
+	err = api.EachLine(ctx, client.Request{Method: http.MethodPost, Path: "/api/Rebuild"}, func(line []byte, _ bool) error {
 		if err := json.Unmarshal(line, &state); err != nil {
 			return fmt.Errorf("read progress: %w", err)
 		}

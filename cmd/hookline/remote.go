@@ -67,3 +67,14 @@ func (r *remote) locate() (cfg client.Config, local bool, err error) {
 	}
 	return client.Config{URL: stored.URL, Token: stored.Token}, true, nil
 }
+
+// across reports, once client has been called, whether lists span all schemes.
+func (r *remote) across() bool { return r.Scheme == events.AllSchemes }
+
+// schemeFlag is what a suggested command needs to work in the same scheme.
+func (r *remote) schemeFlag() string {
+	if r.Scheme == events.DefaultScheme {
+		return ""
+	}
+	return " --scheme " + r.Scheme
+}

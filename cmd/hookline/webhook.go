@@ -1,0 +1,180 @@
+package main
+
+import (
+	"context"
+	"reflect"
+	"strings"
+
+	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/policy"
+)
+
+type webhookCmd struct {
+	Add     webhookAddCmd     `cmd:"" aliases:"create" help:"Subscribe a URL to events."`
+	List    webhookListCmd    `cmd:"" aliases:"ls" help:"List the webhooks."`
+	Show    webhookShowCmd    `cmd:"" aliases:"get" help:"Show a webhook and its policy."`
+	Update  webhookUpdateCmd  `cmd:"" help:"Change, pause or resume a webhook."`
+	Delete  webhookDeleteCmd  `cmd:"" aliases:"rm" help:"Delete a webhook. Its logs stay."`
+	Test    webhookTestCmd    `cmd:"" help:"Send it a test event, and show the answer."`
+	Recover webhookRecoverCmd `cmd:"" help:"Send again what it missed in a range of time."`
+	Secret  webhookSecretCmd  `cmd:"" help:"Print its secret."`
+	Rotate  webhookRotateCmd  `cmd:"" aliases:"rotate-secret" help:"Give it a new secret."`
+}
+
+// webhookFlags are nil unless given, so that an update changes no more than was asked.
+type webhookFlags struct {
+	EventTypes     []string       `aliases:"event-type,events" placeholder:"TYPE" help:"Types, or patterns such as order.*. Without any it gets all."`
+	Policy         *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github), or a YAML or JSON file."`
+	Filter         *string        `placeholder:"CEL" help:"Only events for which this holds, such as 'data.total > 100'."`
+	Email          *string        `placeholder:"ADDRESS" help:"Gets mail when deliveries fail."`
+	Description    *string        `placeholder:"TEXT" help:"A note for people."`
+	Header         []string       `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"Sent with every request. Repeat it for more."`
+	Secret         *string        `placeholder:"TEXT" help:"A secret that the receiver already has, in place of a generated one."`
+	Signature      *signatureFlag `predictor:"signature" placeholder:"METHOD" help:"standard, ed25519, github, shopify, stripe, or an HMAC as JSON."`
+	RateLimit      *float64       `placeholder:"N" help:"Requests a second; 0 means no limit."`
+	MaxConcurrency *int           `placeholder:"N" help:"Requests in flight; 64 by default."`
+	Ordered        *bool          `negatable:"" help:"Deliver one at a time, in order."`
+	Status         *string        `predictor:"status" placeholder:"STATUS" help:"active; paused, where deliveries wait; or disabled, where they are skipped."`
+}
+
+func (f webhookFlags) input(url string) (in client.WebhookInput, err error) {
+	in = client.WebhookInput{
+		URL: url, Filter: f.Filter, Email: f.Email, Description: f.Description, Secret: orZero(f.Secret),
+		RateLimit: f.RateLimit, MaxConcurrency: f.MaxConcurrency, Ordered: f.Ordered, Status: events.WebhookStatus(orZero(f.Status)),
+	}
+	if f.Secret != nil && in.Secret == "" {
+		return in, usagef("--secret is empty; give the receiver's, or leave the flag out")
+	}
+	if f.EventTypes != nil {
+		in.EventTypes = words(f.EventTypes)
+	}
+	if f.Signature != nil {
+		in.Signature = &f.Signature.method
+	}
+	if f.Header != nil {
+		if in.Headers, err = parseHeaders(f.Header); err != nil {
+			return in, err
+		}
+	}
+	if f.Policy != nil {
+		if in.Policy, err = policy.LoadSpec(*f.Policy); err != nil {
+			return in, usagef("--policy: %w", err)
+		}
+	}
+	return in, nil
+}
+
+type webhookAddCmd struct {
+	Target string     `arg:"" name:"url" help:"Where to POST."`
+	ID     identifier `placeholder:"UUID" help:"Its id. Adding it a second time then fails, so an import can be run again."`
+	webhookFlags
+	remote
+}
+
+func (*webhookAddCmd) Help() string {
+	return `Examples:
+
+  hookline webhook add https://shop.example/hooks
+  hookline webhook add https://shop.example/hooks --event-types 'order.*,refund.created' --policy standard
+  hookline webhook add https://shop.example/hooks -H 'X-Api-Key: 1234' --signature github --secret "$SECRET"`
+}
+
+func (c *webhookAddCmd) Run(ctx context.Context) error {
+	in, err := c.input(c.Target)
+	if err != nil {
+		return err
+	}
+	in.ID = c.ID.UUID
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	hook, err := api.CreateWebhook(ctx, in)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(hook)
+	}
+	if err := printWebhook(hook.Webhook, hook.Secret); err != nil {
+		return err
+	}
+	note("Try it with: hookline webhook test %s%s", hook.ID, c.schemeFlag())
+	return nil
+}
+
+type webhookUpdateCmd struct {
+	webhookArg
+	NewURL string `name:"new-url" placeholder:"URL" help:"Where to POST from now on. --url names the server."`
+	webhookFlags
+}
+
+func (*webhookUpdateCmd) Help() string {
+	return `Only the flags given change anything. An empty value clears a field. Headers and the policy are replaced whole.
+
+Examples:
+
+  hookline webhook update $ID --status paused
+  hookline webhook update $ID --new-url https://shop.example/v2/hooks --status active
+  hookline webhook update $ID --policy policy.yaml --filter ''`
+}
+
+func (c *webhookUpdateCmd) Run(ctx context.Context) error {
+	in, err := c.input(strings.TrimSpace(c.NewURL))
+	if err != nil {
+		return err
+	}
+	if reflect.ValueOf(in).IsZero() {
+		return usagef("say what to change, such as --status paused or --new-url URL; --url names the server")
+	}
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	hook, err := api.UpdateWebhook(ctx, c.ID.UUID, in)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(hook)
+	}
+	return printWebhook(hook, "")
+}
+
+type webhookArg struct {
+	ID identifier `arg:"" help:"The webhook's id, from hookline webhook list."`
+	remote
+}
+
+type webhookDeleteCmd struct {
+	webhookArg
+	consent
+}
+
+func (*webhookDeleteCmd) Help() string {
+	return `Deliveries that wait are cancelled. To keep them, use update --status paused.
+
+Example:
+
+  hookline webhook delete $ID`
+}
+
+// deleted is what every delete tells a script.
+type deleted struct {
+	ID string `json:"deleted"`
+}
+
+func (c *webhookDeleteCmd) Run(ctx context.Context) error {
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.ask(ctx, "Delete webhook %s, and cancel its waiting deliveries?", c.ID); err != nil {
+		return err
+	}
+	if err := api.DeleteWebhook(ctx, c.ID.UUID); err != nil {
+		return err
+	}
+	return report(c.JSON, deleted{c.ID.String()}, "Deleted webhook %s. Its logs stay.", c.ID)
+}
