@@ -49,6 +49,8 @@ type Broker struct {
 
 	cfg    Config
 	leases jetstream.KeyValue
+	// echo is a subject on which this connection answers.
+	echo string
 }
 
 // Open connects, and creates or updates the streams. Copies may do so at once.
@@ -62,6 +64,9 @@ func Open(ctx context.Context, cfg Config) (*Broker, error) {
 	b.JS, err = jetstream.New(conn, jetstream.WithPublishAsyncTimeout(writeTimeout), jetstream.WithPublishAsyncMaxPending(8*maxBatchMessages))
 	if err == nil {
 		err = b.provision(ctx)
+	}
+	if err == nil && cfg.Replicas > 1 {
+		err = b.watchReach()
 	}
 	if err != nil {
 		b.Close()

@@ -41,31 +41,79 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 	if r.Through != 0 && r.After >= r.Through {
 		return nil
 	}
-	cfg := jetstream.OrderedConsumerConfig{FilterSubjects: r.Subjects, InactiveThreshold: 10 * time.Second}
+	// The client's ordered consumer would do, but for its pace: after an election it tries again every 10 to 20 s.
+	for again := false; ; again = true {
+		consumer, err := s.CreateOrUpdateConsumer(ctx, r.consumer())
+		if err == nil {
+			if err = s.followWith(ctx, consumer, &r, handle); !errors.Is(err, errInterrupted) {
+				return err
+			}
+			go s.discard(consumer)
+		} else if !again {
+			return fmt.Errorf("follow %s: %w", s.name, err)
+		}
+		if s.broker.Conn.IsClosed() {
+			return fmt.Errorf("follow %s: %w", s.name, ErrClosed)
+		}
+		if err := Sleep(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+// errInterrupted means that a new consumer must go on from the last message handled.
+var errInterrupted = errors.New("the consumer is lost, or a message from it")
+
+// consumer has no name, so the client gives it one that cannot be guessed.
+func (r Range) consumer() jetstream.ConsumerConfig {
+	cfg := jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 10 * time.Second}
+	if len(r.Subjects) == 1 {
+		cfg.FilterSubject = r.Subjects[0]
+	} else {
+		cfg.FilterSubjects = r.Subjects
+	}
 	switch {
 	case r.After > 0:
 		cfg.DeliverPolicy, cfg.OptStartSeq = jetstream.DeliverByStartSequencePolicy, r.After+1
 	case !r.Since.IsZero():
 		cfg.DeliverPolicy, cfg.OptStartTime = jetstream.DeliverByStartTimePolicy, &r.Since
 	}
-	consumer, err := s.OrderedConsumer(ctx, cfg)
-	if err != nil {
-		return fmt.Errorf("follow %s: %w", s.name, err)
-	}
-	if r.Through != 0 && consumer.CachedInfo().NumPending == 0 {
-		return nil
-	}
+	return cfg
+}
 
+func (s *Stream) discard(consumer jetstream.Consumer) {
+	_ = s.DeleteConsumer(context.Background(), consumer.CachedInfo().Name) // Otherwise it expires.
+}
+
+// followWith moves r.After past each batch that it has handled.
+func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r *Range, handle func([]Message) error) error {
+	// In a cluster the consumer may sit on a replica that is behind. It then
+	// starts too early and sees the end too early, so only the leader is believed.
+	replicated := s.broker.cfg.Replicas > 1
 	in := newIntake()
 	defer in.close()
-	consuming, err := consumer.Consume(in.add, s.PullOptions()...)
+	if replicated {
+		r.After = max(r.After, consumer.CachedInfo().Delivered.Stream)
+		in.after = r.After
+	}
+	isOver := func(atEnd bool) bool {
+		return r.Through != 0 && (r.After >= r.Through || (atEnd && (!replicated || s.nothingLeft(ctx, *r))))
+	}
+	if isOver(consumer.CachedInfo().NumPending == 0) {
+		return nil
+	}
+	reconnects := s.broker.Conn.Stats().Reconnects
+	consuming, err := consumer.Consume(in.add, append(s.PullOptions(), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+		if errors.Is(err, jetstream.ErrNoHeartbeat) || errors.Is(err, nats.ErrNoResponders) {
+			signal(in.broken)
+		}
+	}))...)
 	if err != nil {
-		return fmt.Errorf("follow %s: %w", s.name, err)
+		return errInterrupted
 	}
 	defer consuming.Stop()
 
 	closed := consuming.Closed() // Each call starts a goroutine that lives as long as the consumer.
-	last := r.After
 	idle := time.NewTicker(time.Second)
 	defer idle.Stop()
 	for {
@@ -73,11 +121,16 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-closed:
-			return fmt.Errorf("follow %s: %w", s.name, ErrClosed)
+			return errInterrupted
+		case <-in.broken:
+			return errInterrupted
 		case <-idle.C:
 			// A purge can take the message that would have ended a bounded read.
-			if r.Through != 0 && s.nothingBetween(ctx, r, last) {
+			if r.Through != 0 && s.nothingLeft(ctx, *r) {
 				return nil
+			}
+			if s.broker.Conn.Stats().Reconnects != reconnects {
+				return errInterrupted // No later message may come to show a gap.
 			}
 			continue
 		case <-in.some:
@@ -86,7 +139,7 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 		if len(batch) == 0 {
 			continue
 		}
-		last = batch[len(batch)-1].Sequence
+		r.After = batch[len(batch)-1].Sequence
 		for r.Through != 0 && len(batch) > 0 && batch[len(batch)-1].Sequence > r.Through {
 			batch = batch[:len(batch)-1]
 		}
@@ -95,7 +148,7 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 				return err
 			}
 		}
-		if r.Through != 0 && (atEnd || last >= r.Through) {
+		if isOver(atEnd) {
 			return nil
 		}
 		idle.Reset(time.Second)
@@ -113,14 +166,14 @@ func (s *Stream) PullOptions() []jetstream.PullConsumeOpt {
 	}
 }
 
-// nothingBetween reports whether r holds no message after last.
-func (s *Stream) nothingBetween(ctx context.Context, r Range, last uint64) bool {
+// nothingLeft reports whether r holds no message.
+func (s *Stream) nothingLeft(ctx context.Context, r Range) bool {
 	subjects := r.Subjects
 	if len(subjects) == 0 {
 		subjects = []string{">"}
 	}
 	for _, subject := range subjects {
-		next, err := s.GetMsg(ctx, last+1, jetstream.WithGetMsgSubject(subject))
+		next, err := s.GetMsg(ctx, r.After+1, jetstream.WithGetMsgSubject(subject))
 		beyond := err == nil && next.Sequence > r.Through
 		if !beyond && !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return false

@@ -12,6 +12,10 @@ import (
 type intake struct {
 	// some and full each hold a signal once the batch has reached that state.
 	some, full chan struct{}
+	// broken holds one once a message is missing. None is taken after that.
+	broken chan struct{}
+	// after is the last position to leave out. It and delivered belong to add.
+	after, delivered uint64
 
 	mu     sync.Mutex
 	room   sync.Cond
@@ -22,7 +26,7 @@ type intake struct {
 }
 
 func newIntake() *intake {
-	in := &intake{some: make(chan struct{}, 1), full: make(chan struct{}, 1)}
+	in := &intake{some: make(chan struct{}, 1), full: make(chan struct{}, 1), broken: make(chan struct{}, 1)}
 	in.room.L = &in.mu
 	return in
 }
@@ -34,8 +38,12 @@ func (in *intake) isFull() bool {
 // add blocks while the batch is full, which stops the consumer's pulls.
 func (in *intake) add(msg jetstream.Msg) {
 	meta, err := msg.Metadata()
-	if err != nil {
-		return // The ordered consumer has parsed it already.
+	if err != nil || meta.Sequence.Consumer != in.delivered+1 {
+		signal(in.broken)
+		return
+	}
+	if in.delivered++; meta.Sequence.Stream <= in.after {
+		return
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -19,7 +19,7 @@ const (
 
 // Position returns the last sequence that a reader has dealt with, and whether it has saved one.
 func (b *Broker) Position(ctx context.Context, reader string) (sequence uint64, found bool, err error) {
-	entry, err := b.State.Get(ctx, reader)
+	entry, err := hedge(ctx, b, func(ctx context.Context) (jetstream.KeyValueEntry, error) { return b.State.Get(ctx, reader) })
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return 0, false, nil
 	}

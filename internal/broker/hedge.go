@@ -1,0 +1,63 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	hedgeInterval = 700 * time.Millisecond
+	// hedgeTimeout is the client's own limit on a request without a deadline.
+	hedgeTimeout = 5 * time.Second
+)
+
+// hedge returns the first answer to a request that is safe to repeat. A cluster
+// drops what it is asked during an election, so there the request is sent again
+// and again. The earlier ones stay open, in case the link is only slow.
+func hedge[Answer any](ctx context.Context, b *Broker, ask func(context.Context) (Answer, error)) (Answer, error) {
+	if b.cfg.Replicas == 1 {
+		return ask(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, hedgeTimeout)
+	defer cancel()
+	type result struct {
+		answer Answer
+		err    error
+	}
+	results := make(chan result, 1)
+	for {
+		go func() {
+			answer, err := ask(ctx)
+			select {
+			case results <- result{answer, err}:
+			default:
+			}
+		}()
+		select {
+		case first := <-results:
+			return first.answer, first.err
+		case <-time.After(hedgeInterval):
+		}
+	}
+}
+
+// Info is JetStream's, hedged.
+func (s *Stream) Info(ctx context.Context, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
+	return hedge(ctx, s.broker, func(ctx context.Context) (*jetstream.StreamInfo, error) { return s.Stream.Info(ctx, options...) })
+}
+
+// GetLastMsgForSubject is JetStream's, hedged.
+func (s *Stream) GetLastMsgForSubject(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
+	return hedge(ctx, s.broker, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return s.Stream.GetLastMsgForSubject(ctx, subject)
+	})
+}
+
+// CreateOrUpdateConsumer is JetStream's, hedged. Each request makes a consumer of its own unless config names one.
+func (s *Stream) CreateOrUpdateConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	return hedge(ctx, s.broker, func(ctx context.Context) (jetstream.Consumer, error) {
+		return s.Stream.CreateOrUpdateConsumer(ctx, config)
+	})
+}
