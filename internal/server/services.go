@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net/http"
 
 	"github.com/rs/zerolog"
 
 	"github.com/hookline/hookline/internal/audit"
 	"github.com/hookline/hookline/internal/backup"
+	"github.com/hookline/hookline/internal/console"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/publish"
 	"github.com/hookline/hookline/internal/retention"
@@ -128,6 +130,7 @@ func (s *Server) addQuery(ctx context.Context, log zerolog.Logger) error {
 		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(),
 		Backup:   backup.Source{Broker: s.broker, Roles: s.roles, Version: s.version, Generated: s.generated()}.Write,
 		AuditKey: auditKey, Rebuild: rebuilder.Rebuild,
+		Console: func(api http.RoundTripper) http.Handler { return console.New(api, log) },
 		Version: s.version, Metrics: s.metrics.Handler(), Ready: s.ready, Log: log,
 	})
 	if err != nil {

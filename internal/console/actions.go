@@ -1,0 +1,157 @@
+package console
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/sieve"
+	"github.com/hookline/hookline/policy"
+)
+
+var statusNotices = map[events.WebhookStatus]string{
+	events.Active:   "The webhook is active.",
+	events.Paused:   "The webhook is paused. Its deliveries wait, and use no attempts.",
+	events.Disabled: "The webhook is disabled. New events are logged as skipped.",
+}
+
+func setStatus(v *visit) error {
+	id, err := v.id()
+	if err != nil {
+		return err
+	}
+	hook, err := v.client.UpdateWebhook(v.ctx, id, client.WebhookInput{Status: events.WebhookStatus(v.field("status"))})
+	if err != nil {
+		return err
+	}
+	v.tell("good", "%s", statusNotices[hook.Status])
+	return v.redirect(v.returnTo(webhookPath(v.Scheme, id)))
+}
+
+func testWebhook(v *visit) error {
+	id, err := v.id()
+	if err != nil {
+		return err
+	}
+	sent, err := v.client.TestWebhook(v.ctx, id)
+	if err != nil {
+		return err
+	}
+	return v.redirect(logPath(v.Scheme, sent.LogID) + "?new=1")
+}
+
+type secretPage struct {
+	Hook         events.Webhook
+	Secret       client.Secret
+	Grace, Error string
+}
+
+func showSecret(v *visit) error { return v.secretForm("24h", nil) }
+
+func (v *visit) secretForm(grace string, failure error) (err error) {
+	p := secretPage{Grace: grace}
+	if p.Hook, err = v.pathWebhook(); err != nil {
+		return err
+	}
+	if p.Secret, err = v.client.WebhookSecret(v.ctx, p.Hook.ID); err != nil {
+		return err
+	}
+	var status int
+	status, p.Error = v.outcome(failure)
+	return render(v, status, "secret", "Signing secret", p)
+}
+
+func rotateSecret(v *visit) error {
+	id, err := v.id()
+	if err != nil {
+		return err
+	}
+	grace, err := policy.ParseDuration(v.field("grace"))
+	if err != nil {
+		return v.secretForm(v.field("grace"), invalid("grace: %v", err))
+	}
+	if _, err := v.client.RotateSecret(v.ctx, id, v.field("secret"), grace); err != nil {
+		return v.secretForm(v.field("grace"), err)
+	}
+	if grace == 0 {
+		v.tell("good", "The secret is rotated. The old one no longer signs.")
+	} else {
+		v.tell("good", "The secret is rotated. The old one signs too for %s.", policy.Duration(grace))
+	}
+	return v.redirect(webhookPath(v.Scheme, id) + "/secret")
+}
+
+type recoveryPage struct {
+	Hook                events.Webhook
+	Since, Until, Error string
+	IncludeRetrying     bool
+}
+
+// showRecovery offers the last day, or from a day before the webhook began to fail.
+func showRecovery(v *visit) error {
+	hook, err := v.pathWebhook()
+	if err != nil {
+		return err
+	}
+	since := time.Now()
+	if hook.FailingSince != nil {
+		since = *hook.FailingSince
+	}
+	p := recoveryPage{Hook: hook, Since: since.UTC().Add(-24 * time.Hour).Format("2006-01-02T15:04")}
+	return render(v, http.StatusOK, "recover", "Recover", p)
+}
+
+func recoverLogs(v *visit) error {
+	hook, err := v.pathWebhook()
+	if err != nil {
+		return err
+	}
+	p := recoveryPage{Hook: hook, Since: v.field("since"), Until: v.field("until"), IncludeRetrying: v.field("includeRetrying") != ""}
+	count, err := p.send(v)
+	if err == nil && count == 0 {
+		err = refusal(http.StatusOK, "No log of that range has ended undelivered, so nothing was sent.")
+	}
+	if err != nil {
+		var status int
+		status, p.Error = v.outcome(err)
+		return render(v, status, "recover", "Recover", p)
+	}
+	v.tell("good", "Sending %s again.", english.Plural(count, "log", ""))
+	return v.redirect(v.Base() + "/logs?webhook=" + hook.ID.String())
+}
+
+func (p *recoveryPage) send(v *visit) (count int, err error) {
+	r := client.Recovery{IncludeRetrying: p.IncludeRetrying}
+	if r.Since, err = sieve.ParseTime(p.Since); err != nil {
+		return 0, invalid("since: %v", err)
+	}
+	if p.Until != "" {
+		if r.Until, err = sieve.ParseTime(p.Until); err != nil {
+			return 0, invalid("until: %v", err)
+		}
+	}
+	return v.client.Recover(v.ctx, p.Hook.ID, r)
+}
+
+func confirmDeletion(v *visit) error {
+	hook, err := v.pathWebhook()
+	if err != nil {
+		return err
+	}
+	return render(v, http.StatusOK, "delete", "Delete the webhook", hook)
+}
+
+func deleteWebhook(v *visit) error {
+	id, err := v.id()
+	if err == nil {
+		err = v.client.DeleteWebhook(v.ctx, id)
+	}
+	if err != nil {
+		return err
+	}
+	v.tell("good", "The webhook is deleted. Its logs stay.")
+	return v.redirect(v.Base() + "/webhooks")
+}

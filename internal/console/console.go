@@ -1,0 +1,87 @@
+// Package console is the web console: pages that are rendered on the server.
+// docs/console.md describes it for users.
+//
+// It is a client of the REST API and no more. Every page calls the API with its
+// visitor's token, so what may be seen or done, and what is valid, is decided there.
+package console
+
+import (
+	"net/http"
+
+	"github.com/rs/zerolog"
+)
+
+const (
+	root = "/console/"
+
+	contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+type console struct {
+	api *http.Client
+	log zerolog.Logger
+}
+
+// New returns the handler of / and /console. api carries its calls to the REST
+// API, whatever host they name. The caller limits the size of bodies.
+func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
+	c := &console{api: &http.Client{Transport: api}, log: log}
+	mux := http.NewServeMux()
+	mux.Handle("/", http.RedirectHandler(root, http.StatusFound))
+	mux.Handle("/console", http.RedirectHandler(root, http.StatusFound))
+	mux.Handle("GET /console/static/{name}", http.HandlerFunc(serveStatic))
+	mux.Handle("GET /console/signin", c.open(showSignIn))
+	mux.Handle("POST /console/signin", c.open(signIn))
+	mux.Handle("POST /console/signout", c.open(signOut))
+
+	const scheme, webhook = "/console/s/{scheme}", "/console/s/{scheme}/webhooks/{id}"
+	for pattern, handle := range map[string]handler{
+		"/console/":            func(*visit) error { return errNoPage },
+		"GET /console/{$}":     goHome,
+		"GET /console/schemes": showSchemes,
+
+		"GET " + scheme + "/{$}":               showOverview,
+		"GET " + scheme + "/events":            showEvents,
+		"GET " + scheme + "/logs":              showLogs,
+		"POST " + scheme + "/logs/retry":       retryLogs,
+		"GET " + scheme + "/logs/{id}":         showLog,
+		"GET " + scheme + "/logs/{id}/payload": downloadPayload,
+
+		"GET " + scheme + "/webhooks":         showWebhooks,
+		"GET " + scheme + "/webhooks/new":     managing(showNewWebhook),
+		"POST " + scheme + "/webhooks/new":    createWebhook,
+		"POST " + scheme + "/webhooks/policy": previewPolicy,
+		"GET " + webhook:                      showWebhook,
+		"GET " + webhook + "/contract":        downloadContract,
+		"GET " + webhook + "/edit":            managing(showEditWebhook),
+		"POST " + webhook + "/edit":           updateWebhook,
+		"POST " + webhook + "/status":         setStatus,
+		"POST " + webhook + "/test":           testWebhook,
+		"GET " + webhook + "/secret":          showSecret,
+		"POST " + webhook + "/secret":         rotateSecret,
+		"GET " + webhook + "/recover":         managing(showRecovery),
+		"POST " + webhook + "/recover":        recoverLogs,
+		"GET " + webhook + "/delete":          managing(confirmDeletion),
+		"POST " + webhook + "/delete":         deleteWebhook,
+	} {
+		mux.Handle(pattern, c.open(signedIn(handle)))
+	}
+
+	sameOrigin := http.NewCrossOriginProtection()
+	sameOrigin.SetDenyHandler(c.open(func(*visit) error {
+		return refusal(http.StatusForbidden, "This form was sent from another site, so nothing was done.")
+	}))
+	return withHeaders(sameOrigin.Handler(mux))
+}
+
+func withHeaders(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
+		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		w.Header().Set("Referrer-Policy", "same-origin") // no-referrer would blank the Origin of our own forms.
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}

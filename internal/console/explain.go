@@ -1,0 +1,112 @@
+package console
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/policy"
+)
+
+// policyOf returns the policy that a log runs under, or nil if its webhook has another by now, or is nil.
+func policyOf(log *events.Log, hook *events.Webhook) *policy.Policy {
+	if hook == nil || hook.PolicyRevision != log.PolicyRevision {
+		return nil
+	}
+	return &hook.Policy
+}
+
+// whyFailed says what made an attempt a failure. p may be nil.
+func whyFailed(a *events.Attempt, p *policy.Policy) string {
+	if a.IsSuccessful {
+		return ""
+	}
+	if a.StatusCode != nil {
+		return whyRefused(a, p)
+	}
+	if a.FailureReason == nil {
+		return ""
+	}
+	switch *a.FailureReason {
+	case policy.FailureTimeout:
+		if p != nil && a.Trigger == events.Automatic {
+			return fmt.Sprintf("No response came within the policy's %s. The receiver may have acted on the request all the same.", p.Timeout)
+		}
+		return "No response came before the policy's deadline. The receiver may have acted on the request all the same."
+	case policy.FailureDNS:
+		return "The URL's host name could not be resolved, so nothing was sent."
+	case policy.FailureTLS:
+		return "The TLS handshake failed, so nothing was sent. Check the receiver's certificate."
+	case policy.FailureBlocked:
+		return "The server's address guard does not allow the URL's address, so nothing was sent. Its operator can allow it with --allow-networks."
+	default:
+		return "The connection could not be made, or broke before a valid response came."
+	}
+}
+
+func whyRefused(a *events.Attempt, p *policy.Policy) string {
+	code := *a.StatusCode
+	why := fmt.Sprintf("The policy does not count %d as success.", code)
+	if p != nil && a.Trigger == events.Automatic {
+		switch p.ActionFor(policy.Outcome{StatusCode: code}) {
+		case policy.Fail:
+			why = fmt.Sprintf("The policy counts %d as a permanent failure, and does not retry it.", code)
+		case policy.Disable:
+			why = fmt.Sprintf("On %d, the policy stops and disables the webhook.", code)
+		default:
+			why = fmt.Sprintf("The policy counts %d as a failure that is worth retrying.", code)
+		}
+	}
+	switch {
+	case code/100 == 3:
+		why += " Redirects are never followed: give the webhook the final URL."
+	case code == http.StatusUnauthorized, code == http.StatusForbidden:
+		why += " Check the receiver's copy of the secret, and any credentials that it expects."
+	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed:
+		why += " Check that the URL's path is right and takes POST."
+	case code == http.StatusTooManyRequests:
+		why += " A rate limit on the webhook would slow the requests down."
+	}
+	return why
+}
+
+// verdict answers "did it arrive, and if not, why?" at the top of a log's page.
+type verdict struct {
+	Headline, Detail string
+	// Obstacle says why the log cannot be retried by hand, if it cannot.
+	Obstacle string
+}
+
+// judge takes nil for a webhook that was deleted.
+func judge(log *events.Log, hook *events.Webhook) (v verdict) {
+	if last := lastAttempt(*log); last != nil {
+		v.Detail = "Last attempt: " + answer(*last) + "."
+	}
+	switch log.Status {
+	case events.Delivered:
+		v.Headline = "Delivered"
+	case events.Pending:
+		v.Headline = "Waiting for its first attempt"
+	case events.Retrying:
+		v.Headline = "Not delivered yet"
+	case events.Failed:
+		v.Headline = "Not delivered: the policy does not retry this outcome"
+	case events.Exhausted:
+		v.Headline = "Not delivered: no automatic attempt is left"
+	case events.Skipped:
+		v.Headline = "Not delivered: the webhook was disabled"
+	case events.Cancelled:
+		v.Headline = "Not delivered: the webhook was deleted"
+	}
+	switch {
+	case hook == nil:
+		v.Obstacle = "It cannot be sent again, because its webhook is deleted."
+	case log.Discarded:
+		v.Obstacle = "It cannot be sent again, because its policy has discarded it."
+	case hook.Status == events.Disabled:
+		v.Obstacle = "To send it again, enable its webhook first."
+	case hook.Status == events.Paused && log.Status != events.Delivered:
+		v.Detail += " Its webhook is paused, so it waits until that is resumed."
+	}
+	return v
+}

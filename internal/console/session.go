@@ -1,0 +1,143 @@
+package console
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/printable"
+)
+
+const (
+	tokenCookie  = "hookline_token" //nolint:gosec // A cookie's name.
+	noticeCookie = "hookline_notice"
+	// themeCookie is written by the script.
+	themeCookie = "hookline_theme"
+
+	// maxCookieText fits a browser's 4 KiB once it is encoded.
+	maxCookieText = 2900
+)
+
+// setCookie keeps text until the browser closes. Empty text removes the cookie.
+func (v *visit) setCookie(name, text string) {
+	cookie := &http.Cookie{ //nolint:gosec // Secure would lock out plain HTTP.
+		Name: name, Value: base64.RawURLEncoding.EncodeToString([]byte(text[:min(len(text), maxCookieText)])), Path: root, HttpOnly: true,
+		SameSite: http.SameSiteLaxMode, // So that a link in a ticket opens signed in.
+		// Origin tells of TLS that ends at a proxy.
+		Secure: v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://"),
+	}
+	if text == "" {
+		cookie.MaxAge = -1
+	}
+	http.SetCookie(v.w, cookie)
+}
+
+func (v *visit) cookie(name string) string {
+	cookie, err := v.r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	text, _ := base64.RawURLEncoding.DecodeString(cookie.Value) // The API refuses what is left of a damaged token.
+	return string(text)
+}
+
+// Theme is light or dark if the visitor has chosen, and else empty.
+func (v *visit) Theme() string {
+	if cookie, err := v.r.Cookie(themeCookie); err == nil && (cookie.Value == "light" || cookie.Value == "dark") {
+		return cookie.Value
+	}
+	return ""
+}
+
+// notice is a line that the next page shows once.
+type notice struct{ Tone, Text string }
+
+func (v *visit) tell(tone, format string, args ...any) {
+	v.setCookie(noticeCookie, tone+" "+printable.Short(fmt.Sprintf(format, args...), 600))
+}
+
+func (v *visit) takeNotice() (n notice) {
+	// A refresh by the script, perhaps in another tab, would swallow it.
+	if text := v.cookie(noticeCookie); text != "" && v.r.Header.Get("X-Refresh") == "" {
+		n.Tone, n.Text, _ = strings.Cut(text, " ")
+		v.setCookie(noticeCookie, "")
+	}
+	return n
+}
+
+// identify asks the API whose token this is.
+func (v *visit) identify(token string) error {
+	api, err := client.New(client.Config{URL: "http://hookline.invalid", Token: token, HTTPClient: v.api})
+	if err != nil {
+		return err
+	}
+	me, err := api.Me(v.ctx)
+	if err != nil {
+		return err
+	}
+	v.Me, v.Scheme = &me, cmp.Or(strings.ToLower(v.r.PathValue("scheme")), me.SchemeID)
+	v.client = api.WithScheme(v.Scheme)
+	return nil
+}
+
+func signedIn(handle handler) handler {
+	return func(v *visit) error {
+		if err := v.identify(v.cookie(tokenCookie)); err != nil {
+			return err
+		}
+		return handle(v)
+	}
+}
+
+func (v *visit) askToSignIn() {
+	if v.cookie(tokenCookie) != "" {
+		v.setCookie(tokenCookie, "")
+		v.tell("warn", "Your token has expired or was revoked. Sign in again.")
+	}
+	to := root + "signin"
+	if v.r.Method == http.MethodGet && v.Here() != root {
+		to += "?" + url.Values{"next": {v.Here()}}.Encode()
+	}
+	_ = v.redirect(to)
+}
+
+type signInPage struct{ Next, Error string }
+
+func showSignIn(v *visit) error {
+	return render(v, http.StatusOK, "signin", "Sign in", signInPage{Next: v.returnTo(root)})
+}
+
+func signIn(v *visit) error {
+	token := v.field("token")
+	if kind, rest, _ := strings.Cut(token, " "); strings.EqualFold(kind, "Bearer") {
+		token = strings.TrimSpace(rest)
+	}
+	err := v.identify(token)
+	switch {
+	case client.StatusOf(err) == http.StatusUnauthorized:
+		err = refusal(http.StatusUnauthorized, "That token is unknown, revoked or expired.")
+	case err != nil:
+	case !slices.Contains(v.Me.Scopes, events.ScopeRead):
+		err = refusal(http.StatusForbidden, `That token lacks the scope "read", so there is nothing that it could show.`)
+	case len(token) > maxCookieText:
+		err = refusal(http.StatusBadRequest, "A cookie cannot hold a token of over %d bytes.", maxCookieText)
+	default:
+		v.setCookie(tokenCookie, token)
+		v.setCookie(noticeCookie, "")
+		return v.redirect(v.returnTo(root))
+	}
+	v.Me = nil
+	status, message := v.outcome(err)
+	return render(v, status, "signin", "Sign in", signInPage{v.returnTo(root), message})
+}
+
+func signOut(v *visit) error {
+	v.setCookie(tokenCookie, "")
+	return v.redirect(root + "signin")
+}

@@ -1,0 +1,125 @@
+// @ts-check
+// What pages gain from a script, other than refreshing themselves, which live.js does.
+
+/** Signs in with a link's #token=, which browsers send to no server, and takes it out of the history. */
+function signInFromLink() {
+  const written = /^#token=(.+)/.exec(location.hash)?.[1];
+  if (!written) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  const form = Object.assign(document.createElement("form"), { method: "post", action: "/console/signin", hidden: true });
+  const token = new URLSearchParams("token=" + written.replaceAll("+", "%2B")).get("token");
+  const next = new URLSearchParams(location.search).get("next") ?? location.pathname + location.search;
+  for (const [name, value] of Object.entries({ token, next: next.startsWith("/console/signin") ? "" : next })) {
+    form.append(Object.assign(document.createElement("input"), { name, value }));
+  }
+  document.body.appendChild(form).submit();
+}
+
+function switchTheme() {
+  const page = document.documentElement.dataset;
+  const dark = page.theme ? page.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  page.theme = dark ? "light" : "dark";
+  document.cookie = `hookline_theme=${page.theme}; Path=/console/; Max-Age=31536000; SameSite=Lax`;
+}
+
+/** @param {HTMLElement} button names the element to copy in data-copy. */
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copy ?? "");
+  if (!source) return;
+  getSelection()?.selectAllChildren(source);
+  if (!navigator.clipboard) return; // Plain HTTP has none. The text is selected, at least.
+  await navigator.clipboard.writeText(source.textContent ?? "");
+  button.textContent = "Copied";
+}
+
+function countSelection() {
+  const button = /** @type {HTMLButtonElement | null} */ (document.querySelector("#retry button"));
+  if (!button) return;
+  const count = document.querySelectorAll("[name=log]:checked").length;
+  button.disabled = count === 0;
+  button.classList.toggle("primary", count > 0);
+  button.textContent = count ? `Retry ${count} selected` : "Retry selected";
+}
+
+/** @param {boolean} checked */
+function selectAll(checked) {
+  for (const box of document.querySelectorAll("[name=log]:enabled")) {
+    if (box instanceof HTMLInputElement) box.checked = checked;
+  }
+}
+
+let previews = 0;
+
+/** @param {HTMLFormElement} form is shown its policy's timeline and contract, once typing rests. */
+async function preview(form) {
+  const turn = ++previews;
+  await new Promise((resume) => setTimeout(resume, 250));
+  const terms = document.getElementById("terms");
+  if (turn !== previews || !terms) return;
+  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  const response = await fetch(form.dataset.preview ?? "", { method: "POST", body, redirect: "error" }).catch(() => null);
+  const html = response?.ok ? await response.text() : "";
+  if (turn !== previews) return;
+  const open = terms.querySelector("details")?.open ?? false;
+  terms.innerHTML = html || "The policy cannot be shown just now.";
+  terms.querySelector("details")?.toggleAttribute("open", open);
+}
+
+/** @param {KeyboardEvent} event */
+function shortcut(event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input:not([type=checkbox]), textarea, select")) return;
+  const rows = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("a.row, .event summary")]);
+  const row = target.closest("tr, .event");
+  const at = rows.findIndex((link) => row?.contains(link));
+  switch (event.key) {
+    case "/":
+      /** @type {HTMLElement | null} */ (document.querySelector("[type=search]"))?.focus();
+      break;
+    case "j":
+      rows[at + 1]?.focus();
+      break;
+    case "k":
+      rows[at - 1]?.focus();
+      break;
+    case "x":
+      row?.querySelector("input")?.click();
+      break;
+    default:
+      return;
+  }
+  event.preventDefault();
+}
+
+document.addEventListener("keydown", shortcut);
+document.addEventListener("click", ({ target }) => {
+  const button = target instanceof Element ? target.closest("button") : null;
+  if (button?.id === "theme") switchTheme();
+  if (button?.dataset.copy) copy(button);
+});
+document.addEventListener("change", ({ target }) => {
+  if (target instanceof HTMLInputElement && target.id === "all") selectAll(target.checked);
+  if (target instanceof HTMLSelectElement && target.form?.matches("[data-submit-on-change]")) target.form.requestSubmit();
+  countSelection();
+});
+document.addEventListener("input", ({ target }) => {
+  const form = target instanceof Element ? target.closest("form") : null;
+  if (form?.dataset.preview) preview(form);
+});
+// Empty filters stay out of the address.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!(target instanceof HTMLFormElement) || target.method !== "get") return;
+  for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
+});
+// Every retry is sent, so a double click must not ask for two.
+document.addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  if (form.method !== "post") return;
+  if (form.ariaBusy) event.preventDefault();
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), 3000);
+});
+addEventListener("pageshow", countSelection);
+addEventListener("hashchange", signInFromLink);
+countSelection();
+signInFromLink();

@@ -1,0 +1,172 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/events"
+)
+
+var errNoPage = refusal(http.StatusNotFound, "There is no page at this address.")
+
+// handler answers a visit, or returns the error that is shown in its place.
+type handler func(*visit) error
+
+// visit is one request. Templates read its exported fields and methods.
+type visit struct {
+	*console
+	ctx context.Context
+	w   http.ResponseWriter
+	r   *http.Request
+
+	// client calls the API as the visitor, in Scheme.
+	client *client.Client
+	// Me is nil before signing in.
+	Me *client.Caller
+	// Scheme is an id or [events.AllSchemes].
+	Scheme string
+}
+
+func (c *console) open(handle handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{console: c, ctx: r.Context(), w: w, r: r}
+		err := r.ParseForm()
+		if err != nil {
+			err = refusal(http.StatusBadRequest, "The address or the form cannot be read: %v.", err)
+		} else {
+			err = handle(v)
+		}
+		if err != nil {
+			v.fail(err)
+		}
+	})
+}
+
+// managing spares a visitor a form that the API would refuse.
+func managing(handle handler) handler {
+	return func(v *visit) error {
+		if !v.CanManage() {
+			return refusal(http.StatusForbidden, `This needs a token with the scope "manage".`)
+		}
+		return handle(v)
+	}
+}
+
+func refusal(status int, format string, args ...any) error {
+	return &client.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
+}
+
+// explain returns what a visitor may read of an error.
+func (v *visit) explain(err error) *client.Problem {
+	if p, ok := errors.AsType[*client.Problem](err); ok {
+		return p
+	}
+	v.log.Error().Err(err).Str("route", v.r.Pattern).Msg("console page failed")
+	return &client.Problem{Status: http.StatusInternalServerError, Detail: "Hookline has a fault; the server's log says where."}
+}
+
+func (v *visit) fail(err error) {
+	p := v.explain(err)
+	if p.Status == http.StatusUnauthorized {
+		v.askToSignIn()
+		return
+	}
+	if render(v, p.Status, "error", http.StatusText(p.Status), p) != nil {
+		http.Error(v.w, p.Detail, p.Status)
+	}
+}
+
+// outcome is the status of a page, and the message on it, after a call that may have failed.
+func (v *visit) outcome(err error) (status int, message string) {
+	if err == nil {
+		return http.StatusOK, ""
+	}
+	p := v.explain(err)
+	return p.Status, p.Detail
+}
+
+// field returns a form's or a query's value, as it was typed but for outer spaces and CRLF.
+func (v *visit) field(name string) string {
+	return strings.TrimSpace(strings.ReplaceAll(v.r.Form.Get(name), "\r\n", "\n"))
+}
+
+func (v *visit) id() (uuid.UUID, error) {
+	id, err := uuid.Parse(v.r.PathValue("id"))
+	if err != nil {
+		return id, errNoPage
+	}
+	return id, nil
+}
+
+func (v *visit) redirect(to string) error {
+	http.Redirect(v.w, v.r, to, http.StatusSeeOther) //nolint:gosec // Callers build it, or take it from returnTo.
+	return nil
+}
+
+// returnTo is the console's page that a form names as next, else fallback.
+func (v *visit) returnTo(fallback string) string {
+	next, err := url.Parse(v.field("next"))
+	if err != nil || next.Scheme != "" || next.Host != "" || !strings.HasPrefix(next.EscapedPath(), root) || strings.Contains(next.Path, "..") {
+		return fallback
+	}
+	return next.RequestURI()
+}
+
+// CanManage says whether to offer changes.
+func (v *visit) CanManage() bool { return slices.Contains(v.Me.Scopes, events.ScopeManage) }
+
+// CanSwitch says whether the token works in other schemes too.
+func (v *visit) CanSwitch() bool { return v.Me.SchemeID == events.AllSchemes }
+
+// Across says whether the page shows all schemes at once.
+func (v *visit) Across() bool { return v.Scheme == events.AllSchemes }
+
+// Base is the path of the present scheme's pages.
+func (v *visit) Base() string { return schemePath(v.Scheme) }
+
+// Here is the page's own path and query.
+func (v *visit) Here() string { return v.r.URL.RequestURI() }
+
+// Section is the part of the navigation that the page belongs to.
+func (v *visit) Section() string {
+	section, _, _ := strings.Cut(strings.TrimPrefix(v.r.URL.Path, v.Base()+"/"), "/")
+	if !strings.HasPrefix(v.r.URL.Path, v.Base()) {
+		return "none"
+	}
+	return section
+}
+
+// With is Here with one key changed, or removed if value is empty, and from the first page.
+func (v *visit) With(key, value string) string {
+	query := v.r.URL.Query()
+	for name := range query {
+		if name == key || query.Get(name) == "" || slices.Contains([]string{"cursor", "before", "page"}, name) {
+			query.Del(name)
+		}
+	}
+	if value != "" {
+		query.Set(key, value)
+	}
+	return (&url.URL{Path: v.r.URL.Path, RawPath: v.r.URL.Path, RawQuery: query.Encode()}).RequestURI()
+}
+
+func schemePath(scheme string) string {
+	if scheme != events.AllSchemes {
+		scheme = url.PathEscape(scheme)
+	}
+	return root + "s/" + scheme
+}
+
+func logPath(scheme string, id uuid.UUID) string { return schemePath(scheme) + "/logs/" + id.String() }
+
+func webhookPath(scheme string, id uuid.UUID) string {
+	return schemePath(scheme) + "/webhooks/" + id.String()
+}

@@ -1,0 +1,152 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/policy/contract"
+)
+
+// troubleFirst puts those that are failing now before the paused and the disabled, and those before the rest.
+const troubleFirst = "-failingSince,-status"
+
+// traffic is a webhook's attempts of the last 24 hours.
+type traffic struct {
+	WebhookID  uuid.UUID `json:"webhookId"`
+	Successful int64     `json:"successful"`
+	Failed     int64     `json:"failed"`
+	MeanMs     float64   `json:"meanMs"`
+}
+
+func (t traffic) Attempts() int64 { return t.Successful + t.Failed }
+func (t traffic) Success() string { return percent(t.Successful, t.Attempts()) }
+
+type webhookRow struct {
+	events.Webhook
+	// Traffic is nil if there was none, or the database is down.
+	Traffic *traffic
+}
+
+// trouble ranks a webhook as troubleFirst does, and then by its share of failed attempts.
+func (r webhookRow) trouble() float64 {
+	switch {
+	case r.FailingSince != nil:
+		return 3
+	case r.Status != events.Active:
+		return 2
+	case r.Traffic != nil:
+		return float64(r.Traffic.Failed) / float64(r.Traffic.Attempts())
+	}
+	return 0
+}
+
+type webhookList struct {
+	Rows  []webhookRow
+	Total int64
+	// Next is the following page's number, or empty.
+	Next string
+}
+
+// withTraffic leaves the figures out while the database is down: webhooks can still be managed.
+func (v *visit) withTraffic(hooks ...events.Webhook) []webhookRow {
+	var all []traffic
+	_ = v.client.Do(v.ctx, client.Request{Path: "/api/Activity/Webhook"}, &all)
+	byID := make(map[uuid.UUID]*traffic, len(all))
+	for i := range all {
+		byID[all[i].WebhookID] = &all[i]
+	}
+	rows := make([]webhookRow, len(hooks))
+	for i, hook := range hooks {
+		rows[i] = webhookRow{hook, byID[hook.ID]}
+	}
+	return rows
+}
+
+func (v *visit) listWebhooks(q client.Query) (list webhookList, err error) {
+	q.Sorts, q.Count = troubleFirst, true
+	found, err := v.client.ListWebhooks(v.ctx, q)
+	if err != nil {
+		return list, err
+	}
+	list.Rows, list.Total = v.withTraffic(found.Items...), found.Total
+	slices.SortStableFunc(list.Rows, func(a, b webhookRow) int { return cmp.Compare(b.trouble(), a.trouble()) })
+	if found.Next != nil {
+		list.Next = strconv.Itoa(found.Next.Page)
+	}
+	return list, nil
+}
+
+type webhooksPage struct {
+	Webhooks webhookList
+	Search   string
+	Number   int
+}
+
+func showWebhooks(v *visit) (err error) {
+	p := webhooksPage{Search: v.field("q")}
+	if p.Number, err = strconv.Atoi(cmp.Or(v.field("page"), "1")); err != nil {
+		return errNoPage
+	}
+	p.Webhooks, err = v.listWebhooks(client.Query{Filters: term("(url|description|eventTypes|email)@=*", p.Search), Page: p.Number})
+	if err != nil {
+		return err
+	}
+	return render(v, http.StatusOK, "webhooks", "Webhooks", p)
+}
+
+func (v *visit) pathWebhook() (events.Webhook, error) {
+	id, err := v.id()
+	if err != nil {
+		return events.Webhook{}, err
+	}
+	return v.client.Webhook(v.ctx, id)
+}
+
+type webhookPage struct {
+	webhookRow
+	Terms terms
+	Logs  []events.Log
+	// Error stands in for the logs.
+	Error string
+}
+
+func showWebhook(v *visit) error {
+	hook, err := v.pathWebhook()
+	if err != nil {
+		return err
+	}
+	var promised contract.Contract
+	if err := v.client.Do(v.ctx, client.Request{Path: "/api/Webhook/" + hook.ID.String() + "/Contract"}, &promised); err != nil {
+		return err
+	}
+	p := webhookPage{webhookRow: v.withTraffic(hook)[0]}
+	if p.Terms, err = newTerms(&promised); err != nil {
+		return err
+	}
+	latest, err := v.client.ListLogs(v.ctx, client.Query{Filters: "webhookId==" + hook.ID.String(), PageSize: 5})
+	p.Logs = latest.Items
+	_, p.Error = v.outcome(err)
+	return render(v, http.StatusOK, "webhook", address(hook.URL), p)
+}
+
+func downloadContract(v *visit) error {
+	id, err := v.id()
+	if err != nil {
+		return err
+	}
+	format, name := "markdown", "contract.md"
+	if v.field("format") == "openapi" {
+		format, name = "openapi", "contract.openapi.json"
+	}
+	content, err := v.client.Contract(v.ctx, id, format)
+	if err != nil {
+		return err
+	}
+	return v.download(name, content)
+}

@@ -1,0 +1,84 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/printable"
+	"github.com/hookline/hookline/policy"
+)
+
+func size(text string) string { return humanize.IBytes(uint64(len(text))) }
+
+func millis(ms float64) string {
+	switch {
+	case ms >= 1000:
+		return humanize.FtoaWithDigits(ms/1000, 1) + " s"
+	case ms >= 10:
+		return fmt.Sprintf("%.0f ms", ms)
+	}
+	return humanize.FtoaWithDigits(ms, 1) + " ms"
+}
+
+// percent never rounds a few failures away, nor a few successes.
+func percent(part, whole int64) string {
+	share := 100 * float64(part) / float64(max(whole, 1))
+	if part > 0 && part < whole {
+		share = min(max(share, 0.1), 99.9)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", share), ".0") + "%"
+}
+
+// tone is the style of a log's status.
+func tone(status events.Status) string {
+	switch status {
+	case events.Delivered:
+		return "good"
+	case events.Retrying:
+		return "warn"
+	case events.Failed, events.Exhausted:
+		return "bad"
+	}
+	return "plain"
+}
+
+// address is a URL as a list shows it.
+func address(url string) string { return printable.Short(strings.TrimPrefix(url, "https://"), 120) }
+
+func lastAttempt(log events.Log) *events.Attempt {
+	if len(log.WebhookAttempts) == 0 {
+		return nil
+	}
+	return &log.WebhookAttempts[len(log.WebhookAttempts)-1]
+}
+
+var failureNames = map[policy.FailureReason]string{
+	policy.FailureTimeout: "Timed out", policy.FailureConnection: "Connection failed", policy.FailureDNS: "Host not found",
+	policy.FailureTLS: "TLS failed", policy.FailureBlocked: "Address blocked",
+}
+
+// answer is an attempt's outcome in a few words.
+func answer(a events.Attempt) string {
+	if a.StatusCode == nil && a.FailureReason != nil {
+		return failureNames[*a.FailureReason]
+	} else if a.StatusCode == nil {
+		return "No response"
+	}
+	return strings.TrimSpace(fmt.Sprintf("%d %s", *a.StatusCode, printable.Short(a.ReasonPhrase, 200)))
+}
+
+var sieveEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `|`, `\|`)
+
+// term is a filter's term whose value is only text, or nothing if value is empty.
+func term(fieldAndOperator, value string) string {
+	switch {
+	case value == "":
+		return ""
+	case strings.EqualFold(value, "null"):
+		return fieldAndOperator + ` \` + value + ","
+	}
+	return fieldAndOperator + " " + sieveEscaper.Replace(value) + "," // The space keeps a leading * out of the operator.
+}
