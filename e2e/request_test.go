@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/views/viewstest"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -37,6 +39,15 @@ func TestAPayloadStaysTheSameBytes(t *testing.T) {
 	}
 }
 
+func TestPostgreSQLKeepsAnyBytesOfAPayloadOrAnAnswer(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Flag("database-url", viewstest.PostgresURL(t)))
+	receive(t, s.Client, harness.Raw("HTTP/1.1 200 O\x00K\r\n\r\n\x00\xff\xfe"), nil)
+	const payload = `{"z":1,"p":1.10,"s":"<b>&é😀\u0000\ud800"}`
+	log := s.AwaitLog(s.Publish("a", payload), events.Delivered, 1)
+	require.Equal(t, []string{payload, "O\x00K", "\x00\uFFFD"}, []string{log.Data, log.WebhookAttempts[0].ReasonPhrase, log.WebhookAttempts[0].Response})
+}
+
 func TestWhatAReceiverGets(t *testing.T) {
 	t.Parallel()
 	cases(t, harness.Start(t), map[string]func(*testing.T, *harness.Client){
@@ -59,6 +70,17 @@ func TestWhatAReceiverGets(t *testing.T) {
 				got = append(got, request.Target)
 			}
 			require.ElementsMatch(t, targets, got)
+		},
+		"what a request line cannot hold is percent-encoded": func(t *testing.T, c *harness.Client) {
+			r := harness.NewReceiver(t, harness.Statuses(200))
+			c.AddWebhook(r.URL+"/caf\u00e9%2F?shop=caf\u00e9#top", nil)
+			c.Publish("a", "1")
+			require.Equal(t, "/caf%C3%A9%2F?shop=caf%C3%A9", r.Await(1)[0].Target)
+		},
+		"a pasted secret verifies": func(t *testing.T, c *harness.Client) {
+			r, _ := receive(t, c, harness.Statuses(200), object{"secret": " " + harness.Secret + " \r\n"})
+			c.Publish("a", "1")
+			require.NoError(t, r.Await(1)[0].Verify(harness.Secret))
 		},
 		"credentials in the URL are sent and never shown": func(t *testing.T, c *harness.Client) {
 			r := harness.NewReceiver(t, harness.Statuses(200))
@@ -133,6 +155,13 @@ func TestWhatAReceiverAnswers(t *testing.T) {
 		"204":                 {harness.Statuses(204), 204, "", "No Content", ""},
 		"299":                 {raw("299 Fine By Me", "", "ok"), 299, "", "Fine By Me", "ok"},
 		"100 before 200":      {harness.Raw("HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n\r\n"), 200, "", "OK", ""},
+		"103 before 200":      {harness.Raw("HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 200 OK\r\n\r\n"), 200, "", "OK", ""},
+		"HTTP/1.0, bare LF":   {harness.Raw("HTTP/1.0 200 OK\nServer: old\n\nthanks"), 200, "", "OK", "thanks"},
+		"no phrase":           {harness.Raw("HTTP/1.1 200 \r\n\r\n"), 200, "", "", ""},
+		"a 204 with a body":   {raw("204 No Content", "", "ok"), 204, "", "No Content", ""},
+		"broken chunks":       {harness.Raw("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nok"), 200, "", "OK", ""},
+		"Latin-1":             {raw("500 Erreur", "", "d\xe9j\xe0"), 500, "status", "Erreur", "d\uFFFDj\uFFFD"},
+		"a code past 599":     {raw("999 Denied", "", ""), 999, "status", "Denied", ""},
 		"binary":              {raw("200 O\xffK", "", "\x00\xff\xfe"), 200, "", "O\uFFFDK", "\x00\uFFFD"},
 		"broken gzip":         {raw("200 OK", "Content-Encoding: gzip\r\n", "no"), 200, "", "OK", "no"},
 		"a cut character":     {raw("200 OK", "", strings.Repeat("a", 4095)+"é"), 200, "", "OK", strings.Repeat("a", 4095)},
@@ -164,6 +193,15 @@ func TestWhatAReceiverAnswers(t *testing.T) {
 		require.Equal(t, []int{500, 500, 500}, codes(log))
 		require.Len(t, log.WebhookAttempts[2].Response, 4096)
 		require.True(t, r.Requests()[2].Body == payload)
+	}
+	all["an answer that overtakes a largest payload"] = func(t *testing.T, c *harness.Client) {
+		hasty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			harness.Raw("HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")(w, harness.Request{})
+		}))
+		defer hasty.Close()
+		c.AddWebhook(hasty.URL, object{"policy": waits("100ms", "100ms")})
+		log := c.AwaitLog(c.Publish("a", `"`+strings.Repeat("a", 1<<20-2)+`"`), events.Exhausted, 3)
+		require.Equal(t, []int{413, 413, 413}, codes(log))
 	}
 	all["an endless body"] = func(t *testing.T, c *harness.Client) {
 		receive(t, c, harness.OverTCP(func(conn net.Conn) {
@@ -203,7 +241,7 @@ func TestRetryAfter(t *testing.T) {
 			requireOnTime(t, due, r.Await(2)[1].At)
 		},
 	}
-	for header, wait := range map[string]time.Duration{"3": 3 * time.Second, "0": time.Second, "-5": time.Second, "soon": time.Second, "Mon, 01 Jan 2001 00:00:00 GMT": time.Second} {
+	for header, wait := range map[string]time.Duration{"3": 3 * time.Second, "2.0": 2 * time.Second, "0": time.Second, "-5": time.Second, "soon": time.Second, "Mon, 01 Jan 2001 00:00:00 GMT": time.Second} {
 		all[header] = func(t *testing.T, c *harness.Client) {
 			r, _ := answer(t, c, func() string { return header }, "1s")
 			got := r.Await(2)

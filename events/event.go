@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -89,6 +90,8 @@ func CheckPayload(payload []byte, limit int) error {
 		return fmt.Errorf("the payload has %d bytes; the limit is %d", len(payload), limit)
 	case !utf8.Valid(payload):
 		return errors.New("the payload is not JSON: it is not UTF-8")
+	case bytes.HasPrefix(payload, []byte("\uFEFF")): // Taking it off would alter the payload.
+		return errors.New("the payload is not JSON: it begins with a byte-order mark")
 	}
 	// Repeated names and lone \uD800 escapes are legal JSON, and the receiver's business.
 	lenient := [...]jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}

@@ -20,7 +20,6 @@ func (s *Service) backupRoutes() []route {
 		method: http.MethodPost, path: "/api/Backup", access: adminOnly, handler: writes(s.backup, gzipMedia), patient: true,
 		id: "backup", summary: "Download a backup",
 		description: "The archive is streamed, and holds the credentials that the server generated. One whose backup failed is not a whole gzip file.",
-		also:        map[int]string{http.StatusNotFound: "This process makes no backups."},
 	}}
 }
 

@@ -25,7 +25,7 @@ const (
 	smallPage  = 8 << 20
 	largePages = 1
 	// turnTimeout bounds the wait for either.
-	turnTimeout = 20 * time.Second
+	turnTimeout = 10 * time.Second
 )
 
 var (

@@ -38,15 +38,18 @@ func (c *call) decode(into any) error {
 	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
 		return badRequest("the body is in UTF-16; send it in UTF-8")
 	}
-	options := strictOptions
-	switch into.(type) {
-	case *eventInput, *batch[eventInput]:
-		options = payloadOptions
-	}
-	if err := json.Unmarshal(body, into, options); err != nil {
+	if err := json.Unmarshal(body, into, optionsFor(into)); err != nil {
 		return badRequest("%s", describe(err))
 	}
 	return nil
+}
+
+func optionsFor(into any) json.Options {
+	switch into.(type) {
+	case *eventInput, *batch[eventInput]:
+		return payloadOptions
+	}
+	return strictOptions
 }
 
 // describe words a decoding error in the body's terms rather than Go's.

@@ -46,6 +46,7 @@ func testConfig(t testing.TB) Config {
 		AdminToken: adminToken, DefaultPolicy: policy.Default(), Retention: 30 * 24 * time.Hour, Log: zerolog.Nop(),
 		AuditKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)),
 		Rebuild:  func(context.Context, func(done, total uint64)) error { return nil },
+		Backup:   func(context.Context, io.Writer) error { return nil },
 		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hookline_up 1\n") }),
 	}
 }

@@ -50,6 +50,7 @@ func TestABodyMustBeOneUncompressedJSONValue(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"name": "a"} x`: "not JSON", `{"name": "a"}{}`: "not JSON", `{"name": "a"`: "ends too early", `name=a`: "not JSON",
 		`["a"]`: "the body: must be an object, not an array", "{\"name\": \"\xff\"}": "UTF-8", ``: "name: is required", `null`: "name: is required",
+		"\xff\xfe{\x00}\x00": "UTF-16",
 	} {
 		c.post("/api/Scheme", body).refused(http.StatusBadRequest, want)
 	}
