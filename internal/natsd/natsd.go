@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -26,7 +27,8 @@ HOOKLINE_NATS_PUBLISHER_PASSWORD: unset
 `
 
 const (
-	servicesUser = "hookline"
+	servicesAccount = "HOOKLINE"
+	servicesUser    = "hookline"
 	// MaxMessage leaves room for a fact that holds the largest payload, escaped.
 	MaxMessage = 8 << 20
 	// Recovering a large store after a crash means reading all of it.
@@ -50,36 +52,67 @@ type Config struct {
 
 // Server is a running embedded server.
 type Server struct {
-	server   *server.Server
+	cfg      Config
 	password string
+	refusing bool
+	current  atomic.Pointer[instance]
+}
+
+// instance is the server from one start to its stop.
+type instance struct {
+	*server.Server
+	log *logger
 }
 
 // Start returns once the server has recovered its store and takes connections.
 func Start(cfg Config) (*Server, error) {
-	s := &Server{password: rand.Text()}
-	opts, err := options(cfg, s.password)
-	if err != nil {
+	s := &Server{cfg: cfg, password: rand.Text()}
+	if err := s.start(); err != nil {
 		return nil, err
 	}
-	if s.server, err = server.NewServer(opts); err != nil {
-		return nil, fmt.Errorf("configure NATS: %w", err)
+	s.cfg.Listen = s.Addr() // A restart keeps a port that was picked.
+	return s, nil
+}
+
+func (s *Server) start() error {
+	opts, err := options(s.cfg, s.password)
+	if err != nil {
+		return err
 	}
-	log := &logger{log: cfg.Log, fatal: make(chan error, 1)}
-	s.server.SetLogger(log, false, false)
-	s.server.Start()
+	next := &instance{log: &logger{log: s.cfg.Log, fatal: make(chan error, 1)}}
+	if next.Server, err = server.NewServer(opts); err != nil {
+		return fmt.Errorf("configure NATS: %w", err)
+	}
+	next.SetLogger(next.log, false, false)
+	if err = divert(next.Server, s.refusing); err == nil {
+		err = next.run()
+	}
+	if err != nil {
+		next.stop()
+		return fmt.Errorf("start NATS: %w", err)
+	}
+	s.current.Store(next)
+	return nil
+}
+
+func (i *instance) run() error {
+	i.Start()
 	for deadline := time.Now().Add(startTimeout); time.Now().Before(deadline); {
 		select {
-		case err := <-log.fatal:
-			s.Stop()
-			return nil, fmt.Errorf("start NATS: %w", err)
+		case err := <-i.log.fatal:
+			return err
 		default:
 		}
-		if s.server.ReadyForConnections(100*time.Millisecond) && len(log.fatal) == 0 {
-			return s, nil
+		if i.ReadyForConnections(100*time.Millisecond) && len(i.log.fatal) == 0 {
+			return nil
 		}
 	}
-	s.Stop()
-	return nil, errors.New("start NATS: it did not become ready")
+	return errors.New("it did not become ready")
+}
+
+func (i *instance) stop() {
+	i.Shutdown()
+	i.WaitForShutdown()
 }
 
 func options(cfg Config, servicesPassword string) (*server.Options, error) {
@@ -98,6 +131,8 @@ func options(cfg Config, servicesPassword string) (*server.Options, error) {
 	opts.MaxPayload = MaxMessage
 	opts.JetStream = true
 	opts.StoreDir = cfg.Dir
+	// The default is a share of what is free at the start, however much is freed later.
+	opts.JetStreamMaxStore = 1 << 60
 	opts.SyncAlways = cfg.SyncAlways
 	opts.SyncInterval = time.Second
 	// A stream drops what overflows its inbound queue, and a core publisher is never told.
@@ -125,19 +160,19 @@ func options(cfg Config, servicesPassword string) (*server.Options, error) {
 
 // ClientOptions connect the services, without a socket.
 func (s *Server) ClientOptions() []nats.Option {
-	return []nats.Option{nats.InProcessServer(s.server), nats.UserInfo(servicesUser, s.password)}
+	return []nats.Option{nats.InProcessServer(s), nats.UserInfo(servicesUser, s.password)}
 }
+
+// InProcessConn connects to the server as it runs now, so that clients outlive a restart.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.current.Load().InProcessConn() }
 
 // Addr returns the client port's host:port, or "" if there is none.
 func (s *Server) Addr() string {
-	if addr := s.server.Addr(); addr != nil {
+	if addr := s.current.Load().Addr(); addr != nil {
 		return addr.String()
 	}
 	return ""
 }
 
 // Stop returns once the store is closed.
-func (s *Server) Stop() {
-	s.server.Shutdown()
-	s.server.WaitForShutdown()
-}
+func (s *Server) Stop() { s.current.Load().stop() }
