@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -46,6 +47,8 @@ type Broker struct {
 	State jetstream.KeyValue
 	// RecordID tells this record from any other, so that views of another are not taken for its own.
 	RecordID string
+	// Full, while set, keeps what room is left from [Stream.TryWrite], for the work that is already owed.
+	Full atomic.Bool
 
 	cfg    Config
 	leases jetstream.KeyValue

@@ -74,7 +74,9 @@ func (b *Broker) provision(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("create stream %s: %w", s.config.Name, err)
 		}
-		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(b.JS, b.cfg.AtomicBatches, s.config.Name == events.EventsStream)}
+		public := s.config.Name == events.EventsStream
+		writer := startWriter(writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared()})
+		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: writer}
 	}
 
 	var err error

@@ -53,21 +53,50 @@ func (w *writer) publishBatch(msgs []*nats.Msg) ([]Ack, error) {
 			return acks, err
 		}
 	}
+	if w.sole && len(msgs) > 2 && !slices.ContainsFunc(msgs, hasID) {
+		return w.publishRun(msgs)
+	}
 	return w.publishEach(msgs)
 }
 
+func hasID(m *nats.Msg) bool { return m.Header.Get(jetstream.MsgIDHeader) != "" }
+
 func (w *writer) publishEach(msgs []*nats.Msg) ([]Ack, error) {
-	futures := make([]jetstream.PubAckFuture, len(msgs))
+	return w.publishAsking(msgs, func(int) bool { return true })
+}
+
+// publishRun asks only where the first and the last message were stored. With
+// no other writer, the distance between them shows that all the rest were too.
+func (w *writer) publishRun(msgs []*nats.Msg) ([]Ack, error) {
+	ends, err := w.publishAsking(msgs, func(i int) bool { return i == 0 || i == len(msgs)-1 })
+	if err != nil {
+		return nil, err
+	}
+	if stored := ends[1].Sequence - ends[0].Sequence + 1; stored != uint64(len(msgs)) {
+		return nil, fmt.Errorf("NATS stored %d of a run of %d messages", stored, len(msgs))
+	}
+	return acksThrough(ends[1].Sequence, len(msgs)), nil
+}
+
+// publishAsking returns the acknowledgments of the messages for which it asked.
+func (w *writer) publishAsking(msgs []*nats.Msg, ask func(index int) bool) ([]Ack, error) {
+	var futures []jetstream.PubAckFuture
 	for i, m := range msgs {
+		if !ask(i) {
+			if err := w.js.Conn().PublishMsg(m); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		// The client would resend a refused message behind later ones, out of
 		// order. It also writes to the message that it is given, hence the copy.
 		future, err := w.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, jetstream.WithRetryAttempts(0))
 		if err != nil {
 			return nil, err
 		}
-		futures[i] = future
+		futures = append(futures, future)
 	}
-	acks := make([]Ack, len(msgs))
+	acks := make([]Ack, len(futures))
 	for i, future := range futures {
 		select {
 		case ack := <-future.Ok():
@@ -117,10 +146,15 @@ func (w *writer) publishAtomic(msgs []*nats.Msg) ([]Ack, error) {
 	if answer.Count != len(msgs) {
 		return nil, fmt.Errorf("NATS acknowledged %d of a batch of %d; Hookline needs nats-server 2.12 or later", answer.Count, len(msgs))
 	}
-	acks := make([]Ack, len(msgs))
-	for i := len(acks) - 1; i >= 0; i-- {
-		acks[i].Sequence = answer.Last
-		answer.Last--
+	return acksThrough(answer.Last, len(msgs)), nil
+}
+
+// acksThrough acknowledges count messages in a row.
+func acksThrough(last uint64, count int) []Ack {
+	acks := make([]Ack, count)
+	for i := count - 1; i >= 0; i-- {
+		acks[i].Sequence = last
+		last--
 	}
-	return acks, nil
+	return acks
 }

@@ -47,3 +47,15 @@ func TestAPublishersUnfinishedBatchesDoNotHoldUpWrites(t *testing.T) {
 	}
 	require.EqualValues(t, 20, write(t, b, numbered("a", 20)...)[19].Sequence)
 }
+
+func TestARunWithAMessageMissingFails(t *testing.T) {
+	b := brokertest.NewUnbatched(t)
+	acks, err := b.Log.Write(t.Context(), facts(1, 3, 0)...)
+	require.NoError(t, err)
+	require.Equal(t, []broker.Ack{{Sequence: 1}, {Sequence: 2}, {Sequence: 3}}, acks)
+
+	run := facts(4, 5, 0)
+	run[2].Header = nats.Header{jetstream.ExpectedStreamHeader: {"another"}} // The server refuses this one alone.
+	_, err = b.Log.Write(t.Context(), run...)
+	require.ErrorContains(t, err, "stored 4 of a run of 5")
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -42,6 +43,9 @@ func (s *Stream) Write(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
 // TryWrite is Write for callers that can push back: it returns [ErrBusy], having
 // stored nothing, rather than join a long queue.
 func (s *Stream) TryWrite(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
+	if s.broker.Full.Load() {
+		return nil, ErrFull
+	}
 	return s.write(ctx, msgs, true)
 }
 
@@ -76,7 +80,7 @@ func (s *Stream) write(ctx context.Context, msgs []*nats.Msg, mayRefuse bool) ([
 		return nil, ctx.Err()
 	}
 	if w.err != nil {
-		return nil, fmt.Errorf("write to %s: %w", s.name, w.err)
+		return nil, fmt.Errorf("write to %s: %w", s.name, markFull(w.err))
 	}
 	return w.acks, nil
 }
@@ -89,13 +93,21 @@ type write struct {
 	err   error
 }
 
-// writer commits one batch at a time. What arrives meanwhile forms the next,
-// so batches grow with load and an idle stream adds no delay.
-type writer struct {
+type writerConfig struct {
 	js     jetstream.JetStream
 	atomic bool
 	// interactive means that callers wait for an answer before they write again.
 	interactive bool
+	// sole means that nobody else writes to the stream.
+	sole bool
+}
+
+// writer commits one batch at a time. What arrives meanwhile forms the next,
+// so batches grow with load and an idle stream adds no delay.
+type writer struct {
+	writerConfig
+	// echo is nil unless somebody is in [Stream.FollowOwn].
+	echo atomic.Pointer[echo]
 	// gathered is signalled once the queue is as long as gather wants it.
 	gathered chan struct{}
 	wake     chan struct{}
@@ -109,8 +121,8 @@ type writer struct {
 	stopped     bool
 }
 
-func startWriter(js jetstream.JetStream, atomic, interactive bool) *writer {
-	w := &writer{js: js, atomic: atomic, interactive: interactive, gathered: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
+func startWriter(cfg writerConfig) *writer {
+	w := &writer{writerConfig: cfg, gathered: make(chan struct{}, 1), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	go w.run()
 	return w
 }
@@ -216,6 +228,9 @@ func (w *writer) commit(group []*write) int {
 		msgs = append(msgs, each.msgs...)
 	}
 	acks, err := w.publish(msgs)
+	if echo := w.echo.Load(); echo != nil && err == nil {
+		echo.add(msgs, acks)
+	}
 	for _, each := range group {
 		if each.err = err; err == nil {
 			each.acks, acks = acks[:len(each.msgs)], acks[len(each.msgs):]

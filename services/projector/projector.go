@@ -55,7 +55,7 @@ func (p *Projector) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.project(ctx, p.cfg.Views, broker.Range{After: position, Linger: linger}, func(uint64) {})
+	return p.cfg.Broker.Log.FollowOwn(ctx, position, linger, p.applier(ctx, p.cfg.Views, position, func(uint64) {}))
 }
 
 // diverged compares facts as well as positions, because a record that lost
@@ -77,10 +77,9 @@ func (p *Projector) diverged(ctx context.Context) (bool, error) {
 	return fact.ID != at.FactID, nil
 }
 
-// project applies r to store, and reports each position reached.
-func (p *Projector) project(ctx context.Context, store *views.Store, r broker.Range, reached func(uint64)) error {
-	position := r.After
-	return p.cfg.Broker.Log.Follow(ctx, r, func(messages []broker.Message) error {
+// applier applies the batches that follow position to store, and reports each position reached.
+func (p *Projector) applier(ctx context.Context, store *views.Store, position uint64, reached func(uint64)) func([]broker.Message) error {
+	return func(messages []broker.Message) error {
 		entries, stop := p.decode(messages)
 		if len(entries) > 0 {
 			if err := store.ApplyAfter(ctx, position, entries); err != nil {
@@ -90,7 +89,7 @@ func (p *Projector) project(ctx context.Context, store *views.Store, r broker.Ra
 			reached(position)
 		}
 		return stop
-	})
+	}
 }
 
 // decode returns the entries before the first fact of a newer version, and that fact's error.

@@ -36,7 +36,8 @@ func (p *Projector) Rebuild(ctx context.Context, progress func(done, total uint6
 		}
 		report := func(reached uint64) { progress(reached-purged, state.LastSeq-purged) }
 		if state.LastSeq > position {
-			if err := p.project(ctx, fresh, broker.Range{After: position, Through: state.LastSeq}, report); err != nil {
+			rest := broker.Range{After: position, Through: state.LastSeq}
+			if err := p.cfg.Broker.Log.Follow(ctx, rest, p.applier(ctx, fresh, position, report)); err != nil {
 				return err
 			}
 		}

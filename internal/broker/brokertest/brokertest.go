@@ -15,12 +15,17 @@ import (
 )
 
 // New starts a server without a port, and stops it when the test ends.
-func New(t testing.TB) *broker.Broker {
+func New(t testing.TB) *broker.Broker { return embedded(t, true) }
+
+// NewUnbatched is New without atomic batches, as under --durability os.
+func NewUnbatched(t testing.TB) *broker.Broker { return embedded(t, false) }
+
+func embedded(t testing.TB, atomicBatches bool) *broker.Broker {
 	t.Helper()
 	server, err := natsd.Start(natsd.Config{Dir: t.TempDir(), PublisherPassword: "publisher", AuditorPassword: "auditor", Log: zerolog.Nop()})
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
-	b, err := broker.Open(t.Context(), broker.Config{Options: server.ClientOptions(), DedupeWindow: time.Hour, AtomicBatches: true, Log: zerolog.Nop()})
+	b, err := broker.Open(t.Context(), broker.Config{Options: server.ClientOptions(), DedupeWindow: time.Hour, AtomicBatches: atomicBatches, Log: zerolog.Nop()})
 	require.NoError(t, err)
 	t.Cleanup(b.Close)
 	return b
