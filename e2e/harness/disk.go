@@ -45,6 +45,14 @@ func OnDisk(d *Disk) Option {
 	return func(s *Server) { s.disk, s.Dir = d, filepath.Join(d.Dir, "data") }
 }
 
+// Spawn is the package's, for a program that sees the disk.
+func (d *Disk) Spawn(path string, args ...string) *Process {
+	d.t.Helper()
+	p := d.spawn(d.t, nil, path, args...)
+	d.t.Cleanup(p.Kill)
+	return p
+}
+
 // spawn runs a program that sees the disk, if there is one.
 func (d *Disk) spawn(t testing.TB, env []string, path string, args ...string) *Process {
 	t.Helper()

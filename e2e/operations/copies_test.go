@@ -215,6 +215,8 @@ func TestFullStorageIsNotReady(t *testing.T) {
 				}
 			}
 			awaitReadiness(t, s.Client, http.StatusServiceUnavailable, "storage may be full")
+			refused := s.Must(http.StatusServiceUnavailable, "POST", "/api/Event", harness.Object{"type": "a", "data": make([]byte, 4<<10)}, nil)
+			require.Contains(t, string(refused.Body), "storage is full")
 			stream, err := js.Stream(t.Context(), events.DeadStream)
 			require.NoError(t, err)
 			require.NoError(t, stream.Purge(t.Context()))

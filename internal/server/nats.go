@@ -60,6 +60,9 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config) (err error
 	if err := backup.CheckFinished(s.dir.Path); err != nil {
 		return err
 	}
+	if err := s.awaitRoom(ctx); err != nil {
+		return err
+	}
 	listen := s.settings.NATSListen
 	if listen == "off" {
 		listen = ""
@@ -77,8 +80,12 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config) (err error
 		s.NATSAddr = reachable(addr)
 	}
 	cfg.Options = s.embedded.ClientOptions()
-	s.broker, err = broker.Open(ctx, cfg)
-	return err
+	if s.broker, err = broker.Open(ctx, cfg); err != nil {
+		return err
+	}
+	s.checkDisk()
+	s.tasks = append(s.tasks, s.guardDisk)
+	return natsd.AnswerRefused(s.broker.Conn)
 }
 
 // openExternal changes no stream before it has checked the server, and then weakens none.

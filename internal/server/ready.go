@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -18,10 +17,8 @@ const (
 	verdictLife = time.Second
 	// checkTimeout lets a stream without a leader, which answers nothing, be named before a prober gives up.
 	checkTimeout = 1500 * time.Millisecond
-	// minFree is two of JetStream's blocks for each busy stream.
-	minFree    = 64 << 20
-	probeKey   = "ready"
-	probeBytes = 4 << 10
+	probeKey     = "ready"
+	probeBytes   = 4 << 10
 )
 
 // verdict is the last answer to whether the process is ready.
@@ -46,10 +43,10 @@ func (s *Server) ready(ctx context.Context) error {
 func (s *Server) check(ctx context.Context) error {
 	b := s.broker
 	switch {
+	case b.Full.Load(), s.views != nil && s.settings.DatabaseURL == "" && roomIn(s.dir.Path).isFull(false):
+		return errDiskFull
 	case !b.Conn.IsConnected():
 		return errors.New("NATS does not answer")
-	case (s.embedded != nil || (s.views != nil && s.settings.DatabaseURL == "")) && diskIsFull(s.dir.Path):
-		return errors.New("the data dir's disk is full")
 	case s.embedded != nil && !s.embedded.Healthy():
 		return errors.New("JetStream has stopped storing, as it does after a failed write; the log says why")
 	case s.viewsContested.Load():
@@ -75,11 +72,3 @@ func (s *Server) check(ctx context.Context) error {
 	}
 	return nil
 }
-
-func diskIsFull(dir string) bool {
-	var fs syscall.Statfs_t
-	return syscall.Statfs(dir, &fs) == nil && isFull(fs.Bavail*uint64(fs.Bsize), fs.Blocks*uint64(fs.Bsize)) //nolint:gosec // A block has a size above zero.
-}
-
-// isFull asks less of a small disk, which could never have minFree.
-func isFull(free, size uint64) bool { return free < min(minFree, size/20) }

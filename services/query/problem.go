@@ -55,6 +55,8 @@ func explain(err error) *problem {
 		return refuse(http.StatusNotFound, "%v", err)
 	case errors.Is(err, registry.ErrExists):
 		return refuse(http.StatusConflict, "%v", err)
+	case errors.Is(err, broker.ErrFull):
+		return refuse(http.StatusServiceUnavailable, "%v; send the request again, with the same ids, once there is room", broker.ErrFull)
 	case errors.Is(err, broker.ErrBusy):
 		return refuse(http.StatusTooManyRequests, "%v; nothing was stored, so send the request again shortly", broker.ErrBusy)
 	}
