@@ -1,0 +1,62 @@
+package hookline_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/hookline/hookline/"
+
+// dependencies returns all that each package of the product imports, directly or not. Tests' imports are left out.
+func dependencies(t *testing.T) map[string][]string {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+	require.NoError(t, err)
+	all := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "./")) {
+		names := strings.Fields(line)
+		all[names[0]] = names[1:]
+	}
+	return all
+}
+
+func under(name string, roots []string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return name == root || strings.HasPrefix(name, root+"/") })
+}
+
+func TestImportRules(t *testing.T) {
+	stores := []string{"modernc.org/sqlite", "github.com/jackc/pgx", "github.com/nats-io/nats-server"}
+	type rule struct{ packages, never []string }
+	rules := map[string]rule{
+		"the pure packages import no service and no store": {
+			[]string{"./events", "./policy", "./signature"}, append([]string{"./services", "./internal", "./client"}, stores...),
+		},
+		"policy knows nothing of NATS": {[]string{"./policy"}, []string{"github.com/nats-io"}},
+		"deliveries go on without the database": {
+			[]string{"./services/ingest", "./services/dispatcher"}, []string{"./internal/views", "modernc.org/sqlite", "github.com/jackc/pgx"},
+		},
+	}
+	services := []string{"./services/ingest", "./services/dispatcher", "./services/projector", "./services/query", "./services/notifier"}
+	for i, service := range services {
+		rules[service+" imports no other service"] = rule{[]string{service}, slices.Delete(slices.Clone(services), i, i+1)}
+	}
+
+	all := dependencies(t)
+	for name, rule := range rules {
+		t.Run(name, func(t *testing.T) {
+			for _, root := range rule.packages {
+				require.NotEmpty(t, all[root], "%s has moved", root)
+			}
+			for pkg, imports := range all {
+				for _, imported := range imports {
+					if under(pkg, rule.packages) && under(imported, rule.never) {
+						t.Errorf("%s imports %s", pkg, imported)
+					}
+				}
+			}
+		})
+	}
+}
