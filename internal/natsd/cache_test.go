@@ -23,13 +23,13 @@ func TestNewBlocksGetTheShortCacheLife(t *testing.T) {
 		require.NoError(t, err)
 	}
 
-	require.NoError(t, setCacheLife(s.server))
+	require.NoError(t, setCacheLife(s.current.Load().Server))
 	for range 3 { // More than a block.
 		_, err = js.Publish(t.Context(), "file", make([]byte, 4<<20))
 		require.NoError(t, err)
 	}
 
-	account, err := s.server.LookupAccount(servicesAccount)
+	account, err := s.current.Load().LookupAccount(servicesAccount)
 	require.NoError(t, err)
 	stream := reflect.ValueOf(account).Elem().FieldByName("js").Elem().FieldByName("streams").MapIndex(reflect.ValueOf("file"))
 	lastBlock := stream.Elem().FieldByName("store").Elem().Elem().FieldByName("lmb").Elem()

@@ -92,6 +92,7 @@ func (s *Server) start() error {
 		return fmt.Errorf("start NATS: %w", err)
 	}
 	s.current.Store(next)
+	go shortenCaches(next.Server, s.cfg.Log)
 	return nil
 }
 
