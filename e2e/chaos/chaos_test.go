@@ -78,8 +78,8 @@ func TestChaos(t *testing.T) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	table, longest := pauseTable(pauses)
-	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, longest pause %s",
-		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, longest)
+	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s",
+		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest)
 	assert.Zero(t, y.outOfOrder, "events that reached the ordered webhook after a later one")
 	if *within > 0 {
 		assert.LessOrEqual(t, longest, *within, "the longest pause")

@@ -36,6 +36,8 @@ type world struct {
 	postgres *viewstest.Postgres
 	copies   []*serviceCopy
 	js       jetstream.JetStream
+	// stepDowns counts the times that the run had to help NATS.
+	stepDowns int
 }
 
 type node struct {
@@ -145,12 +147,31 @@ func (w *world) leader(stream string) *node {
 	return w.nodes[at]
 }
 
+// stuckAfter is when a replica that is behind counts as stuck. After a partition,
+// nats-server 2.15 can ask the same leader for the same entries without end.
+const stuckAfter = 20 * time.Second
+
+func (w *world) stepDown(stream string) {
+	w.stepDowns++
+	w.t.Logf("a replica of %s does not catch up; asking its leader to step down", stream)
+	_, _ = w.js.Conn().Request("$JS.API.STREAM.LEADER.STEPDOWN."+stream, nil, time.Second) // The replicas show whether it helped.
+}
+
 // awaitWhole waits as an operator would before the next step: for three current replicas, and every copy ready.
 func (w *world) awaitWhole() {
 	for _, stream := range busyStreams {
+		since := time.Now()
 		harness.Until(w.t, "three current replicas of "+stream, func() bool {
 			group := w.replicas(stream)
-			return group != nil && group.Leader != "" && len(group.Replicas) == 2 && group.Replicas[0].Current && group.Replicas[1].Current
+			if group == nil || group.Leader == "" || len(group.Replicas) < 2 {
+				return false
+			}
+			whole := group.Replicas[0].Current && group.Replicas[1].Current
+			if !whole && time.Since(since) > stuckAfter {
+				w.stepDown(stream)
+				since = time.Now()
+			}
+			return whole
 		})
 	}
 	for _, c := range w.copies {

@@ -15,26 +15,29 @@ import (
 
 const tendInterval = 2 * time.Second
 
-// findLanes opens a lane for every subject that holds messages, and removes the consumers of those that hold none.
+// findLanes opens a lane for every subject that holds messages.
 func (r *run) findLanes(ctx context.Context) error {
 	owed, err := r.Broker.Retry.Subjects(ctx, broker.RetryPrefix+">")
 	if err != nil {
 		return err
 	}
-	consumers := r.Broker.Retry.ListConsumers(ctx)
-	for info := range consumers.Info() {
-		if owed[info.Config.FilterSubject] == 0 {
-			if err := r.deleteConsumer(ctx, info.Name); err != nil {
-				return err
-			}
-		}
-	}
-	if err := consumers.Err(); err != nil {
-		return fmt.Errorf("list lanes: %w", err)
-	}
 	// Retry lanes first: an ordered queue must see them before it pulls.
 	r.openLanes(owed, func(name laneName) bool { return name != queueLane })
 	r.openLanes(owed, func(name laneName) bool { return name == queueLane })
+	return nil
+}
+
+// adoptLeftovers opens the lanes that have a consumer, so that the empty ones are retired. First
+// attempts do not wait for it: while a cluster misses a server, listing consumers takes seconds.
+func (r *run) adoptLeftovers() error {
+	subjects, consumers := map[string]uint64{}, r.Broker.Retry.ListConsumers(r.taking)
+	for info := range consumers.Info() {
+		subjects[info.Config.FilterSubject] = info.NumPending
+	}
+	if err := consumers.Err(); err != nil {
+		return err
+	}
+	r.openLanes(subjects, func(laneName) bool { return true })
 	return nil
 }
 
@@ -54,6 +57,7 @@ func (r *run) openLanes(owed map[string]uint64, wanted func(laneName) bool) {
 // a message which their consumer has given up on. JetStream's own advisory of
 // that comes late and can be missed.
 func (r *run) tendLanes() {
+	_ = broker.Insist(r.taking, r.Log, "list lanes", r.adoptLeftovers) // It fails only when the run ends.
 	for broker.Sleep(r.taking, tendInterval) == nil {
 		if err := r.tend(r.taking); err != nil && !r.stopping() {
 			r.Log.Debug().Err(err).Msg("could not check the lanes")
