@@ -1,0 +1,98 @@
+package compat_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/e2e/harness"
+	"github.com/hookline/hookline/events"
+)
+
+type object = harness.Object
+
+func TestUpdate(t *testing.T) {
+	if *update == "" {
+		return
+	}
+	dir, err := filepath.Abs(filepath.Join("testdata", *update))
+	require.NoError(t, err)
+	require.NoError(t, os.MkdirAll(dir, 0o755))
+	save := func(name string, content []byte) {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
+	}
+
+	s := harness.Start(t, harness.Unaudited("its export is verified here"))
+	m, secretPath := fill(t, s)
+	// Without the dispatcher, the waiting retry stays as it is from here on.
+	s.Restart(harness.Flag("services", "projector,query"))
+	s.In(scheme).AwaitLog(waitingEvent, events.Retrying, 2)
+	m.Answers = map[string]json.RawMessage{}
+	for _, path := range []string{
+		"/api/Scheme", "/api/Setting/WebhookLogRetention", "/api/Token", "/api/Webhook", secretPath, "/api/WebhookLog",
+		"/api/Event/unwanted", "/api/Event/garbled",
+	} {
+		m.Answers[path] = s.In(scheme).Must(200, "GET", path, nil, nil).Body
+	}
+	m.AuditKey = decode[struct{ PublicKey string }](t, s.Must(200, "GET", "/api/Audit/Key", nil, nil).Body).PublicKey
+	save(documentFile, s.Must(200, "GET", "/openapi.json", nil, nil).Body)
+	save(exportFile, s.In("*").Must(200, "GET", "/api/Audit/Export", nil, nil).Body)
+	m.Verdict = verify(t, m.AuditKey, filepath.Join(dir, exportFile))
+	s.Stop()
+
+	var archive bytes.Buffer
+	files := zip.NewWriter(&archive)
+	require.NoError(t, files.AddFS(os.DirFS(s.Dir)))
+	require.NoError(t, files.Close())
+	save(dataFile, archive.Bytes())
+	described, err := json.MarshalIndent(m, "", "  ")
+	require.NoError(t, err)
+	save(manifestFile, append(described, '\n'))
+}
+
+// fill gives a server one of each thing that it stores. None may run out with time:
+// the retention is a century, the token never expires, and the waiting retry has no window.
+func fill(t *testing.T, s *harness.Server) (m manifest, secretPath string) {
+	s.Must(200, "PUT", "/api/Setting/WebhookLogRetention", object{"value": "36500d"}, nil)
+	s.Must(201, "POST", "/api/Scheme", object{"id": scheme, "name": "Acme Ltd"}, nil)
+	c := s.In(scheme)
+	token := c.Must(201, "POST", "/api/Token", object{"name": "checkout", "scopes": []string{"read", "publish"}}, nil)
+	m = manifest{EncryptionKey: harness.EncryptionKey, Secret: harness.Secret, Token: decode[struct{ Token string }](t, token.Body).Token}
+
+	add := func(id string, status int, fields object) harness.Webhook {
+		fields["eventTypes"] = []string{"order." + id}
+		r := harness.NewReceiver(t, harness.Statuses(status))
+		return c.AddWebhook(strings.Replace(r.URL, "//", "//shop:"+urlPassword+"@", 1)+"/"+id, fields)
+	}
+	publish := func(id, payload string) string {
+		c.Must(202, "POST", "/api/Event", `{"type":"order.`+id+`","id":"`+id+`","data":`+payload+`}`, nil)
+		return id
+	}
+
+	delivering := add("paid", 200, object{"filter": "data.total > 100", "signature": "stripe", "email": "ops@shop.example", "policy": "standard"})
+	c.Retry(c.AwaitLog(publish("paid", `{"total": 120}`), events.Delivered, 1).ID)
+	c.AwaitLog("paid", events.Delivered, 2)
+	add(failedEvent, 404, object{"policy": "sns"})
+	c.AwaitLog(publish(failedEvent, "1"), events.Failed, 1)
+	deleted := add("exhausts", 500, object{"policy": "github"})
+	c.AwaitLog(publish("exhausts", "2"), events.Exhausted, 1)
+	c.Must(204, "DELETE", deleted.Path(), nil, nil)
+	add(pausedEvent, 200, object{"id": filepath.Base(pausedWebhook), "status": "paused", "ordered": true})
+	c.AwaitLog(publish(pausedEvent, "3"), events.Pending, 0)
+
+	publish("unwanted", "4")
+	_, js := s.Publisher()
+	_, err := js.Publish(t.Context(), events.PublishSubject(scheme, "order.paid"), []byte("{nope"), jetstream.WithMsgID("garbled"))
+	require.NoError(t, err)
+
+	add(waitingEvent, 503, object{"headers": object{"X-Api-Key": headerValue}, "policy": object{"preset": "loyale", "schedule": []string{"100ms", "10s"}}})
+	c.AwaitLog(publish(waitingEvent, waitingPayload), events.Retrying, 2)
+	return m, delivering.Path() + "/Secret"
+}
