@@ -24,6 +24,7 @@ const FileName = "views.db"
 type sqliteEngine struct {
 	sqliteDialect
 	path, recordID  string
+	journal         string
 	readers, writer *sql.DB
 }
 
@@ -38,7 +39,7 @@ func openSQLite(ctx context.Context, cfg Config) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &sqliteEngine{path: path, recordID: cfg.RecordID}
+	e := &sqliteEngine{path: path, recordID: cfg.RecordID, journal: "WAL"}
 	if err := e.open(ctx); err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func (e *sqliteEngine) open(ctx context.Context) error {
 	}
 	if e.readers, err = e.connect(8, "query_only(1)", "cache_size(-1024)"); err == nil {
 		// The driver would run it before page_size, which would then come too late.
-		_, err = e.writer.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+		_, err = e.writer.ExecContext(ctx, "PRAGMA journal_mode = "+e.journal)
 	}
 	if err == nil {
 		err = migration{
@@ -194,22 +195,19 @@ func (e *sqliteEngine) openFresh(ctx context.Context) (engine, error) {
 	if err := e.dropFresh(ctx); err != nil {
 		return nil, err
 	}
-	fresh := &sqliteEngine{path: e.freshPath(), recordID: e.recordID}
+	// Nobody reads these views yet and a crash discards them, so each page need be written only once.
+	fresh := &sqliteEngine{path: e.freshPath(), recordID: e.recordID, journal: "MEMORY"}
 	return fresh, fresh.open(ctx)
 }
 
 func (e *sqliteEngine) dropFresh(context.Context) error {
-	return removeFiles(e.freshPath(), "-wal", "-shm", "")
+	return removeFiles(e.freshPath(), "-journal", "")
 }
 
 func (e *sqliteEngine) promote(ctx context.Context, s *Store, fresh engine, finish func() error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if err := finish(); err != nil {
-		return err
-	}
-	// Closing would move the WAL into the file too, but says nothing when a full disk stops it.
-	if _, err := fresh.pool(writing).ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)"); err != nil {
 		return err
 	}
 	if err := fresh.close(); err != nil {

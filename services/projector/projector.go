@@ -55,7 +55,16 @@ func (p *Projector) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.cfg.Broker.Log.FollowOwn(ctx, position, linger, p.applier(ctx, p.cfg.Views, position, func(uint64) {}))
+	return p.cfg.Broker.Log.FollowOwn(ctx, position, linger, func(messages []broker.Message) error {
+		entries, stop := p.decode(messages)
+		if len(entries) > 0 {
+			if err := p.cfg.Views.ApplyAfter(ctx, position, entries); err != nil {
+				return err
+			}
+			position = entries[len(entries)-1].Sequence
+		}
+		return stop
+	})
 }
 
 // diverged compares facts as well as positions, because a record that lost
@@ -75,21 +84,6 @@ func (p *Projector) diverged(ctx context.Context) (bool, error) {
 	}
 	fact, _ := events.Decode(msg.Data) // What is no fact has the zero id, in the views too.
 	return fact.ID != at.FactID, nil
-}
-
-// applier applies the batches that follow position to store, and reports each position reached.
-func (p *Projector) applier(ctx context.Context, store *views.Store, position uint64, reached func(uint64)) func([]broker.Message) error {
-	return func(messages []broker.Message) error {
-		entries, stop := p.decode(messages)
-		if len(entries) > 0 {
-			if err := store.ApplyAfter(ctx, position, entries); err != nil {
-				return err
-			}
-			position = entries[len(entries)-1].Sequence
-			reached(position)
-		}
-		return stop
-	}
 }
 
 // decode returns the entries before the first fact of a newer version, and that fact's error.

@@ -3,6 +3,8 @@ package projector
 import (
 	"context"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/views"
 )
@@ -36,12 +38,51 @@ func (p *Projector) Rebuild(ctx context.Context, progress func(done, total uint6
 		}
 		report := func(reached uint64) { progress(reached-purged, state.LastSeq-purged) }
 		if state.LastSeq > position {
-			rest := broker.Range{After: position, Through: state.LastSeq}
-			if err := p.cfg.Broker.Log.Follow(ctx, rest, p.applier(ctx, fresh, position, report)); err != nil {
+			if err := p.replay(ctx, fresh, broker.Range{After: position, Through: state.LastSeq}, report); err != nil {
 				return err
 			}
 		}
 		report(state.LastSeq)
 		return nil
 	})
+}
+
+// readAhead is in batches, of 4 MiB at most.
+const readAhead = 8
+
+// replay applies r to store, and reports each position reached. It decodes on one
+// core while the database writes on another, and commits together what has gathered.
+func (p *Projector) replay(ctx context.Context, store *views.Store, r broker.Range, reached func(uint64)) error {
+	group, ctx := errgroup.WithContext(ctx)
+	decoded := make(chan []views.Entry, readAhead)
+	group.Go(func() error {
+		defer close(decoded)
+		return p.cfg.Broker.Log.Follow(ctx, r, func(messages []broker.Message) error {
+			entries, err := p.decode(messages)
+			if err != nil {
+				return err
+			}
+			select {
+			case decoded <- entries:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+	})
+	group.Go(func() error {
+		position := r.After
+		for entries := range decoded {
+			for range len(decoded) {
+				entries = append(entries, <-decoded...)
+			}
+			if err := store.ApplyAfter(ctx, position, entries); err != nil {
+				return err
+			}
+			position = entries[len(entries)-1].Sequence
+			reached(position)
+		}
+		return nil
+	})
+	return group.Wait()
 }
