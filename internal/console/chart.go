@@ -55,7 +55,7 @@ func charts(buckets []views.Bucket, from string) []chart {
 		all[i].From = from
 		all[i].plot(buckets, m)
 		if attempts == 0 {
-			all[i].Figure, all[i].Caption = "–", "no attempts"
+			all[i].Figure, all[i].Caption, all[i].Top, all[i].Middle = "–", "no attempts in this period", "", ""
 		}
 	}
 	return all

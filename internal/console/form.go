@@ -45,6 +45,9 @@ func formOf(hook *events.Webhook) webhookForm {
 	return f
 }
 
+// Masked says whether the URL hides a password.
+func (f webhookForm) Masked() bool { return strings.Contains(f.URL, events.Masked+"@") }
+
 func (v *visit) postedForm() webhookForm {
 	return webhookForm{
 		URL: v.field("url"), Description: v.field("description"), EventTypes: v.field("eventTypes"), Email: v.field("email"),

@@ -98,7 +98,7 @@ func (s *Service) admit(c *call, need access) (err error) {
 	case c.scheme != events.AllSchemes:
 		return refuse(http.StatusNotFound, "scheme %q does not exist", c.scheme)
 	case need.across == nobodyAcross:
-		return badRequest("X-Scheme: * works only for tokens, the audit and the lists of webhooks and logs; name one scheme")
+		return badRequest("X-Scheme: * works only for tokens, the audit, activity and the lists of webhooks, logs and events; name one scheme")
 	case need.across == adminAcross && !c.caller.admin:
 		return refuse(http.StatusForbidden, "only the admin token may do this for all schemes")
 	}

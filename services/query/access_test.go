@@ -22,7 +22,7 @@ func rightFor(method, path string) string {
 		return "public"
 	case path == "/api/Me":
 		return "any token"
-	case strings.HasPrefix(path, "/api/Scheme"), strings.HasPrefix(path, "/api/Setting"), path == "/api/Rebuild":
+	case strings.HasPrefix(path, "/api/Scheme"), strings.HasPrefix(path, "/api/Setting"), path == "/api/Rebuild", path == "/api/Backup":
 		return "admin"
 	case strings.HasPrefix(path, "/api/Token"), strings.HasSuffix(path, "/Secret"):
 		return "manage"

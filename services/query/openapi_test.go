@@ -110,7 +110,7 @@ func requireDocumented(t *testing.T, request *http.Request, a answer) {
 		}
 		return
 	}
-	if a.body != "" && a.status >= http.StatusBadRequest {
+	if a.body != "" && a.status >= http.StatusBadRequest && !strings.HasPrefix(request.URL.Path, "/console/") {
 		require.NoError(t, s.validate(t, "/components/schemas/Problem", a.body))
 	}
 }

@@ -91,6 +91,11 @@ function shortcut(event) {
   event.preventDefault();
 }
 
+/** Arrow keys change a closed list at each press, so only a pointer's choice is applied at once. */
+let typing = false;
+
+document.addEventListener("pointerdown", () => (typing = false));
+document.addEventListener("keydown", () => (typing = true));
 document.addEventListener("keydown", shortcut);
 document.addEventListener("click", ({ target }) => {
   const button = target instanceof Element ? target.closest("button") : null;
@@ -99,7 +104,7 @@ document.addEventListener("click", ({ target }) => {
 });
 document.addEventListener("change", ({ target }) => {
   if (target instanceof HTMLInputElement && target.id === "all") selectAll(target.checked);
-  if (target instanceof HTMLSelectElement && target.form?.matches("[data-submit-on-change]")) target.form.requestSubmit();
+  if (target instanceof HTMLSelectElement && !typing && target.form?.matches("[data-submit-on-change]")) target.form.requestSubmit();
   countSelection();
 });
 document.addEventListener("input", ({ target }) => {

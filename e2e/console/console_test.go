@@ -1,0 +1,47 @@
+package console_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/hookline/hookline/e2e/harness"
+)
+
+// TestJourneys shares one server and one browser. Each journey has its own scheme and cookies.
+func TestJourneys(t *testing.T) {
+	browser, server := startBrowser(t), harness.Start(t)
+	for name, journey := range map[string]func(*testing.T, *tab, *harness.Client){
+		"sign in and out":                signInAndOut,
+		"a reader sees its scheme alone": readOnlyPortal,
+		"switch scheme":                  switchScheme,
+		"find why, and retry":            findWhyAndRetry,
+		"follow, filter and retry logs":  followFilterAndRetry,
+		"page through logs":              pageThroughLogs,
+		"find an event without a log":    func(t *testing.T, b *tab, c *harness.Client) { findUndelivered(t, b, c, server) },
+		"a webhook's life":               webhookLife,
+		"an edit keeps secrets":          editKeepsSecrets,
+		"recover a range":                recoverRange,
+		"strangers' text stays text":     strangersText,
+		"another site's form":            crossSiteForm,
+		"dark, and on a phone":           darkAndPhone,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			journey(t, openTab(browser, t, server.URL()), server.NewScheme(t))
+		})
+	}
+}
+
+type token struct{ ID, Token string }
+
+func newToken(c *harness.Client, scopes ...string) (made token) {
+	c.Must(http.StatusCreated, "POST", "/api/Token", object{"name": "support", "scopes": scopes}, &made)
+	return made
+}
+
+func manager(c *harness.Client) string { return newToken(c, "read", "manage").Token }
+
+func base(c *harness.Client) string { return "/console/s/" + c.Scheme }
+
+// once is a webhook whose first failure is its last.
+func once() object { return object{"policy": object{"schedule": []string{}}} }

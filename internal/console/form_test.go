@@ -1,0 +1,25 @@
+package console
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAFormsFaultIsNamedWithoutItsSecrets(t *testing.T) {
+	const url = "https://shop.example/"
+	for want, f := range map[string]webhookForm{
+		"url: is required":    {},
+		"line 2 has no colon": {URL: url, Headers: "A: b\nCANARY"},
+		"line 3 repeats":      {URL: url, Headers: "A: b\n\n A :CANARY"},
+		`rateLimit: "1,5"`:    {URL: url, RateLimit: "1,5"},
+		`rateLimit: "NaN"`:    {URL: url, RateLimit: "NaN"},
+		"maxConcurrency":      {URL: url, MaxConcurrency: "2.5"},
+		"colour":              {URL: url, Overrides: "colour: red"},
+		"not a preset":        {URL: url, Preset: "mine"},
+	} {
+		_, err := f.input(nil)
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), "CANARY")
+	}
+}
