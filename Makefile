@@ -3,10 +3,10 @@ PACKAGES = github.com/hookline/hookline/...
 LINT_VERSION = v2.15.0
 LINT = bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build demo test bench lint clean
+.PHONY: help build demo test bench chaos dist check-deploy lint clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build bin/hookline
 	GOWORK=off CGO_ENABLED=0 go build -o bin/hookline ./cmd/hookline
@@ -21,6 +21,23 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 bench: build ## Measure speed and memory, in about 20 minutes; BENCH="-only rest -scale 0.2" narrows it
 	go run ./bench $(BENCH)
+
+chaos: ## Break a cluster 100 times under load, in about 20 minutes; CHAOS="-seed 2" varies it
+	go test ./e2e/chaos -count 1 -v -timeout 0 -faults 100 -events 100000 -rate 100 -within 15s $(CHAOS)
+
+VERSION ?= 0.0.0+$(shell git rev-parse --short HEAD)
+NFPM_VERSION = v2.45.2
+NFPM = bin/nfpm-$(NFPM_VERSION)
+
+dist: $(NFPM) ## Build archives and .deb packages into dist/; VERSION=1.2.3 names them
+	VERSION=$(VERSION) NFPM=$(NFPM) deploy/dist.sh
+
+$(NFPM):
+	GOWORK=off GOBIN=$(CURDIR)/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	mv bin/nfpm $@
+
+check-deploy: ## Check deploy/; needs docker-compose, helm, systemd-analyze and promtool
+	deploy/check.sh
 
 lint: $(LINT) ## Run golangci-lint and go vet on all code
 	go vet $(PACKAGES)

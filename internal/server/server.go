@@ -55,6 +55,8 @@ type Server struct {
 	views          *views.Store
 	viewsContested atomic.Bool
 	verdict        verdict
+	// opened is set once all of the above is, for the metrics that are served before then.
+	opened atomic.Bool
 	// tasks run until their context ends, and closers then run last to first.
 	tasks   []func(context.Context) error
 	closers []func()
@@ -67,7 +69,7 @@ func Open(ctx context.Context, settings Settings, version string, log zerolog.Lo
 		return nil, err
 	}
 	s := &Server{settings: settings, version: version, log: log, metrics: metrics.New()}
-	err := steps(ctx, s.openSender, s.openDir, s.listen)
+	err := steps(ctx, s.openSender, s.openDir, s.addGauges, s.listen)
 	if err == nil {
 		s.starting = answerWhileStarting(s.door.turn(), s.metrics.Handler())
 		err = steps(ctx, s.openBroker, s.openRegistry, s.openViews, s.addServices)
@@ -77,6 +79,7 @@ func Open(ctx context.Context, settings Settings, version string, log zerolog.Lo
 		s.close()
 		return nil, err
 	}
+	s.opened.Store(true)
 	return s, nil
 }
 
