@@ -107,6 +107,9 @@ func (p *NATSPublisher) store(ctx context.Context, msgs []*nats.Msg) ([]Receipt,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if p.js.Conn().IsClosed() {
+		return nil, nats.ErrConnectionClosed // The library's own error does not always wrap this one.
+	}
 	receipts := make([]Receipt, len(msgs))
 	for i, m := range msgs {
 		receipts[i].ID = m.Header.Get(events.HeaderEventID)

@@ -34,7 +34,7 @@ func (j Jitter) MarshalJSON() ([]byte, error) {
 func (j *Jitter) UnmarshalJSON(data []byte) error {
 	*j = Jitter{}
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
-		if json.Unmarshal(data, &j.Share) != nil {
+		if json.Unmarshal([]byte(scalar(data)), &j.Share) != nil {
 			return invalid("jitter", "%s is neither a share, like 0.1, nor a list of durations", excerpt(data))
 		}
 		return nil

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hookline/hookline/internal/yamltext"
 )
 
 const maxFileSize = 64 << 10
@@ -61,7 +63,11 @@ func decodeFile(file io.Reader) (Spec, error) {
 		return Spec{}, fmt.Errorf("a policy file holds %d KiB at most", maxFileSize>>10)
 	}
 	var spec Spec
-	if err := yaml.Unmarshal(data, &spec); err != nil {
+	root, err := yamltext.Parse(data)
+	if root != nil {
+		err = root.Decode(&spec)
+	}
+	if err != nil {
 		return Spec{}, err
 	}
 	if spec.fields == nil {

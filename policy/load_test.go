@@ -36,6 +36,12 @@ func TestFilesLoadAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestANumberMayBeQuoted(t *testing.T) {
+	got, err := policy.Load(saved(t, "jitter: '0.25'\ndisableAfter: {consecutiveFailures: '10'}"))
+	require.NoError(t, err)
+	assert.Equal(t, resolve(t, `{"jitter":0.25,"disableAfter":{"consecutiveFailures":10}}`), got)
+}
+
 func TestLoadNamesTheCause(t *testing.T) {
 	for path, want := range map[string]string{
 		"standrad":                            "neither a preset (loyale, standard, sns, shopify, github) nor a file",

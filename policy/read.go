@@ -94,7 +94,7 @@ func readCount(field string, raw []byte, into *int) error {
 		return nil
 	}
 	var count float64
-	if json.Unmarshal(raw, &count) != nil || count != math.Trunc(count) || math.Abs(count) > math.MaxInt32 {
+	if json.Unmarshal([]byte(scalar(raw)), &count) != nil || count != math.Trunc(count) || math.Abs(count) > math.MaxInt32 {
 		return invalid(field, "%s is not a whole number of at most %d", excerpt(raw), math.MaxInt32)
 	}
 	*into = int(count)

@@ -16,6 +16,14 @@ type auditCmd struct {
 	Key    auditKeyCmd    `cmd:"" help:"Print the public key that verifies this server's exports."`
 }
 
+func (*auditCmd) Help() string {
+	return `Examples:
+
+  hookline audit replay --event-id order-4711
+  hookline audit export --out march.jsonl
+  hookline audit verify march.jsonl`
+}
+
 // factFlags narrow the record. The server reads them, so they take what the API takes.
 type factFlags struct {
 	Since     string `placeholder:"TIME" help:"Leave out facts from before this time, such as 2026-03-01 or 2026-03-01T14:30:00Z."`
@@ -50,7 +58,7 @@ func (c *auditReplayCmd) Run(ctx context.Context) error {
 	}
 	query := c.query()
 	query.Set("follow", strconv.FormatBool(c.Follow))
-	if err := copyLines(ctx, api, client.Request{Path: "/api/Audit", Query: query}, os.Stdout); !c.Follow || ctx.Err() == nil {
+	if err := copyLines(ctx, api, client.Request{Path: "/api/Audit", Query: query}, os.Stdout, printableJSON); !c.Follow || ctx.Err() == nil {
 		return err
 	}
 	return nil // An interrupt is how following ends.

@@ -64,7 +64,7 @@ func (c *auditExportCmd) Run(ctx context.Context) error {
 	}
 	defer func() { _ = file.Cleanup() }()
 	bar := newByteProgress("Exporting", -1)
-	err = copyLines(ctx, api, client.Request{Path: "/api/Audit/Export", Query: query}, io.MultiWriter(file, bar))
+	err = copyLines(ctx, api, client.Request{Path: "/api/Audit/Export", Query: query}, io.MultiWriter(file, bar), unchanged)
 	if bar.Close(); err != nil {
 		return fmt.Errorf("nothing was written: %w", err)
 	}

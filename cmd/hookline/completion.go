@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/alecthomas/kong"
 	predict "github.com/posener/complete"
@@ -37,12 +38,22 @@ func (c *completionCmd) Run() error {
 	return err
 }
 
-// complete answers a shell that asks for completions, and then ends the process.
-func complete(parser *kong.Kong) {
-	kongplete.Complete(parser, kongplete.WithPredictors(map[string]predict.Predictor{
+// complete reports whether a shell has asked for completions, which it then has.
+func complete(parser *kong.Kong) bool {
+	if os.Getenv("COMP_LINE") == "" {
+		return false
+	}
+	root, err := kongplete.Command(parser, kongplete.WithPredictors(map[string]predict.Predictor{
 		"policy":    predict.PredictOr(predict.PredictSet(policy.Presets()...), predict.PredictFiles("*.y*ml"), predict.PredictFiles("*.json")),
 		"signature": predict.PredictSet("standard", "ed25519", "github", "shopify", "stripe"),
 		"status":    predict.PredictSet("active", "paused", "disabled"),
 		"format":    predict.PredictSet(contractFormats...),
 	}))
+	if err != nil {
+		return false
+	}
+	logs := root.Sub["logs"]
+	logs.Flags = logs.Sub["list"].GlobalFlags // Kongplete knows of no default command.
+	root.Sub["logs"] = logs
+	return predict.New("hookline", root).Complete()
 }

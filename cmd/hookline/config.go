@@ -8,6 +8,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hookline/hookline/internal/yamltext"
 )
 
 // configFile is the flag that names a YAML file of further flags.
@@ -31,7 +33,11 @@ func useConfig(ctx *kong.Context, path string) error {
 	if path == "" {
 		return nil
 	}
-	values, err := readConfig(path, ctx.Flags())
+	content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return fmt.Errorf("--config: %w", err)
+	}
+	values, err := parseConfig(content, ctx.Flags())
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -45,19 +51,14 @@ func useConfig(ctx *kong.Context, path string) error {
 	return nil
 }
 
-// readConfig returns each setting's text by its flag's name. A key may be
+// parseConfig returns each setting's text by its flag's name. A key may be
 // written as data-dir, data_dir or dataDir. Errors quote no value, since some are secrets.
-func readConfig(path string, flags []*kong.Flag) (map[string]string, error) {
-	content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
-	if err != nil {
+func parseConfig(content []byte, flags []*kong.Flag) (map[string]string, error) {
+	root, err := yamltext.Parse(content)
+	if root == nil {
 		return nil, err
 	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(content, &document); err != nil || len(document.Content) == 0 {
-		return nil, err
-	}
-	root := document.Content[0]
-	if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
+	if root.Kind != yaml.MappingNode {
 		return nil, fmt.Errorf("line %d: expected settings like listen: 127.0.0.1:8080", root.Line)
 	}
 	letters := strings.NewReplacer("-", "", "_", "", " ", "").Replace

@@ -25,6 +25,13 @@ type contractCmd struct {
 	Probe contractProbeCmd `cmd:"" help:"Test a receiver against the contract."`
 }
 
+func (*contractCmd) Help() string {
+	return `Examples:
+
+  hookline contract show --policy standard
+  hookline contract probe http://localhost:3000/hooks --secret "$SECRET"`
+}
+
 type termFlags struct {
 	Policy    *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github), or a YAML or JSON file; loyale by default."`
 	Signature *signatureFlag `predictor:"signature" placeholder:"METHOD" help:"standard, ed25519, github, shopify, stripe, or an HMAC as JSON."`

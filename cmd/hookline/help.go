@@ -32,19 +32,35 @@ func spellOut(args []string) []string {
 
 // printHelp shows, for `hookline logs --help`, the flags that `hookline logs` takes.
 func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
+	hideAliases(ctx.Model.Node)
 	if node := ctx.Selected(); node != nil && node.DefaultCmd != nil {
 		ctx.Path = append(ctx.Path, &kong.Path{Parent: node.DefaultCmd, Command: node.DefaultCmd, Flags: node.DefaultCmd.Flags})
 	}
 	return kong.DefaultHelpPrinter(options, ctx)
 }
 
-// commandName is as much of a command as was understood before a mistake.
-func commandName(err error) string {
-	var names []string
-	if mistake, ok := errors.AsType[*kong.ParseError](err); ok && mistake.Context != nil {
-		for node := mistake.Context.Selected(); node != nil && node.Parent != nil; node = node.Parent {
-			names = slices.Insert(names, 0, node.Name)
+// hideAliases keeps help to one name a command. The others are there to forgive a guess.
+func hideAliases(node *kong.Node) {
+	node.Aliases = nil
+	for _, child := range node.Children {
+		hideAliases(child)
+	}
+}
+
+// explainMistake points to the help of as much of the command as was understood.
+func explainMistake(parser *kong.Kong, err error) {
+	note("hookline: %v", err)
+	hideAliases(parser.Model.Node)
+	name := "hookline"
+	if mistake, ok := errors.AsType[*kong.ParseError](err); ok && mistake.Context != nil && mistake.Context.Selected() != nil {
+		node := mistake.Context.Selected()
+		if name = node.FullPath(); !node.Leaf() && node.DefaultCmd == nil {
+			var names []string
+			for _, child := range node.Children {
+				names = append(names, child.Name)
+			}
+			note("The commands of %s are %s.", name, strings.Join(names, ", "))
 		}
 	}
-	return strings.Join(slices.Insert(names, 0, "hookline"), " ")
+	note("See %s --help.", name)
 }

@@ -51,11 +51,12 @@ func run() int {
 
 	dropEmptyVariables()
 	parser := newParser(ctx)
-	complete(parser)
+	if complete(parser) {
+		return 0
+	}
 	command, err := parser.Parse(spellOut(os.Args[1:]))
 	if err != nil {
-		note("hookline: %v", err)
-		note("See %s --help.", commandName(err))
+		explainMistake(parser, err)
 		return exitUsage
 	}
 	switch err := command.Run(); {

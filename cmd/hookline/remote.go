@@ -17,10 +17,10 @@ const defaultURL = "http://127.0.0.1:8080"
 
 // remote holds the flags of every command that calls a running server.
 type remote struct {
-	URL     string `group:"Server" env:"HOOKLINE_URL" help:"The server's URL. The default is the data dir's server, else http://127.0.0.1:8080."`
-	Token   string `group:"Server" env:"HOOKLINE_TOKEN" help:"An API token. The data dir supplies the admin's, for its own server."`
-	Scheme  string `group:"Server" env:"HOOKLINE_SCHEME" help:"The scheme to work in, or * for all. The default is the token's own, else default."`
-	DataDir string `group:"Server" env:"HOOKLINE_DATA_DIR" default:"./hookline-data" placeholder:"DIR" help:"A local server's data dir."`
+	URL     string `group:"Server:" env:"HOOKLINE_URL" placeholder:"URL" help:"The server's URL. The default is the data dir's server, else http://127.0.0.1:8080."`
+	Token   string `group:"Server:" env:"HOOKLINE_TOKEN" placeholder:"TOKEN" help:"An API token. The data dir supplies the admin's, for its own server."`
+	Scheme  string `group:"Server:" env:"HOOKLINE_SCHEME" placeholder:"ID" help:"The scheme to work in, or * for all. The default is the token's own, else default."`
+	DataDir string `group:"Server:" env:"HOOKLINE_DATA_DIR" default:"./hookline-data" placeholder:"DIR" help:"A local server's data dir."`
 	JSON    bool   `name:"json" help:"Print JSON, for scripts."`
 }
 

@@ -14,6 +14,13 @@ type schemeCmd struct {
 	Delete schemeDeleteCmd `cmd:"" aliases:"rm" help:"Delete a scheme with all its data."`
 }
 
+func (*schemeCmd) Help() string {
+	return `Examples:
+
+  hookline scheme add acme
+  hookline scheme list`
+}
+
 type schemeAddCmd struct {
 	ID   string `arg:"" help:"1 to 64 letters, digits, _ and -."`
 	Name string `placeholder:"TEXT" help:"A name for people; the id by default."`

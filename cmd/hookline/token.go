@@ -15,6 +15,13 @@ type tokenCmd struct {
 	Delete tokenDeleteCmd `cmd:"" aliases:"revoke,rm" help:"Revoke a token at once."`
 }
 
+func (*tokenCmd) Help() string {
+	return `Examples:
+
+  hookline token add checkout --scopes publish --scheme acme
+  hookline token list --scheme acme`
+}
+
 type tokenAddCmd struct {
 	Name    string   `arg:"" help:"Who or what it is for. The record names it with each change."`
 	Scopes  []string `required:"" aliases:"scope" placeholder:"SCOPE" help:"Any of read, publish and manage. None implies another."`

@@ -1,9 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"runtime/debug"
-)
+import "runtime/debug"
 
 // release is set by the linker in release builds.
 var release string
@@ -18,11 +15,12 @@ func version() string {
 	return release
 }
 
-type versionCmd struct{}
+type versionCmd struct {
+	JSON bool `name:"json" help:"Print JSON, for scripts."`
+}
 
 func (versionCmd) Help() string { return "Example:\n\n  hookline version" }
 
-func (versionCmd) Run() error {
-	fmt.Println("hookline", version())
-	return nil
+func (c versionCmd) Run() error {
+	return report(c.JSON, map[string]string{"version": version()}, "hookline %s", version())
 }

@@ -22,6 +22,14 @@ type webhookCmd struct {
 	Rotate  webhookRotateCmd  `cmd:"" aliases:"rotate-secret" help:"Give it a new secret."`
 }
 
+func (*webhookCmd) Help() string {
+	return `Examples:
+
+  hookline webhook add https://shop.example/hooks
+  hookline webhook list
+  hookline webhook test $ID`
+}
+
 // webhookFlags are nil unless given, so that an update changes no more than was asked.
 type webhookFlags struct {
 	EventTypes     []string       `aliases:"event-type,events" placeholder:"TYPE" help:"Types, or patterns such as order.*. Without any it gets all."`

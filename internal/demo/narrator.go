@@ -57,7 +57,7 @@ func (n *narrator) introduce(cfg Config, s *server.Server) {
 	fmt.Fprintf(n.out, "%s Ctrl-C stops it and removes its data.\n\n", n.paint(bold, "Hookline is running."))
 	fmt.Fprintf(n.out, "Open the console:\n  %s\n\n", n.paint(cyan, n.console))
 	fmt.Fprintf(n.out, "Publish from another terminal, over REST or NATS, and read the logs:\n"+
-		"  curl %s/api/Event -H 'Authorization: Bearer %s' -H 'X-Scheme: default' -d '{\"type\":\"order.created\",\"data\":%s}'\n"+
+		"  curl -w '\\n' %s/api/Event -H 'Authorization: Bearer %s' -H 'X-Scheme: default' -d '{\"type\":\"order.created\",\"data\":%s}'\n"+
 		"  nats pub -s nats://publisher:%s@%s hookline.publish.default.order.created '%[3]s'\n"+
 		"  %[6]s logs --data-dir %s\n\n",
 		s.URL, s.Credentials.AdminToken, payload, s.Credentials.PublisherPassword, s.NATSAddr, shellWord(cfg.Command), shellWord(cfg.Settings.DataDir))
