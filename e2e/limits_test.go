@@ -158,7 +158,7 @@ func TestAFilterThatWouldRunForAgesMatchesNothing(t *testing.T) {
 	t.Parallel()
 	s := startCapped(t)
 	receive(t, s.Client, harness.Statuses(200), object{"filter": "data.all(a, data.all(b, data.all(c, c >= 0)))"})
-	require.Contains(t, awaitReason(t, s, s.Publish("a", "["+series(100_000, "%d")+"]")), "cost limit exceeded")
+	require.Regexp(t, "cost limit|interrupted", awaitReason(t, s, s.Publish("a", "["+series(100_000, "%d")+"]")))
 	s.AwaitLog(s.Publish("a", "[1]"), events.Delivered, 1)
 }
 

@@ -27,12 +27,13 @@ func requireMatches(t *testing.T, payload string, cases map[string]bool) {
 
 func TestFiltersSeeTypeAndData(t *testing.T) {
 	requireMatches(t, `{"total":120,"type":"retail","tags":["a","b"],"note":null,"paid":true}`, map[string]bool{
-		`type == "order.created"`:                         true,
-		`type.startsWith("refund.")`:                      false,
-		`data.type == "retail" && type != data.type`:      true,
-		`data.total > 100`:                                true,
-		`data.total > 120`:                                false,
-		`data.paid`:                                       true,
+		`type == "order.created"`:                            true,
+		`type.startsWith("refund.")`:                         false,
+		`data.type == "retail" && type != data.type`:         true,
+		`data.total > 100`:                                   true,
+		`data.total > 120`:                                   false,
+		`data.total * 2.0 > 100 && int(data.total) % 2 == 0`: true,
+		`data.paid`: true,
 		`data.note == null && !has(data.missing)`:         true,
 		`type(data.type) == string`:                       true,
 		`data.tags.exists(t, type.contains(t))`:           true,
