@@ -23,7 +23,7 @@ bench: build ## Measure speed and memory, in about 20 minutes; BENCH="-only rest
 	go run ./bench $(BENCH)
 
 chaos: ## Break a cluster 100 times under load, in about 20 minutes; CHAOS="-seed 2" varies it
-	go test ./e2e/chaos -count 1 -v -timeout 0 -faults 100 -events 100000 -rate 100 -within 15s $(CHAOS)
+	go test ./e2e/chaos -run TestChaos -count 1 -v -timeout 0 -faults 100 -events 100000 -rate 100 -within 15s $(CHAOS)
 
 VERSION ?= 0.0.0+$(shell git rev-parse --short HEAD)
 NFPM_VERSION = v2.45.2

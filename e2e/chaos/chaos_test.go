@@ -35,6 +35,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 const shortestFault, longestFault = time.Second, 20 * time.Second
 
 func TestChaos(t *testing.T) {
+	t.Parallel()
 	faults = slices.DeleteFunc(faults, func(f fault) bool { return !strings.Contains(f.kind, *only) })
 	require.NotEmpty(t, faults, "-only names no kind of fault")
 	if *outputDir != "" {

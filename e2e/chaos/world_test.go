@@ -56,20 +56,24 @@ type serviceCopy struct {
 	down atomic.Bool
 }
 
-func newWorld(t *testing.T, diskSize int64) *world {
-	w := &world{t: t, postgres: viewstest.StartPostgres(t)}
+func startNodes(t *testing.T, diskSize int64) (nodes []*node) {
 	cluster := harness.Cluster{Via: func(from, to int, address string) string {
 		link := newLink(t, address)
-		w.nodes[from].routes, w.nodes[to].routes = append(w.nodes[from].routes, link), append(w.nodes[to].routes, link)
+		nodes[from].routes, nodes[to].routes = append(nodes[from].routes, link), append(nodes[to].routes, link)
 		return link.Listen
 	}}
 	for i := range cluster.Disks {
 		cluster.Disks[i] = harness.NewDisk(t, diskSize)
-		w.nodes = append(w.nodes, &node{name: fmt.Sprint("n", i), disk: cluster.Disks[i]})
+		nodes = append(nodes, &node{name: fmt.Sprint("n", i), disk: cluster.Disks[i]})
 	}
 	for i, started := range cluster.Start(t) {
-		w.nodes[i].NATS = started
+		nodes[i].NATS = started
 	}
+	return nodes
+}
+
+func newWorld(t *testing.T, diskSize int64) *world {
+	w := &world{t: t, postgres: viewstest.StartPostgres(t), nodes: startNodes(t, diskSize)}
 	mail := smtptest.Start(t, smtptest.Config{})
 	for i, service := range slices.Repeat(services, 2) {
 		c := &serviceCopy{service: service, name: fmt.Sprint(service, "-", i/len(services))}
@@ -88,13 +92,18 @@ func newWorld(t *testing.T, diskSize int64) *world {
 	return w
 }
 
-// connect returns a stock client that goes through no proxy, and reconnects.
-func (w *world) connect(user, password string) jetstream.JetStream {
+// natsURL goes through no proxy.
+func (w *world) natsURL(user, password string) string {
 	var addresses []string
 	for _, n := range w.nodes {
 		addresses = append(addresses, n.Address())
 	}
-	conn, err := nats.Connect(harness.NATSURL(user, password, addresses...), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond))
+	return harness.NATSURL(user, password, addresses...)
+}
+
+// connect returns a stock client that reconnects.
+func (w *world) connect(user, password string) jetstream.JetStream {
+	conn, err := nats.Connect(w.natsURL(user, password), nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond))
 	require.NoError(w.t, err)
 	w.t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(2*time.Second))

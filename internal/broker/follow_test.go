@@ -161,3 +161,25 @@ func TestFollowingEndsWithItsHandlersErrorOrItsConnection(t *testing.T) {
 		return nil
 	}), broker.ErrClosed)
 }
+
+func TestFollowingFetchesAgainAMessageThatNeverArrived(t *testing.T) {
+	t.Parallel()
+	const total = 6000 // More than it reads ahead.
+	b := brokertest.New(t)
+	write(t, b, numbered("a", total)...)
+	var last uint64
+	require.NoError(t, b.Events.Follow(t.Context(), broker.Range{Through: total}, func(batch []broker.Message) error {
+		if last == 0 {
+			consumer, err := b.Events.Consumer(t.Context(), receive(t, b.Events.ConsumerNames(t.Context()).Name()))
+			require.NoError(t, err)
+			_, err = consumer.Next()
+			require.NoError(t, err)
+		}
+		for _, m := range batch {
+			last++
+			require.Equal(t, last, m.Sequence)
+		}
+		return nil
+	}))
+	require.EqualValues(t, total, last)
+}
