@@ -3,6 +3,8 @@ package console
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/yamltext"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
 )
@@ -102,7 +105,7 @@ func (f *webhookForm) terms(hook *events.Webhook) (in client.WebhookInput, err e
 
 // policy applies the overrides to the chosen preset, or else to the webhook's present policy.
 func (f *webhookForm) policy(hook *events.Webhook) (spec policy.Spec, err error) {
-	if err := yaml.Unmarshal([]byte(f.Overrides), &spec); err != nil {
+	if spec, err = parseOverrides(f.Overrides); err != nil {
 		return spec, err
 	}
 	var base policy.Policy
@@ -121,6 +124,30 @@ func (f *webhookForm) policy(hook *events.Webhook) (spec policy.Spec, err error)
 		return spec, err
 	}
 	return specOf(resolved)
+}
+
+// maxOverrides is small because YAML's check for repeated keys takes the square of their number.
+const maxOverrides = 16 << 10
+
+func parseOverrides(text string) (spec policy.Spec, err error) {
+	if len(text) > maxOverrides {
+		return spec, fmt.Errorf("policy: the changes have %d bytes; the limit is %d", len(text), maxOverrides)
+	}
+	root, err := yamltext.Parse([]byte(text))
+	switch {
+	case err != nil:
+		return spec, fmt.Errorf("policy: %w", err)
+	case root == nil:
+		return spec, nil
+	case hasAlias(root): // A few can stand for gigabytes.
+		return spec, errors.New("policy: YAML aliases are not taken here; write each value out")
+	}
+	err = root.Decode(&spec)
+	return spec, err
+}
+
+func hasAlias(node *yaml.Node) bool {
+	return node.Kind == yaml.AliasNode || slices.ContainsFunc(node.Content, hasAlias)
 }
 
 func specOf(p policy.Policy) (spec policy.Spec, err error) {

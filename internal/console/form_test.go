@@ -1,6 +1,7 @@
 package console
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,8 @@ func TestAFormsFaultIsNamedWithoutItsSecrets(t *testing.T) {
 		`rateLimit: "NaN"`:    {URL: url, RateLimit: "NaN"},
 		"maxConcurrency":      {URL: url, MaxConcurrency: "2.5"},
 		"colour":              {URL: url, Overrides: "colour: red"},
+		"aliases":             {URL: url, Overrides: "timeout: &a 5s\nschedule: [*a]"},
+		"the limit is":        {URL: url, Overrides: strings.Repeat("#", maxOverrides+1)},
 		"not a preset":        {URL: url, Preset: "mine"},
 	} {
 		_, err := f.input(nil)

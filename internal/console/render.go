@@ -63,7 +63,7 @@ func execute[T any](v *visit, status int, file, name string, data T) error {
 func (v *visit) download(name string, content []byte) error {
 	v.w.Header().Set("Content-Type", "application/octet-stream")
 	v.w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
-	_, _ = v.w.Write(content) //nolint:gosec // An attachment.
+	_, _ = v.w.Write(content)
 	return nil
 }
 

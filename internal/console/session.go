@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	tokenCookie  = "hookline_token" //nolint:gosec // A cookie's name.
+	tokenCookie  = "hookline_token"
 	noticeCookie = "hookline_notice"
 	// themeCookie is written by the script.
 	themeCookie = "hookline_theme"

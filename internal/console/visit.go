@@ -107,7 +107,7 @@ func (v *visit) id() (uuid.UUID, error) {
 }
 
 func (v *visit) redirect(to string) error {
-	http.Redirect(v.w, v.r, to, http.StatusSeeOther) //nolint:gosec // Callers build it, or take it from returnTo.
+	http.Redirect(v.w, v.r, to, http.StatusSeeOther)
 	return nil
 }
 
