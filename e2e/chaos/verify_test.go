@@ -103,7 +103,7 @@ func (w *world) audit() {
 		file = filepath.Join(*outputDir, "record.jsonl")
 	}
 	w.command("audit", "export", "--scheme", "*", "--out", file)
-	w.t.Log(w.command("audit", "verify", file))
+	w.t.Logf("%.1000s", w.command("audit", "verify", file))
 	for _, c := range w.copies {
 		assert.NotRegexp(w.t, "panic:|DATA RACE", c.Output(), c.name)
 	}
@@ -114,6 +114,6 @@ func (w *world) command(args ...string) string {
 	cmd := exec.CommandContext(w.t.Context(), harness.Binary(w.t), args...)
 	cmd.Env = append(cmd.Environ(), "HOOKLINE_URL="+w.api().URL(), "HOOKLINE_TOKEN="+harness.AdminToken)
 	output, err := cmd.CombinedOutput()
-	assert.NoError(w.t, err, "hookline %s:\n%.6000s", strings.Join(args, " "), output)
+	assert.NoError(w.t, err, "hookline %s:\n%.3000s", strings.Join(args, " "), output)
 	return string(output)
 }

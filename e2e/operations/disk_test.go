@@ -1,6 +1,7 @@
 package operations_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"strings"
@@ -59,14 +60,16 @@ func TestWritesThatFailOnAFullDiskLoseNothing(t *testing.T) {
 			disk := harness.NewDisk(t, smallDisk)
 			s := harness.Start(t, harness.OnDisk(disk), harness.Flag("durability", durability))
 			receiver := harness.NewReceiver(t, harness.Statuses(503, 200))
-			s.AddWebhook(receiver.URL, harness.Object{"policy": harness.Object{"schedule": []string{"200ms", "200ms"}}})
+			hook := s.AddWebhook(receiver.URL, harness.Object{"policy": harness.Object{"schedule": []string{"200ms", "200ms"}}})
 			stop := publishUntilStopped(t, s)
 
 			for round := 1; round <= 2; round++ {
 				receiver.Await(len(receiver.Requests()) + 100)
 				failures := strings.Count(s.Output(), "ritical write error")
+				disk.Fill(smallDisk / 7) // The rest then goes before the floor has stopped the publisher, most times.
 				harness.Until(t, "a write to fail", func() bool {
 					disk.Fill(0)
+					_, _ = s.Try("PATCH", hook.Path(), harness.Object{"description": rand.Text()})
 					return strings.Count(s.Output(), "ritical write error") > failures
 				})
 				awaitReadiness(t, s.Client, http.StatusServiceUnavailable, "disk is full")

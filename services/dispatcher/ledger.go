@@ -34,6 +34,7 @@ type ledger struct {
 	// kept lists the accounts that stay open without a job, until forget.
 	kept   []uuid.UUID
 	forgot bool
+	recent recent
 }
 
 // account is one log's progress. Jobs of the same log share it, so a manual
@@ -45,7 +46,7 @@ type account struct {
 	// stored is what HOOKLINE_PROGRESS holds, as far as this process has looked.
 	stored progress
 	loaded bool
-	// answered holds the manual retries that were made while the account was open.
+	// answered holds the manual retries that were made lately.
 	answered []uuid.UUID
 
 	// jobs and arrived are under the ledger's lock. arrived is what the jobs' messages said.
@@ -64,7 +65,8 @@ func (l *ledger) open(id uuid.UUID, known progress) *account {
 	defer l.mu.Unlock()
 	a := l.accounts[id]
 	if a == nil {
-		a = &account{arrived: l.tail.logs[id]}
+		before := l.recent.recall(id)
+		a = &account{arrived: l.tail.logs[id].merge(before.progress), answered: before.answered}
 		l.accounts[id] = a
 	}
 	a.jobs++
@@ -78,6 +80,7 @@ func (l *ledger) close(id uuid.UUID) {
 	a := l.accounts[id]
 	if a.jobs--; a.jobs == 0 {
 		delete(l.accounts, id)
+		l.recent.remember(id, a.merge(a.arrived), a.answered) // Nobody is left to have the turn.
 	}
 }
 
