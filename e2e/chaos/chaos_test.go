@@ -25,7 +25,7 @@ var (
 	only       = flag.String("only", "", "use only the kinds of fault whose name holds this text")
 	eventCount = flag.Int("events", 0, "publish at least this many events")
 	rate       = flag.Int("rate", 40, "events a second")
-	within     = flag.Duration("within", 0, "fail if deliveries pause for longer")
+	within     = flag.Duration("within", 0, "fail if first attempts pause for longer")
 	outputDir  = flag.String("output", "", "keep the processes' output and the record in this dir")
 )
 
@@ -47,13 +47,13 @@ func TestChaos(t *testing.T) {
 	y := startReceivers(w)
 	l := startLoad(w, *rate)
 	awaitFlow := func() {
-		next := l.due()
-		harness.Until(t, "deliveries to flow", func() bool { return y.reached(next) })
+		next, now := l.due(), time.Now()
+		harness.Until(t, "deliveries to flow", func() bool { return y.reached(next) && y.lanesFlowedSince(now) })
 	}
 	awaitFlow()
 	y.takePause()
 
-	random, pauses := rand.New(rand.NewPCG(*seed, 0)), map[string][]time.Duration{}
+	random, pauses := rand.New(rand.NewPCG(*seed, 0)), map[string][]pause{}
 	for i, f := range schedule(random, *faultCount) {
 		began := time.Now()
 		target, repair := f.inject(w, random)
@@ -64,9 +64,9 @@ func TestChaos(t *testing.T) {
 		repair()
 		w.awaitWhole()
 		awaitFlow()
-		pause := y.takePause().Round(100 * time.Millisecond)
-		pauses[f.kind] = append(pauses[f.kind], pause)
-		t.Logf("%3d  %s  %-20s  %-36s  paused %s", i+1, began.Format(time.TimeOnly), f.kind, target, pause)
+		p := y.takePause()
+		pauses[f.kind] = append(pauses[f.kind], p)
+		t.Logf("%3d  %s  %-20s  %-36s  paused %s, lanes %s", i+1, began.Format(time.TimeOnly), f.kind, target, p.first, p.lanes)
 	}
 
 	total := l.finish(w, *eventCount)
@@ -79,22 +79,26 @@ func TestChaos(t *testing.T) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	table, longest := pauseTable(pauses)
-	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s",
-		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest)
+	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s, in lanes %s",
+		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest.first, longest.lanes)
 	assert.Zero(t, y.outOfOrder, "events that reached the ordered webhook after a later one")
 	if *within > 0 {
-		assert.LessOrEqual(t, longest, *within, "the longest pause")
+		assert.LessOrEqual(t, longest.first, *within, "the longest pause")
 	}
 }
 
-func pauseTable(pauses map[string][]time.Duration) (table string, longest time.Duration) {
+func pauseTable(pauses map[string][]pause) (table string, longest pause) {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, "fault\ttimes\tmedian pause\tlongest pause")
+	fmt.Fprintln(columns, "fault\ttimes\tmedian pause\tlongest\tlongest in lanes")
 	for _, kind := range slices.Sorted(maps.Keys(pauses)) {
-		all := slices.Sorted(slices.Values(pauses[kind]))
-		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\n", kind, len(all), all[len(all)/2], all[len(all)-1])
-		longest = max(longest, all[len(all)-1])
+		var first, lanes []time.Duration
+		for _, p := range pauses[kind] {
+			first, lanes = append(first, p.first), append(lanes, p.lanes)
+		}
+		slices.Sort(first)
+		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\t%s\n", kind, len(first), first[len(first)/2], slices.Max(first), slices.Max(lanes))
+		longest = pause{max(longest.first, slices.Max(first)), max(longest.lanes, slices.Max(lanes))}
 	}
 	_ = columns.Flush() // Into memory.
 	return text.String(), longest

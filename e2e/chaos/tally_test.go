@@ -25,13 +25,16 @@ type tally struct {
 	repeats, outOfOrder int
 	// newest is the highest event that each webhook has taken.
 	newest map[string]int
-	// flowed is when the steady webhook last took a new event, and pause the longest wait for one.
-	flowed time.Time
-	pause  time.Duration
+	// flowed is when each webhook last took a new event, and longest the longest waits for one.
+	flowed  map[string]time.Time
+	longest pause
 }
 
+// pause is that of first attempts, and that of the retries and ordered deliveries which go through lanes.
+type pause struct{ first, lanes time.Duration }
+
 func startReceivers(w *world) *tally {
-	y := &tally{logs: map[delivery]string{}, taken: map[delivery]bool{}, newest: map[string]int{}, flowed: time.Now()}
+	y := &tally{logs: map[delivery]string{}, taken: map[delivery]bool{}, newest: map[string]int{}, flowed: map[string]time.Time{}}
 	policy := harness.Object{"schedule": []string{"500ms", "1s", "1s", "2s"}, "jitter": 0.1, "onExhausted": "deadLetter"}
 	for _, webhook := range []string{steady, flaky, ordered, doomed} {
 		fields := harness.Object{"policy": policy, "ordered": webhook == ordered, "email": "owner@example.com"}
@@ -70,9 +73,12 @@ func (y *tally) note(d delivery, id string, refused bool) string {
 		if d.webhook == ordered && d.event < y.newest[ordered] {
 			y.outOfOrder++
 		}
-		if d.webhook == steady {
-			y.pause, y.flowed = max(y.pause, time.Since(y.flowed)), time.Now()
+		if waited := time.Since(y.flowed[d.webhook]).Round(100 * time.Millisecond); d.webhook == steady {
+			y.longest.first = max(y.longest.first, waited)
+		} else {
+			y.longest.lanes = max(y.longest.lanes, waited)
 		}
+		y.flowed[d.webhook] = time.Now()
 		y.taken[d], y.newest[d.webhook] = true, max(y.newest[d.webhook], d.event)
 	}
 	return y.logs[d]
@@ -85,12 +91,18 @@ func (y *tally) reached(n int) bool {
 	return y.newest[steady] >= n
 }
 
-// takePause returns the longest pause since the last call.
-func (y *tally) takePause() (pause time.Duration) {
+func (y *tally) lanesFlowedSince(t time.Time) bool {
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	pause, y.pause = y.pause, 0
-	return pause
+	return y.flowed[flaky].After(t) && y.flowed[ordered].After(t)
+}
+
+// takePause returns the longest pauses since the last call.
+func (y *tally) takePause() (longest pause) {
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	longest, y.longest = y.longest, pause{}
+	return longest
 }
 
 // owed lists the deliveries that the first count events call for.

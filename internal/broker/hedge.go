@@ -61,3 +61,14 @@ func (s *Stream) CreateOrUpdateConsumer(ctx context.Context, config jetstream.Co
 		return s.Stream.CreateOrUpdateConsumer(ctx, config)
 	})
 }
+
+// CreateConsumer is JetStream's, hedged. config must name the consumer.
+func (s *Stream) CreateConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	return hedge(ctx, s.broker, func(ctx context.Context) (jetstream.Consumer, error) { return s.Stream.CreateConsumer(ctx, config) })
+}
+
+// DeleteConsumer is JetStream's, hedged. It may so report as missing a consumer that it has deleted.
+func (s *Stream) DeleteConsumer(ctx context.Context, name string) error {
+	_, err := hedge(ctx, s.broker, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.Stream.DeleteConsumer(ctx, name) })
+	return err
+}

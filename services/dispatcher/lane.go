@@ -188,6 +188,9 @@ func (l *lane) fetch(ctx context.Context, consumer jetstream.Consumer, room int)
 			go j.prepare()
 		}
 	}
+	if errors.Is(batch.Error(), context.DeadlineExceeded) {
+		return ctx.Err() // Silence is an election, which a new consumer would only have to hold again.
+	}
 	return batch.Error()
 }
 
