@@ -30,7 +30,7 @@ func signInAndOut(t *testing.T, b *tab, c *harness.Client) {
 	b.visit("/")
 	b.see("Sign in to Hookline")
 
-	b.visit("/healthz")
+	b.enter(newToken(c.In("default"), "read").Token)
 	b.enter(made.Token)
 	require.Equal(t, base(c)+"/", b.address())
 	history, err := chromedp.Run(b.ctx, chromedp.NavigationEntries())
@@ -88,8 +88,6 @@ func switchScheme(t *testing.T, b *tab, c *harness.Client) {
 		b.leave(func() { b.press("\t\t\t\r") })
 		require.Equal(t, base(c)+"/", b.address())
 		b.see("/theirs")
-		b.follow("Sign out")
-		b.visit("/healthz")
 	}
 }
 

@@ -111,8 +111,8 @@ func (b *tab) visit(path string) {
 // enter signs in by the link that the demo prints.
 func (b *tab) enter(token string) {
 	b.t.Helper()
-	eval[string](b, "location.href = %q", b.origin+"/console/#token="+token)
-	b.see("Sign out")
+	b.leave(func() { eval[string](b, "location.href = %q", b.origin+"/console/#token="+token) })
+	b.until(`!location.hash && !document.querySelector("[name=token]") && document.querySelector(".who")`)
 }
 
 func (b *tab) see(texts ...string) {

@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -19,8 +18,8 @@ type chart struct {
 	// Top and Middle label the vertical axis, From the start of the horizontal one.
 	Top, Middle, From string
 	Columns           []column
-	// Line is an SVG path, drawn in place of bars.
-	Line string
+	// Line is an SVG path, drawn in place of bars. Dots marks the end of each of its runs, so that a lone point shows.
+	Line, Dots string
 }
 
 type column struct {
@@ -69,20 +68,24 @@ func (c *chart) plot(buckets []views.Bucket, m measure) {
 	top := roundUp(peak)
 	c.Top, c.Middle = m.label(top), m.label(top/2)
 
-	var line strings.Builder
-	joined := false
+	idle := func(i int) bool { return i < 0 || i == len(buckets) || buckets[i].Successful+buckets[i].Failed == 0 }
 	for i, b := range buckets {
 		value, tip := m.value(b), b.Start.UTC().Format("2 Jan 15:04 UTC: ")
 		height := math.Round(1000*value/top) / 10
 		switch {
-		case b.Successful+b.Failed == 0:
-			c.Columns, joined = append(c.Columns, column{Tip: tip + "no attempts"}), false
+		case idle(i):
+			c.Columns = append(c.Columns, column{Tip: tip + "no attempts"})
 		case m.line:
-			if !joined { // With round caps, a stroke of no length shows a lone point.
-				fmt.Fprintf(&line, "M%d.5 %.1f", i, 100-height)
+			point := fmt.Sprintf("%d.5 %.1f", i, 100-height)
+			if idle(i - 1) {
+				c.Line += "M" + point
+			} else {
+				c.Line += "L" + point
 			}
-			fmt.Fprintf(&line, "L%d.5 %.1f", i, 100-height)
-			c.Columns, joined = append(c.Columns, column{Tip: tip + m.label(value) + ", slowest " + millis(b.MaxMs)}), true
+			if idle(i + 1) {
+				c.Dots += "M" + point + "h0"
+			}
+			c.Columns = append(c.Columns, column{Tip: tip + m.label(value) + ", slowest " + millis(b.MaxMs)})
 		default:
 			if value > 0 {
 				height = max(height, 1.5) // One failure beside a thousand still shows.
@@ -90,7 +93,6 @@ func (c *chart) plot(buckets []views.Bucket, m measure) {
 			c.Columns = append(c.Columns, column{100 - height, height, tip + m.label(value)})
 		}
 	}
-	c.Line = line.String()
 }
 
 // roundUp returns a round top for an axis, whose half is a whole number.

@@ -15,5 +15,5 @@ func TestChartsWeighAttemptsAndLeaveGaps(t *testing.T) {
 	require.Equal(t, []float64{25, 75}, []float64{delivered.Columns[0].Y, delivered.Columns[0].Height})
 	require.Zero(t, failed.Columns[0].Height)
 	require.Equal(t, []string{"20 ms", "slowest 2.5 s"}, []string{times.Figure, times.Caption})
-	require.Equal(t, "M0.5 83.3L0.5 83.3M2.5 16.7L2.5 16.7", times.Line)
+	require.Equal(t, []string{"M0.5 83.3M2.5 16.7", "M0.5 83.3h0M2.5 16.7h0"}, []string{times.Line, times.Dots})
 }

@@ -24,10 +24,19 @@ const (
 	maxCookieText = 2900
 )
 
+// cookieName holds the port, which browsers ignore: two servers on one host would sign each other out.
+func (v *visit) cookieName(name string) string {
+	if port := (&url.URL{Host: v.r.Host}).Port(); port != "" {
+		return name + "_" + port
+	}
+	return name
+}
+
 // setCookie keeps text until the browser closes. Empty text removes the cookie.
 func (v *visit) setCookie(name, text string) {
 	cookie := &http.Cookie{ //nolint:gosec // Secure would lock out plain HTTP.
-		Name: name, Value: base64.RawURLEncoding.EncodeToString([]byte(text[:min(len(text), maxCookieText)])), Path: root, HttpOnly: true,
+		Name: v.cookieName(name), Path: root, HttpOnly: true,
+		Value:    base64.RawURLEncoding.EncodeToString([]byte(text[:min(len(text), maxCookieText)])),
 		SameSite: http.SameSiteLaxMode, // So that a link in a ticket opens signed in.
 		// Origin tells of TLS that ends at a proxy.
 		Secure: v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://"),
@@ -39,7 +48,7 @@ func (v *visit) setCookie(name, text string) {
 }
 
 func (v *visit) cookie(name string) string {
-	cookie, err := v.r.Cookie(name)
+	cookie, err := v.r.Cookie(v.cookieName(name))
 	if err != nil {
 		return ""
 	}
@@ -130,7 +139,11 @@ func signIn(v *visit) error {
 	default:
 		v.setCookie(tokenCookie, token)
 		v.setCookie(noticeCookie, "")
-		return v.redirect(v.returnTo(root))
+		// next may be a page that an earlier session led to.
+		if next := v.returnTo(root); v.CanSwitch() || strings.HasPrefix(next, v.Base()+"/") {
+			return v.redirect(next)
+		}
+		return v.redirect(root)
 	}
 	v.Me = nil
 	status, message := v.outcome(err)

@@ -55,6 +55,7 @@ func TestTheConsoleIsFoundAndLeadsNowhereElse(t *testing.T) {
 func TestTheConsolesCookieIsSecureUnderTLS(t *testing.T) {
 	b := start(t, withConsole).browser()
 	cookie := func(b client) string { return b.post("/console/signin", "token="+adminToken).header.Get("Set-Cookie") }
+	require.Regexp(t, `^hookline_token_\d+=`, cookie(b))
 	require.Regexp(t, "; Path=/console/; HttpOnly; SameSite=Lax$", cookie(b))
 	require.Contains(t, cookie(b.with("Origin", "https://"+b.address)), "; Secure")
 
