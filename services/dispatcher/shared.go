@@ -1,7 +1,6 @@
 package dispatcher
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,10 +44,11 @@ func (r *run) pullShared(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("create consumer: %w", err)
 		}
-		if err := r.takeOver(ctx, consumer); err != nil {
+		delivered, err := r.takeOver(ctx, consumer)
+		if err != nil {
 			return err
 		}
-		return r.consume(ctx, consumer)
+		return r.consume(ctx, consumer, delivered)
 	})
 }
 
@@ -56,43 +56,11 @@ func (r *run) anyOrdered() bool {
 	return slices.ContainsFunc(r.Registry.Webhooks(events.AllSchemes), func(w *registry.Webhook) bool { return w.Ordered })
 }
 
-// takeOver routes, oldest first, the messages that an earlier puller left
-// unacknowledged. Otherwise newer ones would pass them while they time out.
-func (r *run) takeOver(ctx context.Context, consumer jetstream.Consumer) error {
-	left := consumer.CachedInfo().NumAckPending
-	if left == 0 || !r.anyOrdered() {
-		return nil
-	}
-	if err := broker.Sleep(ctx, sharedAckWait+250*time.Millisecond); err != nil {
-		return err
-	}
-	batch, err := consumer.FetchNoWait(left)
-	if err != nil {
-		return fmt.Errorf("fetch: %w", err)
-	}
-	var jobs []*job
-	for msg := range batch.Messages() {
-		if meta, err := msg.Metadata(); err == nil {
-			if j := r.hold(msg, meta, r.shared, nil); j != nil {
-				jobs = append(jobs, j)
-			}
-		}
-	}
-	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.sequence, b.sequence) })
-	for _, j := range jobs {
-		r.route(j, true)
-	}
-	return batch.Error()
-}
-
-func (r *run) consume(ctx context.Context, consumer jetstream.Consumer) error {
-	info, err := consumer.Info(ctx)
-	if err != nil {
-		return fmt.Errorf("read consumer: %w", err)
-	}
+// consume routes what follows the consumer's delivery number last.
+func (r *run) consume(ctx context.Context, consumer jetstream.Consumer, last uint64) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	started, last, broken := time.Now(), info.Delivered.Consumer, false
+	started, broken := time.Now(), false
 	consuming, err := consumer.Consume(func(msg jetstream.Msg) {
 		meta, err := msg.Metadata()
 		if err != nil || broken {

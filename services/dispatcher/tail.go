@@ -19,6 +19,8 @@ const (
 	// tailLength covers the time between recording an attempt and JetStream storing
 	// the acknowledgment of its message, which is 100 ms on a healthy server.
 	tailLength = 2 * time.Second
+	// clusterTailLength also covers an election, during which a cluster records attempts but takes no acknowledgment.
+	clusterTailLength = 15 * time.Second
 	// recoveryTime is how long a run is given to meet the messages that a crash left.
 	// If it ends sooner, the next one reads its tail as well, up to maxStretches of them.
 	recoveryTime = time.Minute
@@ -49,6 +51,13 @@ type stretch struct {
 
 var outcomeSubjects = []string{events.LogSubject("*", events.TypeDeliveryAttempted), events.LogSubject("*", events.TypeDeliveryFinished)}
 
+func tailOf(b *broker.Broker) time.Duration {
+	if b.Log.CachedInfo().Config.Replicas > 1 {
+		return clusterTailLength
+	}
+	return tailLength
+}
+
 func readTail(ctx context.Context, b *broker.Broker) (*tail, error) {
 	t := &tail{logs: map[uuid.UUID]progress{}, last: map[uuid.UUID]*events.DeliveryAttempted{}, answered: map[uuid.UUID]bool{}}
 	record, err := b.Log.State(ctx)
@@ -59,7 +68,7 @@ func readTail(ctx context.Context, b *broker.Broker) (*tail, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.recordEnd, t.moves = record.LastSeq, stretch{lanes.LastTime.Add(-tailLength), lanes.LastSeq}
+	t.recordEnd, t.moves = record.LastSeq, stretch{lanes.LastTime.Add(-tailOf(b)), lanes.LastSeq}
 	stretches, err := findStretches(ctx, b, record.LastSeq)
 	if err != nil {
 		return nil, err
@@ -103,7 +112,7 @@ func findStretches(ctx context.Context, b *broker.Broker, end uint64) (stretches
 	if err != nil && !errors.Is(err, jetstream.ErrKeyNotFound) {
 		return nil, fmt.Errorf("read %s: %w", tailsKey, err)
 	}
-	own := stretch{latest.Add(-tailLength), end}
+	own := stretch{latest.Add(-tailOf(b)), end}
 	stretches = append(slices.DeleteFunc(stretches, func(s stretch) bool { return s.Since.Equal(own.Since) }), own)
 	stretches = stretches[max(0, len(stretches)-maxStretches):]
 	encoded, err := json.Marshal(stretches)
