@@ -2,6 +2,18 @@ module github.com/hookline/hookline/bench
 
 go 1.26.0
 
-require github.com/hookline/hookline v0.0.0
+require (
+	github.com/nats-io/nats.go v1.56.0
+	github.com/prometheus/procfs v0.23.0
+	golang.org/x/sync v0.25.0
+)
+
+require (
+	github.com/klauspost/compress v1.20.4 // indirect
+	github.com/nats-io/nkeys v0.4.17 // indirect
+	github.com/nats-io/nuid v1.0.1 // indirect
+	golang.org/x/crypto v0.61.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+)
 
 replace github.com/hookline/hookline => ../

@@ -15,7 +15,7 @@ import (
 
 const (
 	schemesPath   = "/api/Scheme"
-	tokensPath    = "/api/Token" //nolint:gosec // A route.
+	tokensPath    = "/api/Token"
 	retentionPath = "/api/Setting/WebhookLogRetention"
 )
 

@@ -17,7 +17,7 @@ const maxProblemBytes = 1 << 20
 
 // Problem is an answer outside 2xx: the server's RFC 9457 document, or only
 // the status if something else answered.
-type Problem struct {
+type Problem struct { //nolint:errname // RFC 9457's own word.
 	Status int    `json:"status"`
 	Title  string `json:"title"`
 	// Detail names the cause and the value at fault.
@@ -49,7 +49,7 @@ func readProblem(response *http.Response) *Problem {
 
 	wait := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(wait, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		p.RetryAfter = time.Duration(seconds) * time.Second //nolint:gosec // 32 bits of seconds fit.
+		p.RetryAfter = time.Duration(seconds) * time.Second
 	} else if at, err := http.ParseTime(wait); err == nil {
 		p.RetryAfter = max(0, time.Until(at))
 	}

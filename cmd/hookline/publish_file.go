@@ -42,7 +42,7 @@ func (c *publishCmd) publishFile(ctx context.Context) error {
 	done, err := c.send(ctx, api, source, total)
 	if stored := done.Published + done.Duplicates; err != nil {
 		return fmt.Errorf("%d of %d events are stored, and up to %d more may be; go on with --skip %d. The cause: %w",
-			stored, total, min(total-stored, client.MaxBatch), uint(stored)+c.Skip, err) //nolint:gosec // Never negative.
+			stored, total, min(total-stored, client.MaxBatch), uint(stored)+c.Skip, err)
 	}
 	if done.Duplicates > 0 {
 		return report(c.JSON, done, "Published %s, and dropped %d whose id the server already had.", plural(done.Published, "event"), done.Duplicates)
