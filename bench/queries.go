@@ -28,7 +28,7 @@ func (b *bench) queries(ctx context.Context) error {
 	defer s.stop()
 	numbered := func(i int) string { return "order.t" + strconv.Itoa(i%queryWebhooks) }
 	for i := range queryWebhooks {
-		if _, err := s.webhook(ctx, b.receiver.url+"/ok", numbered(i), ""); err != nil {
+		if err := s.webhook(ctx, b.receiver.url+"/ok", numbered(i), ""); err != nil {
 			return err
 		}
 	}

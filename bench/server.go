@@ -71,15 +71,9 @@ func (s *server) stop() {
 	_ = os.RemoveAll(s.dir)
 }
 
-// webhook subscribes url to one type, and returns the webhook's id. more holds further JSON members.
-func (s *server) webhook(ctx context.Context, url, eventType, more string) (string, error) {
-	answer, _, err := call(ctx, http.MethodPost, s.URL+"/api/Webhook", fmt.Appendf(nil, `{"url":%q,"eventTypes":[%q]%s}`, url, eventType, more))
-	if err != nil {
-		return "", err
-	}
-	var created struct{ ID string }
-	err = json.Unmarshal(answer, &created)
-	return created.ID, err
+// webhook subscribes url to one type. more holds further JSON members.
+func (s *server) webhook(ctx context.Context, url, eventType, more string) error {
+	return post(ctx, s.URL+"/api/Webhook", fmt.Appendf(nil, `{"url":%q,"eventTypes":[%q]%s}`, url, eventType, more))
 }
 
 // logs counts those that pass a filter.

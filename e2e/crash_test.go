@@ -56,7 +56,7 @@ func TestKill9UnderLoadLosesNothing(t *testing.T) {
 			dead, deadHook := receive(t, s.Client, harness.Statuses(500), object{"eventTypes": load, "policy": waits("1s")})
 			ordered, _ := receive(t, s.Client, func(w http.ResponseWriter, r harness.Request) {
 				if n, _ := strconv.Atoi(r.Body); n%25 == 0 && r.Nth == 1 {
-					w.WriteHeader(500)
+					w.WriteHeader(http.StatusInternalServerError)
 				}
 			}, object{"eventTypes": []string{"step"}, "ordered": true, "policy": waits("100ms")})
 
@@ -128,7 +128,7 @@ func TestAnAttemptThatKill9CutsOffIsMadeAgain(t *testing.T) {
 		return func(w http.ResponseWriter, r harness.Request) {
 			switch {
 			case r.Nth < nth:
-				w.WriteHeader(500)
+				w.WriteHeader(http.StatusInternalServerError)
 			case r.Nth == nth:
 				<-r.Gone
 			default:

@@ -15,7 +15,7 @@ import (
 // failFirst refuses the event 0, and takes all others.
 func failFirst(w http.ResponseWriter, r harness.Request) {
 	if r.Body == "0" {
-		w.WriteHeader(500)
+		w.WriteHeader(http.StatusInternalServerError)
 	}
 }
 
@@ -104,7 +104,7 @@ func TestOrder(t *testing.T) {
 		"holds through retries and exhaustion": func(t *testing.T, c *harness.Client) {
 			r, _ := receive(t, c, func(w http.ResponseWriter, r harness.Request) {
 				if r.Body == "0" || (r.Body == "7" && r.Nth == 1) {
-					w.WriteHeader(500)
+					w.WriteHeader(http.StatusInternalServerError)
 				}
 			}, object{"ordered": true, "policy": waits("300ms", "300ms")})
 			c.PublishMany("a", 0, 40)

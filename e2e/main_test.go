@@ -101,12 +101,3 @@ func requireNoMore(t *testing.T, r *harness.Receiver, count int, due time.Time) 
 	time.Sleep(time.Until(due) + 700*time.Millisecond)
 	require.Len(t, r.Requests(), count)
 }
-
-func awaitFacts(t *testing.T, s *harness.Server, subject string, count int) (facts []events.Fact) {
-	t.Helper()
-	harness.Until(t, "facts under "+subject, func() bool {
-		facts = s.Facts(subject)
-		return len(facts) >= count
-	})
-	return facts
-}

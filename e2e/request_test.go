@@ -225,7 +225,7 @@ func TestRetryAfter(t *testing.T) {
 		r, _ := receive(t, c, func(w http.ResponseWriter, r harness.Request) {
 			if r.Nth == 1 {
 				w.Header().Set("Retry-After", header())
-				w.WriteHeader(429)
+				w.WriteHeader(http.StatusTooManyRequests)
 			}
 		}, object{"policy": object{"preset": "standard", "schedule": []string{schedule}, "jitter": 0}})
 		return r, c.Publish("a", "1")

@@ -48,7 +48,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		if err != nil || d > (math.MaxInt64-total)/scale {
 			return 0, fmt.Errorf("%.40q is too long; a duration holds 292 years at most", text)
 		}
-		total += d * scale
+		total += d * scale //nolint:durationcheck // scale is a plain factor.
 	}
 	return total, nil
 }

@@ -120,7 +120,7 @@ func natsPublisher(w *world) func([]int) bool {
 		for _, future := range futures {
 			select {
 			case <-future.Ok():
-			case <-future.Err():
+			case <-future.Err(): //nolint:errcheck // Whatever the cause, the events are sent again.
 				return false
 			}
 		}

@@ -38,7 +38,8 @@ func StartNATS(t testing.TB, config string) *NATS {
 func startNATS(n *NATS, args ...string) *NATS {
 	t := n.t
 	t.Helper()
-	n.args = append(args, "--addr", "127.0.0.1", "--port", "-1")
+	args = append(args, "--addr", "127.0.0.1", "--port", "-1")
+	n.args = args
 	t.Cleanup(func() {
 		if n.Process != nil {
 			n.Kill()

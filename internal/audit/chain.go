@@ -34,7 +34,7 @@ type DamageError struct {
 	Reason string `json:"reason"`
 }
 
-func (e *DamageError) Error() string { return e.Place.String() + ": " + e.Reason }
+func (e *DamageError) Error() string { return e.String() + ": " + e.Reason }
 
 // Export describes a file whose chain and signature hold.
 type Export struct {

@@ -48,7 +48,7 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 			if err = s.followWith(ctx, consumer, &r, handle); !errors.Is(err, errInterrupted) {
 				return err
 			}
-			go s.discard(consumer)
+			go s.discard(consumer) //nolint:gosec // The clean-up must outlive ctx.
 		} else if !again {
 			return fmt.Errorf("follow %s: %w", s.name, err)
 		}

@@ -14,7 +14,7 @@ func TestParseSorts(t *testing.T) {
 	for written, want := range map[string][]sieve.Sort{
 		``:                           nil,
 		`-createdDate,eventType`:     {{Field: created, Descending: true}, {Field: eventType}},
-		` ,- CREATEDDATE , +data,, `: {{Field: created, Descending: true}, {Field: data}},
+		` ,- CREATEDDATE , +data,, `: {{Field: created, Descending: true}, {Field: data}}, //nolint:gocritic // The spaces are the case.
 		`data,id,-Data`:              {{Field: data}, {Field: id}},
 	} {
 		got, err := sieve.ParseSorts(written, fields)

@@ -59,16 +59,16 @@ func spokenJitter(d policy.Duration) string {
 type page struct{ strings.Builder }
 
 func (p *page) section(heading string, text Text) {
-	p.WriteString("\n## " + heading + "\n\n" + text.list())
+	fmt.Fprintf(p, "\n## %s\n\n%s", heading, text.list())
 }
 
 func (p *page) header(cells ...string) {
-	p.WriteString("\n")
+	fmt.Fprintln(p)
 	p.row(cells...)
-	p.WriteString(strings.Repeat("|---", len(cells)) + "|\n")
+	fmt.Fprintf(p, "%s|\n", strings.Repeat("|---", len(cells)))
 }
 
 // row does not escape: users' text belongs in sentences, never in a table.
-func (p *page) row(cells ...string) { p.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
+func (p *page) row(cells ...string) { fmt.Fprintf(p, "| %s |\n", strings.Join(cells, " | ")) }
 
 func (t Text) list() string { return "- " + strings.Join(t, "\n- ") + "\n" }

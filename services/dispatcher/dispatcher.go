@@ -152,12 +152,12 @@ func (r *run) endpoint(key registry.WebhookKey) *endpoint {
 	if !ok {
 		e, _ = r.endpoints.LoadOrStore(key, newEndpoint(r, key))
 	}
-	return e.(*endpoint) //nolint:errcheck,forcetypeassert // The map holds nothing else.
+	return e.(*endpoint) // The map holds nothing else.
 }
 
 func (r *run) eachEndpoint(visit func(*endpoint)) {
 	for _, e := range r.endpoints.Range {
-		visit(e.(*endpoint)) //nolint:errcheck,forcetypeassert // The map holds nothing else.
+		visit(e.(*endpoint)) // The map holds nothing else.
 	}
 }
 

@@ -96,7 +96,7 @@ func (e *endpoint) pumpLocked() {
 }
 
 func (e *endpoint) next() *job {
-	j := e.waiting.Remove(e.waiting.Front()).(*job) //nolint:errcheck,forcetypeassert // The list holds nothing else.
+	j := e.waiting.Remove(e.waiting.Front()).(*job) // The list holds nothing else.
 	j.waiting = nil
 	return j
 }

@@ -32,9 +32,10 @@ const (
 	// ordered it gives out one message at a time, and that one's retries wait in it.
 	queueLane laneName = "queue"
 	// manualLane holds manual retries that wait for a slot.
-	manualLane  laneName = "manual"
-	retryPrefix          = "retry-"
+	manualLane laneName = "manual"
 )
+
+const retryPrefix = "retry-"
 
 // retryLane holds the deliveries that wait for a retry under one policy.
 func retryLane(revision string) laneName { return laneName(retryPrefix + revision) }

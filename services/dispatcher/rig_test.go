@@ -57,10 +57,10 @@ func newRig(t *testing.T, schedule ...time.Duration) *rig {
 	return r
 }
 
-func (r *rig) start() (stop func()) {
+func (r *rig) start() {
 	d, err := New(r.Config)
 	require.NoError(r.t, err)
-	return brokertest.Run(r.t, d.Run)
+	brokertest.Run(r.t, d.Run)
 }
 
 func (r *rig) key() registry.WebhookKey {

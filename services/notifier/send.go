@@ -76,7 +76,7 @@ func (n *Notifier) sendNext(ctx context.Context, p *post, s *session, t topic) e
 		return nil
 	case err != nil || hook.Email == nil:
 		p.settle(t, time.Time{})
-		return nil
+		return nil //nolint:nilerr // The webhook is gone, and so is its reader.
 	}
 
 	log := n.cfg.Log.With().Str("scheme", t.Scheme).Stringer("webhook", t.WebhookID).Str("kind", string(t.Kind)).Int("count", d.Count).Logger()
