@@ -48,7 +48,7 @@ func TestAPayloadIsOneJSONValue(t *testing.T) {
 		``:                      "not JSON: unexpected EOF",
 		`{"a":1,}`:              "at byte 7",
 		`{} {}`:                 "at byte 3",
-		"\uFEFF{}":              "at byte 0",
+		"\uFEFF{}":              "byte-order mark",
 		"\"\xff\"":              "it is not UTF-8",
 		strings.Repeat("1", 11): "has 11 bytes; the limit is 10",
 	} {
