@@ -155,6 +155,8 @@ type Stream struct {
 	name   string
 	broker *Broker
 	writer *writer
+	// public means that others than Hookline write to it.
+	public bool
 }
 
 // State returns the stream's present extent.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,6 +50,11 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 				return err
 			}
 			go s.discard(consumer) //nolint:gosec // The clean-up must outlive ctx.
+			if found, err := s.passHidden(ctx, &r, handle); err != nil {
+				return err
+			} else if found {
+				continue
+			}
 		} else if !again {
 			return fmt.Errorf("follow %s: %w", s.name, err)
 		}
@@ -92,7 +98,7 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 	replicated := s.broker.cfg.Replicas > 1
 	in := newIntake()
 	defer in.close()
-	if replicated {
+	if replicated || s.public {
 		r.After = max(r.After, consumer.CachedInfo().Delivered.Stream)
 		in.after = r.After
 	}
@@ -116,14 +122,14 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 	closed := consuming.Closed() // Each call starts a goroutine that lives as long as the consumer.
 	idle := time.NewTicker(time.Second)
 	defer idle.Stop()
-	for {
+	for interrupted := false; !interrupted; {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-closed:
-			return errInterrupted
+			interrupted = true // What came before it is still handled.
 		case <-in.broken:
-			return errInterrupted
+			interrupted = true
 		case <-idle.C:
 			// A purge can take the message that would have ended a bounded read.
 			if r.Through != 0 && s.nothingLeft(ctx, *r) {
@@ -131,6 +137,9 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 			}
 			if s.broker.Conn.Stats().Reconnects != reconnects {
 				return errInterrupted // No later message may come to show a gap.
+			}
+			if found, err := s.passHidden(ctx, r, handle); found {
+				return cmp.Or(err, errInterrupted)
 			}
 			continue
 		case <-in.some:
@@ -153,31 +162,25 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 		}
 		idle.Reset(time.Second)
 	}
+	return errInterrupted
 }
 
 // PullOptions bound what a consumer of s reads ahead, and notice a lost server within two seconds.
 func (s *Stream) PullOptions() []jetstream.PullConsumeOpt {
-	// A pull must have room for the largest message, or that one is never delivered.
-	bytes := max(maxBatchBytes, int(s.broker.Conn.MaxPayload())+factOverhead)
 	return []jetstream.PullConsumeOpt{
-		jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, bytes),
+		jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, s.PullBytes()),
 		jetstream.PullExpiry(5 * time.Second),
 		jetstream.PullHeartbeat(time.Second),
 	}
 }
 
+// PullBytes bounds one pull. It has room for the largest message, which would otherwise never be delivered.
+func (s *Stream) PullBytes() int {
+	return max(maxBatchBytes, int(s.broker.Conn.MaxPayload())+factOverhead)
+}
+
 // nothingLeft reports whether r holds no message.
 func (s *Stream) nothingLeft(ctx context.Context, r Range) bool {
-	subjects := r.Subjects
-	if len(subjects) == 0 {
-		subjects = []string{">"}
-	}
-	for _, subject := range subjects {
-		next, err := s.GetMsg(ctx, r.After+1, jetstream.WithGetMsgSubject(subject))
-		beyond := err == nil && next.Sequence > r.Through
-		if !beyond && !errors.Is(err, jetstream.ErrMsgNotFound) {
-			return false
-		}
-	}
-	return true
+	first, err := s.first(ctx, r)
+	return first == nil && err == nil
 }

@@ -75,8 +75,10 @@ func (b *Broker) provision(ctx context.Context) error {
 			return fmt.Errorf("create stream %s: %w", s.config.Name, err)
 		}
 		public := s.config.Name == events.EventsStream
-		writer := startWriter(writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared()})
-		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: writer}
+		writer := startWriter(writerConfig{
+			js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared(), gapless: !public && b.Shared(),
+		})
+		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: writer, public: public}
 	}
 
 	var err error

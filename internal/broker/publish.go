@@ -47,7 +47,7 @@ func (w *writer) publish(msgs []*nats.Msg) ([]Ack, error) {
 }
 
 func (w *writer) publishBatch(msgs []*nats.Msg) ([]Ack, error) {
-	if w.atomic && len(msgs) >= minAtomicBatch {
+	if (w.atomic && len(msgs) >= minAtomicBatch) || (w.gapless && len(msgs) > 1) {
 		acks, err := w.publishAtomic(msgs)
 		if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || !slices.Contains(batchRefusals, refusal.ErrorCode) {
 			return acks, err
@@ -56,6 +56,9 @@ func (w *writer) publishBatch(msgs []*nats.Msg) ([]Ack, error) {
 	if w.sole && len(msgs) > 2 && !slices.ContainsFunc(msgs, hasID) {
 		return w.publishRun(msgs)
 	}
+	if w.gapless {
+		return w.publishInTurn(msgs)
+	}
 	return w.publishEach(msgs)
 }
 
@@ -63,6 +66,18 @@ func hasID(m *nats.Msg) bool { return m.Header.Get(jetstream.MsgIDHeader) != "" 
 
 func (w *writer) publishEach(msgs []*nats.Msg) ([]Ack, error) {
 	return w.publishAsking(msgs, func(int) bool { return true })
+}
+
+// publishInTurn sends each message once the one before it is stored.
+func (w *writer) publishInTurn(msgs []*nats.Msg) (acks []Ack, err error) {
+	for one := range slices.Chunk(msgs, 1) {
+		stored, err := w.publishEach(one)
+		if err != nil {
+			return nil, err
+		}
+		acks = append(acks, stored...)
+	}
+	return acks, nil
 }
 
 // publishRun asks only where the first and the last message were stored. With

@@ -59,3 +59,14 @@ func TestARunWithAMessageMissingFails(t *testing.T) {
 	_, err = b.Log.Write(t.Context(), run...)
 	require.ErrorContains(t, err, "stored 4 of a run of 5")
 }
+
+func TestOnAnExternalServerNoFactIsStoredAfterOneThatFailed(t *testing.T) {
+	b := brokertest.Connect(t, brokertest.Server(t, server.Options{}))
+	run := facts(1, 3, 0)
+	run[1].Header = nats.Header{jetstream.ExpectedStreamHeader: {"another"}}
+	_, err := b.Log.Write(t.Context(), run...)
+	require.Error(t, err)
+	state, err := b.Log.State(t.Context())
+	require.NoError(t, err)
+	require.Less(t, state.Msgs, uint64(2))
+}

@@ -100,6 +100,9 @@ type writerConfig struct {
 	interactive bool
 	// sole means that nobody else writes to the stream.
 	sole bool
+	// gapless means that no message may be stored after one that was lost, as an election
+	// or a reconnect can cause. Written again, the lost one would be out of order.
+	gapless bool
 }
 
 // writer commits one batch at a time. What arrives meanwhile forms the next,

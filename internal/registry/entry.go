@@ -34,6 +34,8 @@ type entry struct {
 	// Unrecorded holds a change's facts until the record has them. No write
 	// spans two streams, so this is what keeps a crash from hiding a change from the audit.
 	Unrecorded []events.Fact `json:"unrecorded,omitempty"`
+	// Announce makes those facts operational events too. Their requests could be too many for an entry.
+	Announce bool `json:"announce,omitempty"`
 }
 
 func (e *entry) empty() bool {
@@ -121,18 +123,28 @@ func (r *Registry) record(ctx context.Context, key string, e entry, revision uin
 	if e.Unrecorded == nil {
 		return nil
 	}
-	msgs, err := broker.FactMsgs(e.Unrecorded...)
+	var facts []events.Fact
+	for _, fact := range e.Unrecorded {
+		if facts = append(facts, fact); e.Announce {
+			requests, err := r.Announce(string(fact.Data.FactType()), fact)
+			if err != nil {
+				return err
+			}
+			facts = append(facts, requests...)
+		}
+	}
+	msgs, err := broker.FactMsgs(facts...)
 	if err != nil {
 		return err
 	}
 	for i, m := range msgs {
 		// Two changes that race can both find the facts here.
-		m.Header = nats.Header{jetstream.MsgIDHeader: {e.Unrecorded[i].ID.String()}}
+		m.Header = nats.Header{jetstream.MsgIDHeader: {facts[i].ID.String()}}
 	}
 	if _, err := r.cfg.Broker.Log.Write(ctx, msgs...); err != nil {
 		return err
 	}
-	e.Unrecorded = nil
+	e.Unrecorded, e.Announce = nil, false
 	if _, err := r.write(ctx, key, e, revision); !errors.Is(err, jetstream.ErrKeyExists) {
 		return err
 	}

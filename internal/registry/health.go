@@ -2,10 +2,9 @@ package registry
 
 import (
 	"context"
+	"encoding/binary"
 	"math"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/filter"
@@ -60,16 +59,9 @@ func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) e
 		}
 		w.Failures = h.Failures
 		for _, change := range changes {
-			fact := e.note("", key.Scheme, key.ID.String(), change)
-			if h.Quiet {
-				continue
-			}
-			requests, err := r.Announce(string(change.FactType()), fact, key.ID)
-			if err != nil {
-				return err
-			}
-			e.Unrecorded = append(e.Unrecorded, requests...)
+			e.note("", key.Scheme, key.ID.String(), change)
 		}
+		e.Announce = len(changes) > 0 && !h.Quiet
 		return nil
 	})
 }
@@ -77,7 +69,8 @@ func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) e
 // Announce returns the delivery.requested facts that send fact, as an
 // operational event of this type, to the webhooks in its scheme that name it.
 // The webhook that it is about is told too, unless it has just been switched off.
-func (r *Registry) Announce(eventType string, fact events.Fact, about uuid.UUID) ([]events.Fact, error) {
+// Announcing a fact again makes the same logs.
+func (r *Registry) Announce(eventType string, fact events.Fact) ([]events.Fact, error) {
 	if len(r.subscribers(fact.Scheme, eventType)) == 0 {
 		return nil, nil
 	}
@@ -86,11 +79,13 @@ func (r *Registry) Announce(eventType string, fact events.Fact, about uuid.UUID)
 		return nil, err
 	}
 	switchedOff := eventType == events.EventWebhookDisabled || eventType == string(events.TypeWebhookDeleted)
-	hooks, _ := r.Match(fact.Scheme, math.MaxUint64, &filter.Event{Type: eventType, Payload: payload})
+	hooks, _ := r.Match(fact.Scheme, Place{Position: math.MaxUint64}, &filter.Event{Type: eventType, Payload: payload})
 	var requests []events.Fact
 	for _, hook := range hooks {
-		if hook.ID != about || !switchedOff {
-			requests = append(requests, events.NewLog(fact.Scheme, hook.Request(fact.ID.String(), eventType, string(payload))))
+		if hook.ID.String() != fact.Subject || !switchedOff {
+			id := events.DeriveID(fact.Time, binary.BigEndian.Uint64(fact.ID[8:]), hook.ID)
+			request := &events.DeliveryRequested{Request: hook.Request(fact.ID.String(), eventType, string(payload))}
+			requests = append(requests, events.Fact{ID: id, Time: fact.Time, Scheme: fact.Scheme, Subject: id.String(), Data: request})
 		}
 	}
 	return requests, nil

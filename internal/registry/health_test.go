@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -72,4 +73,15 @@ func TestOperationalEventsGoToTheWebhooksThatNameThem(t *testing.T) {
 	require.Contains(t, told.Payload, `"reason":"it answered 410"`)
 
 	require.Equal(t, "webhook.failing", types(r.report(watcher, registry.Health{Failures: 1, Since: since, Quiet: true})))
+}
+
+func TestAnyNumberOfWebhooksCanBeToldOfAChange(t *testing.T) {
+	r := newRig(t)
+	// Together their requests are larger than any one message.
+	const watchers = 90
+	for range watchers {
+		r.create(draft(events.EventWebhookDisabled))
+	}
+	facts := r.report(r.create(draft()), registry.Health{End: policy.DisableWebhook, Reason: strings.Repeat("x", 100<<10)})
+	require.Len(t, facts, 1+watchers)
 }

@@ -42,6 +42,10 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 	if err := r.store(stored, &d, nil); err != nil {
 		return nil, err
 	}
+	// Whatever the copies' clocks say, no webhook is older than its scheme: that tells it from an earlier scheme's.
+	if owner, _ := r.Scheme(scheme); owner.CreatedDate.After(stored.UpdatedDate) {
+		stored.UpdatedDate = owner.CreatedDate
+	}
 	stored.CreatedDate = stored.UpdatedDate
 	create := func() error {
 		return r.change(ctx, WebhookKey{scheme, id}.String(), func(e *entry) error {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -88,12 +89,23 @@ func (r *Registry) countWebhooks(scheme string) int {
 	return 0
 }
 
-// Match returns the webhooks that want the event at a position of
-// HOOKLINE_EVENTS, whatever their status. If none does, it says why.
-func (r *Registry) Match(scheme string, position uint64, event *filter.Event) (hooks []*Webhook, whyNone string) {
+// Place is where and when HOOKLINE_EVENTS stored an event.
+type Place struct {
+	Position uint64
+	Stored   time.Time
+}
+
+// precedes reports that the event is older than the webhook. Positions say that exactly,
+// unless a power cut has had them used again. That takes longer than clocks differ.
+func (p Place) precedes(w *Webhook) bool {
+	return p.Position <= w.afterEvent && p.Stored.Sub(w.CreatedDate) < 5*time.Second
+}
+
+// Match returns the webhooks that want an event, whatever their status. If none does, it says why.
+func (r *Registry) Match(scheme string, at Place, event *filter.Event) (hooks []*Webhook, whyNone string) {
 	whyNone = "no webhook wants events of this type"
 	hooks = slices.DeleteFunc(r.subscribers(scheme, event.Type), func(w *Webhook) bool {
-		if position <= w.afterEvent {
+		if at.precedes(w) {
 			return true
 		}
 		if w.filter == nil {

@@ -3,6 +3,7 @@ package registry_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
@@ -13,7 +14,7 @@ import (
 )
 
 func (r *rig) match(position uint64, eventType, payload string) (descriptions, whyNone string) {
-	hooks, whyNone := r.Match("default", position, &filter.Event{Type: eventType, Payload: []byte(payload)})
+	hooks, whyNone := r.Match("default", registry.Place{Position: position}, &filter.Event{Type: eventType, Payload: []byte(payload)})
 	var all []string
 	for _, hook := range hooks {
 		all = append(all, hook.Description)
@@ -41,7 +42,7 @@ func TestPatternsMatchWholePartsAtAnyDepth(t *testing.T) {
 		got, _ := r.match(1, eventType, `{}`)
 		require.Equal(t, want, got, eventType)
 	}
-	hooks, _ := r.Match("other", 1, &filter.Event{Type: "order"})
+	hooks, _ := r.Match("other", registry.Place{Position: 1}, &filter.Event{Type: "order"})
 	require.Empty(t, hooks)
 }
 
@@ -82,4 +83,11 @@ func TestAWebhookGetsEveryLaterEventAndNoneFromBefore(t *testing.T) {
 		got, _ := second.match(position, "a", `{}`)
 		require.Equal(t, want, got)
 	}
+}
+
+func TestAWebhookGetsALaterEventWhosePositionWasUsedBefore(t *testing.T) {
+	r := newRig(t)
+	hook := r.create(draft())
+	hooks, _ := r.Match("default", registry.Place{Stored: hook.CreatedDate.Add(time.Minute)}, &filter.Event{Type: "a"})
+	require.Len(t, hooks, 1)
 }

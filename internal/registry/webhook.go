@@ -172,8 +172,16 @@ const minScrubbed = 8
 // Scrub masks the webhook's secrets in a receiver's answer, which may echo the request.
 func (w *Webhook) Scrub(text string) string {
 	mask := func(secret string) {
-		if len(secret) >= minScrubbed {
-			text = strings.ReplaceAll(text, secret, events.Masked)
+		if len(secret) < minScrubbed {
+			return
+		}
+		text = strings.ReplaceAll(text, secret, events.Masked)
+		// The answer may have been cut inside it.
+		for n := min(len(secret), len(text)); n >= minScrubbed; n-- {
+			if before, cut := strings.CutSuffix(text, secret[:n]); cut {
+				text = before + events.Masked
+				return
+			}
 		}
 	}
 	mask(w.secrets.Secret)

@@ -61,4 +61,5 @@ func TestSecretsThatAReceiverEchoesAreMasked(t *testing.T) {
 	_, header := hook.Target()
 	require.Equal(t, "xxxxx /h?xxxxx xxxxx xxxxx xxxxx xxxxx json xxxxx",
 		hook.Scrub("CANARY-user /h?token=CANARY-query CANARY-old CANARY-new CANARY-token CANARY-first b json "+header.Get("Authorization")))
+	require.Equal(t, "a long page that is cut in xxxxx", hook.Scrub("a long page that is cut in CANARY-tok"))
 }

@@ -35,6 +35,9 @@ func (j *job) attempt(hook *registry.Webhook, freeSlot func(*sent)) (end func())
 	if j.run.working.Err() != nil {
 		return j.drop // The request was cut off by us, which says nothing of the receiver.
 	}
+	if j.schemeIsReplaced() {
+		return j.settle()
+	}
 
 	data := j.decide(rules, s)
 	fact := events.Fact{ID: s.attempt.ID, Time: s.ended, Scheme: j.fact.Scheme, Subject: j.fact.Subject, Data: data}

@@ -156,7 +156,7 @@ func (j *job) settle() (end func()) {
 // settleManual leaves word of a manual attempt for the log's next one, of either kind.
 func (j *job) settleManual() (end func()) {
 	ttl := endedTTL
-	if j.manual.Status.InProgress() {
+	if j.manual.Status.InProgress() || j.log.open {
 		ttl = openTTL
 	}
 	if j.run.ledger.save(j.run.working, j.logID, j.log, ttl) != nil {

@@ -69,6 +69,7 @@ type run struct {
 	fresh     admission
 	backlog   admission
 	inFlight  atomic.Int64
+	heldBytes atomic.Int64
 	endpoints sync.Map // registry.WebhookKey to *endpoint
 }
 

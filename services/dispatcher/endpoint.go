@@ -54,7 +54,7 @@ func closed(hook *registry.Webhook) bool { return hook == nil || hook.Status == 
 // slots is how many requests may be in flight now. The caller holds the lock.
 func (e *endpoint) slots(hook *registry.Webhook) int {
 	fewest := min(hook.MaxConcurrency, 4)
-	if e.run.inFlight.Load() > crowded && time.Since(e.answered) > time.Second {
+	if (e.run.inFlight.Load() > crowded || e.run.memoryIsTight()) && time.Since(e.answered) > time.Second {
 		return fewest
 	}
 	return max(fewest, hook.MaxConcurrency>>max(e.timeouts-patience, 0))

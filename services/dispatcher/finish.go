@@ -1,7 +1,6 @@
 package dispatcher
 
 import (
-	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -32,7 +31,7 @@ func (j *job) conclude(rules *policy.Policy, last *events.DeliveryAttempted, fac
 
 // finish records a log's end, after its last attempt if one is given.
 func (j *job) finish(rules *policy.Policy, finished *events.DeliveryFinished, attempted *events.Fact) (end func()) {
-	if _, ok := j.run.Registry.Scheme(j.fact.Scheme); !ok && j.lane != nil {
+	if _, ok := j.run.Registry.Scheme(j.fact.Scheme); (!ok && j.lane != nil) || j.schemeIsReplaced() {
 		return j.settle() // A deleted scheme's backlog would only leave new facts of it behind.
 	}
 	var facts []events.Fact
@@ -52,7 +51,7 @@ func (j *job) finish(rules *policy.Policy, finished *events.DeliveryFinished, at
 	fact := j.finishedFact(finished, attempted)
 	facts = append(facts, fact)
 	if exhausted && !events.IsOperationalEventType(j.request.EventType) {
-		requests, err := j.run.Registry.Announce(events.EventDeliveryExhausted, fact, uuid.Nil)
+		requests, err := j.run.Registry.Announce(events.EventDeliveryExhausted, fact)
 		if err != nil {
 			j.run.Log.Error().Err(err).Stringer("log", j.logID).Msg("could not announce an exhausted delivery")
 		}

@@ -85,6 +85,7 @@ func (r *run) hold(msg jetstream.Msg, meta *jetstream.MsgMetadata, from *source,
 		r.ledger.keep(j.logID)
 	}
 	r.jobs.Add(1)
+	j.weigh(1)
 	from.mu.Lock()
 	from.jobs[j.sequence] = j
 	from.mu.Unlock()
@@ -159,6 +160,7 @@ func (j *job) end(lastWord func(msg jetstream.Msg, delivered int)) {
 		lastWord(msg, delivered)
 	}
 	j.ticket.release()
+	j.weigh(-1)
 	j.source.mu.Lock()
 	if j.source.jobs[j.sequence] == j {
 		delete(j.source.jobs, j.sequence)
@@ -193,4 +195,10 @@ func (j *job) webhook() *registry.Webhook {
 		return nil
 	}
 	return hook
+}
+
+// schemeIsReplaced reports that the job's scheme was deleted, and that another tenant has its id and would read its facts.
+func (j *job) schemeIsReplaced() bool {
+	scheme, ok := j.run.Registry.Scheme(j.fact.Scheme)
+	return ok && scheme.CreatedDate.After(j.request.WebhookCreatedDate) && j.webhook() == nil
 }

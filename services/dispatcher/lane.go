@@ -67,7 +67,10 @@ type lane struct {
 	// fetched is the consumer's count of deliveries, as far as they have arrived.
 	fetched atomic.Uint64
 	// naking counts the held jobs that only wait for the next burst of naks.
-	naking atomic.Int64
+	naking    atomic.Int64
+	heldBytes atomic.Int64
+	// messageBytes is the size of the latest messages, the largest counting most. It belongs to serve.
+	messageBytes int64
 	// missedAt is the delivery that tend, its only user, last found missing.
 	missedAt uint64
 
@@ -153,7 +156,7 @@ func (l *lane) pull(ctx context.Context, mode laneMode) error {
 		return err
 	}
 	for {
-		room := l.endpoint.roomIn(l)
+		room := min(l.endpoint.roomIn(l), l.affordable())
 		if room <= 0 {
 			select {
 			case <-l.woken:
@@ -172,7 +175,7 @@ func (l *lane) fetch(ctx context.Context, consumer jetstream.Consumer, room int)
 	// The pull expires at the server a little before this deadline, so no message is sent after it.
 	fetching, cancel := context.WithTimeout(ctx, fetchWait)
 	defer cancel()
-	batch, err := consumer.Fetch(room, jetstream.FetchContext(fetching))
+	batch, err := consumer.Fetch(room, jetstream.FetchContext(fetching), jetstream.FetchMaxBytes(l.endpoint.run.Broker.Retry.PullBytes()))
 	if err != nil {
 		return fmt.Errorf("fetch: %w", err)
 	}
@@ -185,6 +188,7 @@ func (l *lane) fetch(ctx context.Context, consumer jetstream.Consumer, room int)
 		if meta.Sequence.Consumer > l.fetched.Swap(meta.Sequence.Consumer)+1 {
 			return errGap
 		}
+		l.messageBytes = max(int64(len(msg.Data())), l.messageBytes*7/8)
 		if j := l.endpoint.run.hold(msg, meta, l.source, l); j != nil {
 			go j.prepare()
 		}

@@ -2,6 +2,8 @@ package dispatcher
 
 import (
 	"strconv"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -90,4 +92,21 @@ func TestALaneWhoseConsumerIsDeletedGoesOn(t *testing.T) {
 	require.NoError(t, r.Broker.Retry.DeleteConsumer(t.Context(), r.awaitAsleep(r.retryLane()).CachedInfo().Name))
 	r.awaitIdle()
 	require.Equal(t, []string{"2", "delivered"}, r.story(log))
+}
+
+func TestALaneHoldsFewLargePayloadsAndStillSendsThemAll(t *testing.T) {
+	r := newRig(t)
+	const count, size = 48, 1 << 20
+	for range count {
+		r.putInLane(queueLane, events.NewLog(r.hook.SchemeID, r.hook.Request("event", "a", strings.Repeat("1", size))), progress{})
+	}
+	r.gate.Lock()
+	open := sync.OnceFunc(r.gate.Unlock)
+	defer open()
+	r.start()
+	require.Eventually(t, func() bool { return r.held(queueLane) >= laneBytes/size/2 }, patient, often)
+	require.Never(t, func() bool { return r.held(queueLane) > laneBytes/size }, time.Second, often)
+	open()
+	r.awaitIdle()
+	require.EqualValues(t, count, r.requests.Load())
 }

@@ -46,6 +46,8 @@ type account struct {
 	// stored is what HOOKLINE_PROGRESS holds, as far as this process has looked.
 	stored progress
 	loaded bool
+	// open is set while the stored entry is there for a message that still waits.
+	open bool
 	// answered holds the manual retries that were made lately.
 	answered []uuid.UUID
 
@@ -127,6 +129,7 @@ func (l *ledger) load(ctx context.Context, id uuid.UUID, a *account) error {
 	}
 	m, err := l.broker.Progress.GetLastMsgForSubject(ctx, broker.ProgressPrefix+id.String())
 	if err == nil {
+		a.open = m.Header.Get(jetstream.MsgTTLHeader) != endedTTL
 		a.stored, err = decodeProgress(m.Data)
 	} else if errors.Is(err, jetstream.ErrMsgNotFound) {
 		err = nil
@@ -142,7 +145,7 @@ func (l *ledger) save(ctx context.Context, id uuid.UUID, a *account, ttl string)
 		msg.Header = nats.Header{jetstream.MsgTTLHeader: {ttl}}
 	}
 	_, err := l.broker.Progress.WritePatiently(ctx, msg)
-	a.stored = a.progress
+	a.stored, a.open = a.progress, ttl != endedTTL
 	return err
 }
 

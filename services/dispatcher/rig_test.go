@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -32,6 +33,8 @@ type rig struct {
 	Config
 	hook             *registry.Webhook
 	status, requests atomic.Int32
+	// gate, while it is locked, keeps the receiver from answering.
+	gate sync.RWMutex
 }
 
 func newRig(t *testing.T, schedule ...time.Duration) *rig {
@@ -44,6 +47,8 @@ func newRig(t *testing.T, schedule ...time.Duration) *rig {
 	}}
 	r.status.Store(http.StatusOK)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		r.gate.RLock()
+		defer r.gate.RUnlock()
 		w.WriteHeader(int(r.status.Load()))
 		r.requests.Add(1)
 	}))
@@ -124,6 +129,15 @@ func (r *rig) awaitAsleep(name laneName) (lane jetstream.Consumer) {
 	}, patient, often)
 	time.Sleep(10 * nakInterval)
 	return lane
+}
+
+// held counts the messages that a lane has fetched and not ended.
+func (r *rig) held(name laneName) int {
+	lane, err := r.Broker.Retry.Consumer(r.t.Context(), name.consumer(r.key()))
+	if err != nil {
+		return 0
+	}
+	return lane.CachedInfo().NumAckPending
 }
 
 // story is what the record says of a log since its request: each attempt's number, and each ending.

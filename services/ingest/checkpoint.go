@@ -23,15 +23,10 @@ const (
 type checkpoint struct{ events, log uint64 }
 
 func loadCheckpoint(ctx context.Context, b *broker.Broker) (at checkpoint, err error) {
-	if at.events, _, err = b.Position(ctx, broker.IngestPosition); err != nil {
+	if at.events, _, err = b.Events.Resume(ctx, broker.IngestPosition); err != nil {
 		return at, err
 	}
-	if at.log, _, err = b.Position(ctx, logPosition); err != nil {
-		return at, err
-	}
-	// A power cut under --durability os can take a stream's tail, whose positions are then used again.
-	state, err := b.Events.State(ctx)
-	at.events = min(at.events, state.LastSeq)
+	at.log, _, err = b.Log.Resume(ctx, logPosition)
 	return at, err
 }
 

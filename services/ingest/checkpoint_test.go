@@ -93,3 +93,14 @@ func TestACheckpointPastALostTailSkipsNoNewEvent(t *testing.T) {
 	r.publish("default.a", `1`)
 	require.Len(t, r.drain(), 1)
 }
+
+func TestEventsThatTookALostTailsPositionsBeforeTheStartAreNotSkipped(t *testing.T) {
+	r := newRig(t)
+	r.webhook()
+	r.publish("default.a", `"fanned out before the power cut"`)
+	require.NoError(t, r.broker.SavePosition(t.Context(), broker.IngestPosition, 3))
+	for range 4 {
+		r.publish("default.a", `1`)
+	}
+	require.Len(t, r.drain(), 4)
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/internal/registry"
 )
 
 // excerptBytes bounds each piece of a rejected message that its fact keeps.
@@ -28,12 +29,19 @@ func (in *Ingest) fanOut(m broker.Message) []events.Fact {
 	}
 	scheme, eventType, err := events.ParsePublishSubject(m.Subject)
 	fact.Scheme, fact.Subject = scheme, eventID
-	if _, exists := in.cfg.Registry.Scheme(scheme); !exists {
-		fact.Scheme = events.ServerScope // Or a later tenant of that id would read the excerpt.
+	var hooks []*registry.Webhook
+	var whyNone string
+	invalid := cmp.Or(in.check(eventType, m.Data), idErr)
+	if err == nil && invalid == nil {
+		hooks, whyNone = in.cfg.Registry.Match(scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: eventType, Payload: m.Data})
+	}
+	// An event that a webhook gets is newer than its scheme, whatever the clocks say.
+	if owner, exists := in.cfg.Registry.Scheme(scheme); !exists || (len(hooks) == 0 && m.Stored.Before(owner.CreatedDate)) {
+		fact.Scheme = events.ServerScope // Or a later tenant of that id would read it.
 		err = cmp.Or(err, fmt.Errorf("the subject names no scheme that exists: %q; publish to %s<scheme>.<event type>", scheme, events.PublishPrefix))
 	}
 
-	if err = cmp.Or(err, in.check(eventType, m.Data), idErr); err != nil {
+	if err = cmp.Or(err, invalid); err != nil {
 		in.cfg.Metrics.Undeliverable.WithLabelValues("rejected").Inc()
 		fact.Data = &events.EventRejected{
 			EventType: excerpt(eventType), NATSSubject: excerpt(m.Subject), Reason: err.Error(),
@@ -43,7 +51,6 @@ func (in *Ingest) fanOut(m broker.Message) []events.Fact {
 	}
 
 	payload := string(m.Data)
-	hooks, whyNone := in.cfg.Registry.Match(scheme, m.Sequence, &filter.Event{Type: eventType, Payload: m.Data})
 	if len(hooks) == 0 {
 		in.cfg.Metrics.Undeliverable.WithLabelValues("unmatched").Inc()
 		fact.Data = &events.EventUnmatched{EventType: eventType, Reason: whyNone, Payload: payload}

@@ -93,3 +93,32 @@ func TestAnEventThatNobodyWantsIsKeptWithTheReason(t *testing.T) {
 	require.Equal(t, "e1", facts[0].Subject)
 	require.Equal(t, &events.EventUnmatched{EventType: "order.created", Reason: "no webhook wants events of this type", Payload: `{ }`}, facts[0].Data)
 }
+
+// The NATS client takes such a message for one of the server's own, and never shows it.
+func TestAnEmptyMessageWithAStatusHeaderIsRejectedAndBlocksNothing(t *testing.T) {
+	r := newRig(t)
+	r.webhook()
+	statuses := []string{"shipped", "100", "400", "404", "408", "409", "503"}
+	for _, status := range statuses {
+		r.publish("default.a", ``, "Status", status, "Description", "Consumer Deleted")
+		r.publish("default.a", `1`, "Status", status)
+	}
+	r.publish("default.a", ``, "Status", "100")
+
+	facts := r.drain()
+	require.Len(t, facts, 2*len(statuses)+1)
+	for i, fact := range facts {
+		require.IsType(t, []events.Data{&events.EventRejected{}, &events.DeliveryRequested{}}[i%2], fact.Data)
+	}
+}
+
+func TestAnEventFromBeforeItsSchemeIsKeptFromThatTenant(t *testing.T) {
+	r := newRig(t)
+	r.publish("acme.a", `"for an earlier tenant"`)
+	_, err := r.registry.CreateScheme(t.Context(), "", "acme", "")
+	require.NoError(t, err)
+
+	facts := r.drain()
+	require.Len(t, facts, 1)
+	require.Equal(t, events.ServerScope, facts[0].Scheme)
+}

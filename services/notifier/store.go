@@ -42,7 +42,7 @@ func storedOutboxes(ctx context.Context, b *broker.Broker) ([]jetstream.KeyValue
 }
 
 func loadPost(ctx context.Context, b *broker.Broker, interval time.Duration) (*post, error) {
-	position, _, err := b.Position(ctx, broker.NotifierPosition)
+	position, _, err := b.Log.Resume(ctx, broker.NotifierPosition)
 	if err != nil {
 		return nil, err
 	}
