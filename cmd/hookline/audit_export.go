@@ -24,6 +24,7 @@ type auditExportCmd struct {
 	factFlags
 	Out             string `required:"" short:"o" placeholder:"FILE" help:"Where to write. The file appears only once it is whole."`
 	After           string `placeholder:"FILE" help:"Continue this export's chain, with the facts that it does not hold."`
+	Force           bool   `help:"Replace a file that is there."`
 	WithoutPayloads bool   `help:"Keep only hashes of payloads and response bodies, and no e-mail address."`
 }
 
@@ -87,6 +88,9 @@ func (c *auditExportCmd) checkOut() error {
 	}
 	if earlier, _ := os.Stat(c.After); existing != nil && earlier != nil && os.SameFile(existing, earlier) {
 		return usagef("--out would replace %s, which the new export only continues; name another file", c.After)
+	}
+	if existing != nil && existing.Size() > 0 && !c.Force {
+		return usagef("--out: %s is there already, and may hold facts that retention has since removed; name another file, or add --force", c.Out)
 	}
 	return nil
 }

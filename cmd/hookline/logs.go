@@ -67,7 +67,7 @@ func (c *logsListCmd) Run(ctx context.Context) error {
 	case c.JSON:
 		return printJSONArray(counted(c.logs(ctx, api, 0, nil)))
 	}
-	none := "There is no log yet. One begins when an event matches a webhook."
+	none := "There is no log. One begins when an event matches a webhook, and stays until retention removes it."
 	if c.Filters != "" {
 		none = "No log matches. If an event seems lost, hookline event ID says why."
 	}

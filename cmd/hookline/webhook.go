@@ -119,7 +119,7 @@ type webhookUpdateCmd struct {
 }
 
 func (*webhookUpdateCmd) Help() string {
-	return `Only the flags given change anything. An empty value clears a field. Headers and the policy are replaced whole.
+	return `Only the flags given change anything. An empty value clears the event types, filter, email, description or headers. Headers and the policy are replaced whole.
 
 Examples:
 

@@ -102,7 +102,7 @@ func (w *world) audit() {
 	if *outputDir != "" {
 		file = filepath.Join(*outputDir, "record.jsonl")
 	}
-	w.command("audit", "export", "--scheme", "*", "--out", file)
+	w.command("audit", "export", "--scheme", "*", "--out", file, "--force")
 	w.t.Logf("%.1000s", w.command("audit", "verify", file))
 	for _, c := range w.copies {
 		assert.NotRegexp(w.t, "panic:|DATA RACE", c.Output(), c.name)

@@ -10,9 +10,12 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hookline/hookline/internal/external"
+	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/natsd"
 	"github.com/hookline/hookline/internal/source"
+	"github.com/hookline/hookline/internal/vault"
 	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/services/notifier"
 )
 
 // Settings are those of `hookline serve`. The tags are the one source of its
@@ -124,6 +127,23 @@ func (s *Settings) Validate() error {
 		return errors.New("--mail-interval must not be negative")
 	case s.runs(serviceQuery) && !s.runs(serviceProjector) && s.DatabaseURL == "" && s.NATSURL != "":
 		return errors.New("--services: query without projector needs --database-url, since no other process can fill this one's SQLite")
+	}
+	return s.checkParts()
+}
+
+// checkParts refuses what a service would, before the data dir is touched.
+func (s *Settings) checkParts() error {
+	if _, err := policy.Load(s.DefaultPolicy); err != nil && s.runs(serviceQuery) {
+		return fmt.Errorf("--default-policy: %w", err)
+	}
+	if _, err := guard.New(s.AllowNetworks); err != nil {
+		return fmt.Errorf("--allow-networks: %w", err)
+	}
+	if _, err := vault.New(s.EncryptionKey); err != nil && s.EncryptionKey != "" {
+		return fmt.Errorf("--encryption-key: %w", err)
+	}
+	if s.SMTPURL != "" {
+		return notifier.Config{SMTPURL: s.SMTPURL, From: s.MailFrom}.CheckAddresses()
 	}
 	return nil
 }

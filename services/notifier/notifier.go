@@ -66,15 +66,29 @@ func New(cfg Config) (*Notifier, error) {
 	if cfg.Interval < 0 {
 		return nil, fmt.Errorf("the mail interval %s is negative", cfg.Interval)
 	}
-	relay, err := parseRelay(cfg.SMTPURL, cfg.TLS)
+	relay, from, err := cfg.addresses()
 	if err != nil {
 		return nil, err
 	}
+	return &Notifier{cfg: cfg, relay: relay, from: from}, nil
+}
+
+// CheckAddresses refuses a malformed SMTPURL or From, before anything is started.
+func (cfg Config) CheckAddresses() error {
+	_, _, err := cfg.addresses()
+	return err
+}
+
+func (cfg Config) addresses() (*relay, *mail.Address, error) {
+	relay, err := parseRelay(cfg.SMTPURL, cfg.TLS)
+	if err != nil {
+		return nil, nil, err
+	}
 	from, err := mail.ParseAddress(cmp.Or(strings.TrimSpace(cfg.From), DefaultFrom))
 	if err != nil {
-		return nil, fmt.Errorf("the sender %.80q is not one e-mail address; write it like hookline@example.com", cfg.From)
+		return nil, nil, fmt.Errorf("the sender %.80q is not one e-mail address; write it like hookline@example.com", cfg.From)
 	}
-	return &Notifier{cfg: cfg, relay: relay, from: from}, nil
+	return relay, from, nil
 }
 
 // Prepare makes the record's present end the place where mail begins, unless

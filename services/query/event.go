@@ -121,5 +121,5 @@ func (s *Service) getEvent(c *call) (views.Event, error) {
 			return event, viewsError(err)
 		}
 	}
-	return views.Event{}, refuse(http.StatusNotFound, "event %.300q is not known in the scheme %q; a new one shows within moments", id, c.scheme)
+	return views.Event{}, refuse(http.StatusNotFound, "event %.300q is not known in the scheme %q; a new one shows within moments, retention removes old ones, and the admin finds one that named no scheme at /api/UndeliveredEvent with X-Scheme: *", id, c.scheme)
 }

@@ -1,0 +1,69 @@
+package e2e_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/e2e/harness"
+)
+
+var (
+	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	policyFile = regexp.MustCompile("(?s)```yaml\n(# policy.yaml.*?)```")
+	// runnable leaves out what needs another program.
+	runnable = regexp.MustCompile(`^(hookline|curl|api) `)
+	// needsAPerson is what runs until it is interrupted, or needs the reader's own receiver.
+	needsAPerson = regexp.MustCompile(`^hookline (serve|listen|contract probe)|--follow`)
+)
+
+// The test's own server and receiver stand in for every address in the examples.
+func TestTheManualsExamplesRun(t *testing.T) {
+	t.Parallel()
+	for _, page := range []string{"../README", "api", "audit", "cli", "operations", "policies", "publishing", "queries", "views"} {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			content, err := os.ReadFile(filepath.Join("../docs", page+".md"))
+			require.NoError(t, err)
+			receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			t.Cleanup(receiver.Close)
+			s, dir := harness.Start(t), t.TempDir()
+			text := strings.NewReplacer(
+				"http://127.0.0.1:8080", s.URL(), "http://127.0.0.1:9000", receiver.URL, "https://shop.example", receiver.URL, "\\\n", "",
+			).Replace(string(content))
+			if policy := policyFile.FindStringSubmatch(text); policy != nil {
+				require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(policy[1]), 0o600))
+			}
+			env := []string{"HOOKLINE_URL=" + s.URL(), "HOOKLINE_TOKEN=" + s.Token, "PATH=" + filepath.Dir(harness.Binary(t)) + ":" + os.Getenv("PATH")}
+
+			preamble, ran := "cd "+dir+"\n", 0
+			for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
+				for line := range strings.Lines(block[1]) {
+					if strings.HasPrefix(line, "api()") {
+						preamble += line
+					}
+					if !runnable.MatchString(line) || needsAPerson.MatchString(line) {
+						continue
+					}
+					// Again if need be, since logs follow their events within moments.
+					harness.Until(t, line, func() bool {
+						shell := harness.Spawn(t, env, "bash", "-c", preamble+line)
+						ok := shell.Wait() == 0 && !strings.Contains(shell.Output(), `"detail"`)
+						if !ok {
+							t.Log(shell.Output())
+						}
+						return ok
+					})
+					ran++
+				}
+			}
+			require.NotZero(t, ran)
+		})
+	}
+}
