@@ -18,9 +18,12 @@ const (
 	maxBatchBytes    = 4 << 20
 	// maxQueuedBytes bounds what TryWrite lets pile up behind a slow disk.
 	maxQueuedBytes = 32 << 20
-	// gatherTime is the longest that a busy stream's next batch waits to grow.
-	gatherTime   = 10 * time.Millisecond
-	writeTimeout = 5 * time.Second
+	// A busy stream's next batch waits gatherTime to grow. A very busy one's waits
+	// gatherEach for each message of the last, up to longestGather.
+	gatherTime    = 10 * time.Millisecond
+	gatherEach    = 250 * time.Microsecond
+	longestGather = 30 * time.Millisecond
+	writeTimeout  = 5 * time.Second
 )
 
 // ErrBusy is returned by [Stream.TryWrite] while writes arrive faster than they are stored.
@@ -174,7 +177,7 @@ func (w *writer) run() {
 		for group := w.take(); len(group) > 0; group = w.take() {
 			began := time.Now()
 			if stored := w.commit(group); w.atomic && stored >= minAtomicBatch {
-				w.gather(len(group), time.Since(began))
+				w.gather(len(group), stored, time.Since(began))
 			}
 		}
 	}
@@ -182,8 +185,8 @@ func (w *writer) run() {
 
 // gather lets the next batch grow, after one that shows the stream to be busy.
 // Whatever its size, an atomic batch costs the server about a millisecond of CPU.
-func (w *writer) gather(answered int, took time.Duration) {
-	limit := gatherTime
+func (w *writer) gather(answered, stored int, took time.Duration) {
+	limit := min(max(gatherTime, time.Duration(stored)*gatherEach), longestGather)
 	w.mu.Lock()
 	w.wanted = maxBatchMessages
 	if w.interactive {

@@ -16,7 +16,7 @@ import (
 )
 
 // linger lets most logs' facts meet in one batch, so that their rows are written once.
-const linger = 40 * time.Millisecond
+const linger = 100 * time.Millisecond
 
 // Config holds what a projector reads and writes.
 type Config struct {
