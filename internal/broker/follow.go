@@ -168,14 +168,23 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 // PullOptions bound what a consumer of s reads ahead, and notice a lost server within two seconds.
 func (s *Stream) PullOptions() []jetstream.PullConsumeOpt {
 	return []jetstream.PullConsumeOpt{
-		jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, s.PullBytes()),
+		jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, s.pullBytes()),
 		jetstream.PullExpiry(5 * time.Second),
 		jetstream.PullHeartbeat(time.Second),
 	}
 }
 
-// PullBytes bounds one pull. It has room for the largest message, which would otherwise never be delivered.
-func (s *Stream) PullBytes() int {
+// FetchOptions bound the bytes of one fetch, where that is safe. A replicated consumer
+// reports the bound as reached ahead of its last messages, which the client then drops.
+func (s *Stream) FetchOptions() []jetstream.FetchOpt {
+	if s.broker.cfg.Replicas > 1 {
+		return nil
+	}
+	return []jetstream.FetchOpt{jetstream.FetchMaxBytes(s.pullBytes())}
+}
+
+// pullBytes bounds one pull. It has room for the largest message, which would otherwise never be delivered.
+func (s *Stream) pullBytes() int {
 	return max(maxBatchBytes, int(s.broker.Conn.MaxPayload())+factOverhead)
 }
 

@@ -175,7 +175,7 @@ func (l *lane) fetch(ctx context.Context, consumer jetstream.Consumer, room int)
 	// The pull expires at the server a little before this deadline, so no message is sent after it.
 	fetching, cancel := context.WithTimeout(ctx, fetchWait)
 	defer cancel()
-	batch, err := consumer.Fetch(room, jetstream.FetchContext(fetching), jetstream.FetchMaxBytes(l.endpoint.run.Broker.Retry.PullBytes()))
+	batch, err := consumer.Fetch(room, append(l.endpoint.run.Broker.Retry.FetchOptions(), jetstream.FetchContext(fetching))...)
 	if err != nil {
 		return fmt.Errorf("fetch: %w", err)
 	}
