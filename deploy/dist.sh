@@ -14,7 +14,7 @@ for platform in $PLATFORMS; do
 	name=hookline_${VERSION}_${os}_$arch
 	mkdir "$stage/$name"
 	GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o "$stage/$name/hookline" ./cmd/hookline
-	cp -R LICENSE docs "$stage/$name"
+	cp -R LICENSE README.md docs "$stage/$name"
 	tar -czf "dist/$name.tar.gz" -C "$stage" "$name"
 	if [[ $os == linux ]]; then
 		ARCH=$arch BINARY=$stage/$name/hookline "$NFPM" package --config deploy/deb/nfpm.yaml --packager deb --target dist/
