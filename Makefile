@@ -39,6 +39,8 @@ $(NFPM):
 check-deploy: ## Check deploy/; needs docker-compose, helm, systemd-analyze and promtool
 	deploy/check.sh
 
+# Without cgo, as the binary is built, so that both share what is compiled.
+lint: export CGO_ENABLED = 0
 lint: $(LINT) ## Run golangci-lint and go vet on all code
 	go vet $(PACKAGES)
 	$(LINT) run $(addsuffix /...,$(shell go list -m -f '{{.Dir}}'))

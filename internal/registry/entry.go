@@ -152,9 +152,8 @@ func (r *Registry) record(ctx context.Context, key string, e entry, revision uin
 }
 
 // note adds a fact of this change.
-func (e *entry) note(actor, scheme, subject string, data events.Data) events.Fact {
+func (e *entry) note(actor, scheme, subject string, data events.Data) {
 	fact := events.New(scheme, subject, data)
 	fact.Actor = actor
 	e.Unrecorded = append(e.Unrecorded, fact)
-	return fact
 }
