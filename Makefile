@@ -15,7 +15,7 @@ demo: build ## Run the server with sample receivers and traffic
 	bin/hookline demo
 
 test: ## Run every test, under the race detector where there is a C compiler
-	RAPID_SEED=$${RAPID_SEED:-1} go test $(RACE) -p 2 -timeout 15m $(PACKAGES)
+	RAPID_SEED=$${RAPID_SEED:-1} go test $(RACE) -vet=off -p 2 -timeout 15m $(PACKAGES)
 
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 

@@ -53,7 +53,9 @@ func builder(variable, name, pkg string) func() (string, error) {
 			return "", fmt.Errorf("build %s: TestMain must call harness.Main", name)
 		}
 		path := filepath.Join(binDir, name)
-		if output, err := exec.Command("go", "build", "-o", path, pkg).CombinedOutput(); err != nil {
+		build := exec.Command("go", "build", "-o", path, pkg)
+		build.Env = append(build.Environ(), "CGO_ENABLED=0") // As it is shipped.
+		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("build %s: %w\n%s", name, err, output)
 		}
 		return path, nil
