@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/cmd/hookline/server"
+	"github.com/hookline/hookline/cmd/hookline/server/servertest"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/server"
-	"github.com/hookline/hookline/internal/server/servertest"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -98,7 +98,7 @@ func TestImportingPullsInNoServerAndNoDatabase(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(out), "github.com/nats-io/nats.go\n")
-	for _, heavy := range []string{"nats-server", "database/sql\n", "sqlite", "pgx", "fiber", "cel-go", "hookline/services", "internal/server"} {
+	for _, heavy := range []string{"nats-server", "database/sql\n", "sqlite", "pgx", "fiber", "cel-go", "hookline/services", "cmd/hookline/server"} {
 		assert.False(t, strings.Contains(string(out), heavy), heavy)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hookline/hookline/client"
-	"github.com/hookline/hookline/internal/server"
+	"github.com/hookline/hookline/cmd/hookline/server"
 )
 
 // startServer is servertest for the examples, which have no *testing.T.

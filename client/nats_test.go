@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/client"
-	"github.com/hookline/hookline/internal/server/servertest"
+	"github.com/hookline/hookline/cmd/hookline/server/servertest"
 )
 
 func TestABatchOverNATSIsAtomic(t *testing.T) {

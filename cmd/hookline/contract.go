@@ -11,9 +11,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/hookline/hookline/cmd/hookline/internal/probe"
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/printable"
-	"github.com/hookline/hookline/internal/probe"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/policy/contract"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"github.com/hookline/hookline/internal/demo"
-	"github.com/hookline/hookline/internal/server"
+	"github.com/hookline/hookline/cmd/hookline/internal/demo"
+	"github.com/hookline/hookline/cmd/hookline/server"
 	"github.com/hookline/hookline/policy"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/hookline/hookline/internal/server/servertest"
+	"github.com/hookline/hookline/cmd/hookline/server/servertest"
 )
 
 const patience = time.Minute

@@ -10,7 +10,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 
-	"github.com/hookline/hookline/internal/server"
+	"github.com/hookline/hookline/cmd/hookline/server"
 )
 
 type serveCmd struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/source"
+	"github.com/hookline/hookline/services/ingest/source"
 )
 
 func TestEventsComeFromTheTeamsOwnStream(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/certs/certstest"
-	"github.com/hookline/hookline/internal/console"
+	"github.com/hookline/hookline/services/query/console"
 )
 
 func withConsole(cfg *Config) {

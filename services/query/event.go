@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/publish"
 	"github.com/hookline/hookline/internal/views"
+	"github.com/hookline/hookline/services/query/publish"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker/brokertest"
-	"github.com/hookline/hookline/internal/publish"
 	"github.com/hookline/hookline/internal/views"
+	"github.com/hookline/hookline/services/query/publish"
 )
 
 // published returns all that the events' stream holds.

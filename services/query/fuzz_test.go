@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hookline/hookline/internal/publish"
+	"github.com/hookline/hookline/services/query/publish"
 )
 
 // Any body of any route is read, or refused in words that name no Go type. A payload comes out as it went in.

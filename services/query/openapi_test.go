@@ -15,7 +15,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hookline/hookline/internal/publish"
+	"github.com/hookline/hookline/services/query/publish"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/openapi.json")

@@ -24,10 +24,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/hookline/hookline/internal/broker"
-	"github.com/hookline/hookline/internal/publish"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/services/query/publish"
 )
 
 // Config is what the service needs. Version, Metrics, Ready and Log may be left out.

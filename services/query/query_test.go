@@ -17,10 +17,10 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker/brokertest"
-	"github.com/hookline/hookline/internal/publish"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/views/viewstest"
 	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/services/query/publish"
 )
 
 const (

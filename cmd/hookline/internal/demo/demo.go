@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/client"
-	"github.com/hookline/hookline/internal/server"
+	"github.com/hookline/hookline/cmd/hookline/server"
 )
 
 // Config is the demo's set-up.

@@ -9,7 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
-	"github.com/hookline/hookline/internal/server"
+	"github.com/hookline/hookline/cmd/hookline/server"
 )
 
 // Settings are the defaults, on free ports and a temporary directory, with receivers on loopback allowed.

@@ -10,17 +10,17 @@ import (
 
 	"github.com/hookline/hookline/internal/audit"
 	"github.com/hookline/hookline/internal/backup"
-	"github.com/hookline/hookline/internal/console"
 	"github.com/hookline/hookline/internal/datadir"
-	"github.com/hookline/hookline/internal/publish"
-	"github.com/hookline/hookline/internal/retention"
 	"github.com/hookline/hookline/internal/roles"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/services/dispatcher"
 	"github.com/hookline/hookline/services/ingest"
 	"github.com/hookline/hookline/services/notifier"
 	"github.com/hookline/hookline/services/projector"
+	"github.com/hookline/hookline/services/projector/retention"
 	"github.com/hookline/hookline/services/query"
+	"github.com/hookline/hookline/services/query/console"
+	"github.com/hookline/hookline/services/query/publish"
 )
 
 func (s *Server) addServices(ctx context.Context) error {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/roles"
-	"github.com/hookline/hookline/internal/source"
+	"github.com/hookline/hookline/services/ingest/source"
 )
 
 func (s *Server) addSources(ctx context.Context, log zerolog.Logger) error {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/hookline/hookline/cmd/hookline/server"
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/printable"
-	"github.com/hookline/hookline/internal/server"
 )
 
 // remindEvery is the number of lines after which the console's link has scrolled away.

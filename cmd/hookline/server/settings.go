@@ -12,9 +12,9 @@ import (
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/natsd"
-	"github.com/hookline/hookline/internal/source"
 	"github.com/hookline/hookline/internal/vault"
 	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/services/ingest/source"
 	"github.com/hookline/hookline/services/notifier"
 )
 

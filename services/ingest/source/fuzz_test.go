@@ -6,7 +6,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hookline/hookline/internal/source"
+	"github.com/hookline/hookline/services/ingest/source"
 )
 
 // A pattern that is accepted is one that NATS accepts.

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hookline/hookline/internal/probe"
+	"github.com/hookline/hookline/cmd/hookline/internal/probe"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
 )
