@@ -97,7 +97,7 @@ func TestAWaitingRetryKeepsItsTimeThroughKill9(t *testing.T) {
 	settled := s.Publish("a", "1")
 	s.AwaitLog(settled, events.Retrying, 1)
 
-	// The second is killed the moment that its failure is in the record, about when it moves to its lane.
+	// The second is killed the moment that its failure is in the record, about when it goes to the work queue.
 	_, js := s.Auditor()
 	record, err := js.Stream(t.Context(), events.LogStream)
 	require.NoError(t, err)

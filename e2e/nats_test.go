@@ -15,12 +15,12 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 )
 
-func TestLanesOnAStockNATSServer(t *testing.T) {
+func TestTheRetryPolicyIsTheConsumersOnAStockNATSServer(t *testing.T) {
 	t.Parallel()
 	n := harness.StartNATS(t, "")
 	s := harness.Start(t, harness.Flag("nats-url", n.URL))
 	_, js := harness.Connect(t, n.URL)
-	lanes := func() (all []jetstream.ConsumerConfig) {
+	timers := func() (all []jetstream.ConsumerConfig) {
 		stream, err := js.Stream(t.Context(), broker.RetryStream)
 		require.NoError(t, err)
 		for info := range stream.ListConsumers(t.Context()).Info() {
@@ -33,7 +33,7 @@ func TestLanesOnAStockNATSServer(t *testing.T) {
 	require.NoError(t, err)
 	s.AwaitLog("first", events.Retrying, 2)
 
-	all := lanes()
+	all := timers()
 	at := slices.IndexFunc(all, func(c jetstream.ConsumerConfig) bool { return len(c.BackOff) > 0 })
 	require.GreaterOrEqual(t, at, 0)
 	require.Equal(t, 4, all[at].MaxDeliver)
@@ -43,7 +43,7 @@ func TestLanesOnAStockNATSServer(t *testing.T) {
 	s.AwaitLog(s.Publish("a", "2"), events.Delivered, 2)
 	s.Must(204, "DELETE", hook.Path(), nil, nil)
 	s.AwaitLog("first", events.Cancelled, 2)
-	harness.Until(t, "empty lanes to be removed", func() bool { return len(lanes()) == 0 })
+	harness.Until(t, "empty timers to be removed", func() bool { return len(timers()) == 0 })
 
 	record, err := js.Stream(t.Context(), events.LogStream)
 	require.NoError(t, err)
@@ -81,7 +81,7 @@ func TestNATSUsersHaveNarrowRights(t *testing.T) {
 	require.ErrorIs(t, err, nats.ErrAuthorization)
 
 	publish := []string{
-		"hookline.log.default.delivery.requested", "hookline.dead.default.x", "hookline.retry.default.x.queue", "hookline.hint",
+		"hookline.log.default.delivery.requested", "hookline.dead.default.x", "hookline.retry.0.first.default.x", broker.PaceSubject,
 		"$JS.API.STREAM.MSG.DELETE.HOOKLINE_LOG", "$JS.API.STREAM.PURGE.HOOKLINE_LOG",
 		"$JS.API.STREAM.UPDATE.HOOKLINE_LOG", "$JS.API.STREAM.DELETE.HOOKLINE_LOG", "$JS.API.STREAM.CREATE.MINE",
 		"$JS.API.CONSUMER.DELETE.HOOKLINE_LOG.dispatcher", "$JS.API.CONSUMER.MSG.NEXT.HOOKLINE_LOG.dispatcher",

@@ -30,7 +30,7 @@ func streamsWith(t *testing.T, js jetstream.JetStream, text string) (names []str
 func TestRetentionRemovesEveryCopyAndSparesALogInProgress(t *testing.T) {
 	t.Parallel()
 	n := harness.StartNATS(t, "")
-	s := harness.Start(t, harness.Flag("nats-url", n.URL), harness.Flag("retention-interval", "500ms"), harness.Flag("dedupe-window", "1s"))
+	s := harness.Start(t, harness.Flag("nats-url", n.URL), harness.Flag("dedupe-window", "1s"))
 	_, js := harness.Connect(t, n.URL)
 	slow, _ := receive(t, s.Client, harness.Statuses(500, 200), object{"eventTypes": []string{"slow"}, "policy": waits("1h")})
 	receive(t, s.Client, harness.Statuses(500), object{"eventTypes": []string{"a"}, "policy": object{"schedule": []string{"100ms"}, "onExhausted": "deadLetter"}})
@@ -41,6 +41,8 @@ func TestRetentionRemovesEveryCopyAndSparesALogInProgress(t *testing.T) {
 	s.AwaitLog(log.EventID, events.Exhausted, 3)
 	require.Subset(t, streamsWith(t, js, "CANARY"), []string{events.EventsStream, events.LogStream, events.DeadStream})
 
+	// Only now, since the job trims published events as soon as their ids may be forgotten.
+	s.Restart(harness.Flag("retention-interval", "500ms"))
 	s.Must(http.StatusOK, "PUT", "/api/Setting/WebhookLogRetention", object{"value": "2s"}, nil)
 	harness.Until(t, "the canary to go", func() bool { return s.Count("") == 1 && len(streamsWith(t, js, "CANARY")) == 0 })
 	s.Must(http.StatusNotFound, "GET", "/api/WebhookLog/"+log.ID.String(), nil, nil)

@@ -15,11 +15,11 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/destination/httpsender"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/registry/registrytest"
-	"github.com/hookline/hookline/internal/sender"
 	"github.com/hookline/hookline/services/dispatcher"
 )
 
@@ -38,9 +38,9 @@ func TestTheDispatchersOwnRecordConforms(t *testing.T) {
 	e := r.exporter()
 	addresses, err := guard.New([]string{"127.0.0.0/8"})
 	require.NoError(t, err)
-	client := sender.New(sender.Config{Guard: addresses})
+	client := httpsender.New(httpsender.Config{Guard: addresses})
 	defer client.Close()
-	service, err := dispatcher.New(dispatcher.Config{Broker: r.Broker, Registry: e.Registry, Sender: client, UserAgent: "test", Metrics: metrics.New(), Log: zerolog.Nop()})
+	service, err := dispatcher.New(dispatcher.Config{Broker: r.Broker, Registry: e.Registry, Destination: client, Metrics: metrics.New(), Log: zerolog.Nop()})
 	require.NoError(t, err)
 	defer brokertest.Run(t, service.Run)()
 

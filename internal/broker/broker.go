@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
@@ -145,6 +146,16 @@ func (b *Broker) Record(ctx context.Context, facts ...events.Fact) error {
 	msgs, err := FactMsgs(facts...)
 	if err == nil {
 		_, err = b.Log.Write(ctx, msgs...)
+	}
+	return err
+}
+
+// PublishDeadLetter waits out failures, until ctx ends. A second letter for one log is dropped if it comes soon.
+func (b *Broker) PublishDeadLetter(ctx context.Context, webhook uuid.UUID, letter events.Fact) error {
+	msg, err := FactMsg(letter)
+	if err == nil {
+		msg.Subject, msg.Header = events.DeadSubject(letter.Scheme, webhook), nats.Header{jetstream.MsgIDHeader: {letter.Subject}}
+		_, err = b.Dead.WritePatiently(ctx, msg)
 	}
 	return err
 }

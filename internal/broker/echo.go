@@ -21,8 +21,8 @@ func (s *Stream) FollowOwn(ctx context.Context, after uint64, linger time.Durati
 		return s.Follow(ctx, Range{After: after, Linger: linger}, handle)
 	}
 	e := &echo{some: make(chan struct{}, 1)}
-	s.writer.echo.Store(e)
-	defer s.writer.echo.CompareAndSwap(e, nil)
+	s.writer.echoes.Store(e, nil)
+	defer s.writer.echoes.Delete(e)
 	for {
 		batch, gapEnd := e.take(after)
 		if len(batch) > 0 {

@@ -46,10 +46,11 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 	for again := false; ; again = true {
 		consumer, err := s.CreateOrUpdateConsumer(ctx, r.consumer())
 		if err == nil {
-			if err = s.followWith(ctx, consumer, &r, handle); !errors.Is(err, errInterrupted) {
+			err = s.followWith(ctx, consumer, &r, handle)
+			go s.discard(consumer) //nolint:gosec // The clean-up must outlive ctx.
+			if !errors.Is(err, errInterrupted) {
 				return err
 			}
-			go s.discard(consumer) //nolint:gosec // The clean-up must outlive ctx.
 			if found, err := s.passHidden(ctx, &r, handle); err != nil {
 				return err
 			} else if found {
@@ -109,7 +110,7 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 		return nil
 	}
 	reconnects := s.broker.Conn.Stats().Reconnects
-	consuming, err := consumer.Consume(in.add, append(s.PullOptions(), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+	consuming, err := consumer.Consume(in.add, append(s.pullOptions(), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
 		if errors.Is(err, jetstream.ErrNoHeartbeat) || errors.Is(err, nats.ErrNoResponders) {
 			signal(in.broken)
 		}
@@ -165,31 +166,22 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 	return errInterrupted
 }
 
-// PullOptions bound what a consumer of s reads ahead, and notice a lost server within two seconds.
-func (s *Stream) PullOptions() []jetstream.PullConsumeOpt {
+// pullOptions bound what a consumer of s reads ahead, and notice a lost server within two seconds.
+func (s *Stream) pullOptions() []jetstream.PullConsumeOpt {
 	return []jetstream.PullConsumeOpt{
-		jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, s.pullBytes()),
+		jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, s.PullBytes()),
 		jetstream.PullExpiry(5 * time.Second),
 		jetstream.PullHeartbeat(time.Second),
 	}
 }
 
-// FetchOptions bound the bytes of one fetch, where that is safe. A replicated consumer
-// reports the bound as reached ahead of its last messages, which the client then drops.
-func (s *Stream) FetchOptions() []jetstream.FetchOpt {
-	if s.broker.cfg.Replicas > 1 {
-		return nil
-	}
-	return []jetstream.FetchOpt{jetstream.FetchMaxBytes(s.pullBytes())}
-}
-
-// pullBytes bounds one pull. It has room for the largest message, which would otherwise never be delivered.
-func (s *Stream) pullBytes() int {
+// PullBytes bounds one pull. It has room for the largest message, which would otherwise never be delivered.
+func (s *Stream) PullBytes() int {
 	return max(maxBatchBytes, int(s.broker.Conn.MaxPayload())+factOverhead)
 }
 
 // nothingLeft reports whether r holds no message.
 func (s *Stream) nothingLeft(ctx context.Context, r Range) bool {
-	first, err := s.first(ctx, r)
+	first, err := s.First(ctx, r)
 	return first == nil && err == nil
 }

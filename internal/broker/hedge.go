@@ -48,6 +48,13 @@ func (s *Stream) Info(ctx context.Context, options ...jetstream.StreamInfoOpt) (
 	return hedge(ctx, s.broker, func(ctx context.Context) (*jetstream.StreamInfo, error) { return s.Stream.Info(ctx, options...) })
 }
 
+// GetMsg is JetStream's, hedged.
+func (s *Stream) GetMsg(ctx context.Context, sequence uint64, options ...jetstream.GetMsgOpt) (*jetstream.RawStreamMsg, error) {
+	return hedge(ctx, s.broker, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return s.Stream.GetMsg(ctx, sequence, options...)
+	})
+}
+
 // GetLastMsgForSubject is JetStream's, hedged.
 func (s *Stream) GetLastMsgForSubject(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
 	return hedge(ctx, s.broker, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {

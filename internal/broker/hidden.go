@@ -17,11 +17,11 @@ const maxHidden = 100
 func (s *Stream) passHidden(ctx context.Context, r *Range, handle func([]Message) error) (found bool, err error) {
 	var batch []Message
 	for s.public && len(batch) < maxHidden {
-		m, _ := s.first(ctx, *r) // After a failure, the next interruption looks again.
+		m, _ := s.First(ctx, *r) // After a failure, the next interruption looks again.
 		if m == nil || len(m.Data) > 0 || m.Header.Get("Status") == "" {
 			break
 		}
-		batch, r.After = append(batch, Message{Sequence: m.Sequence, Stored: m.Time, Subject: m.Subject, Header: m.Header}), m.Sequence
+		batch, r.After = append(batch, MessageOf(m)), m.Sequence
 	}
 	if len(batch) == 0 {
 		return false, nil
@@ -29,8 +29,8 @@ func (s *Stream) passHidden(ctx context.Context, r *Range, handle func([]Message
 	return true, handle(batch)
 }
 
-// first returns the first message of r, or nil if r holds none. It ignores r.Since.
-func (s *Stream) first(ctx context.Context, r Range) (first *jetstream.RawStreamMsg, err error) {
+// First returns the first message of r, or nil if r holds none. It ignores r.Since.
+func (s *Stream) First(ctx context.Context, r Range) (first *jetstream.RawStreamMsg, err error) {
 	subjects := r.Subjects
 	if len(subjects) == 0 {
 		subjects = []string{">"}

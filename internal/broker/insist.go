@@ -23,13 +23,17 @@ func Insist(ctx context.Context, log zerolog.Logger, step string, try func() err
 		case errors.Is(err, ErrClosed), errors.Is(err, nats.ErrConnectionClosed):
 			return fmt.Errorf("%s: %w", step, err)
 		}
-		// In an outage thousands of deliveries insist at once.
-		sampled := log.Sample(complaints)
-		sampled.Warn().Err(err).Msgf("could not %s; trying again", step)
+		Complain(log, step, err)
 		if err := Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
+}
+
+// Complain logs a step that failed and will be tried again, but only a few a second: in an outage thousands fail at once.
+func Complain(log zerolog.Logger, step string, err error) {
+	sampled := log.Sample(complaints)
+	sampled.Warn().Err(err).Msgf("could not %s; trying again", step)
 }
 
 var complaints = &zerolog.BurstSampler{Burst: 5, Period: 5 * time.Second}

@@ -53,10 +53,7 @@ func (in *intake) add(msg jetstream.Msg) {
 	if in.closed {
 		return
 	}
-	in.batch = append(in.batch, Message{
-		Sequence: meta.Sequence.Stream, Stored: meta.Timestamp,
-		Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data(),
-	})
+	in.batch = append(in.batch, Delivered(msg, meta))
 	in.bytes += len(msg.Data())
 	in.atEnd = in.atEnd || meta.NumPending == 0
 	if len(in.batch) == 1 {

@@ -18,6 +18,15 @@ const (
 	NotifierPosition = "position.notifier"
 )
 
+// IngestCheckpoint holds, among ingest's own notes, an [IngestBacklog].
+const IngestCheckpoint = "checkpoint.ingest"
+
+// IngestBacklog says how many events wait for fan-out: Waiting, and all that lie past Read.
+type IngestBacklog struct {
+	Read    uint64 `json:"read"`
+	Waiting uint64 `json:"waiting"`
+}
+
 // Position returns the last sequence that a reader has dealt with, and whether it has saved one.
 func (b *Broker) Position(ctx context.Context, reader string) (sequence uint64, found bool, err error) {
 	sequence, saved, err := b.position(ctx, reader)
@@ -25,30 +34,26 @@ func (b *Broker) Position(ctx context.Context, reader string) (sequence uint64, 
 }
 
 func (b *Broker) position(ctx context.Context, reader string) (sequence uint64, saved time.Time, err error) {
-	entry, err := hedge(ctx, b, func(ctx context.Context) (jetstream.KeyValueEntry, error) { return b.State.Get(ctx, reader) })
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return 0, saved, nil
-	}
-	if err == nil {
-		sequence, err = strconv.ParseUint(string(entry.Value()), 10, 64)
-	}
-	if err != nil {
-		return 0, saved, fmt.Errorf("read %s: %w", reader, err)
-	}
-	return sequence, entry.Created(), nil
+	note, err := Load[uint64](ctx, b, reader)
+	return note.Value, note.Saved, err
 }
 
-// Resume is [Broker.Position] for a reader of s that is about to go on. Without fsyncs
-// a power cut can take a stream's tail, whose sequences are then used again, so the
-// position is moved back to the last message that was there when it was saved.
+// Resume is [Broker.Position], and then [Stream.Rewind], for a reader of s that is about to go on.
 func (s *Stream) Resume(ctx context.Context, reader string) (sequence uint64, found bool, err error) {
 	sequence, saved, err := s.broker.position(ctx, reader)
 	if err != nil || saved.IsZero() {
 		return 0, false, err
 	}
+	sequence, err = s.Rewind(ctx, sequence, saved)
+	return sequence, err == nil, err
+}
+
+// Rewind moves a position back to the last message that was there when it was saved.
+// Without fsyncs a power cut can take a stream's tail, whose sequences are then used again.
+func (s *Stream) Rewind(ctx context.Context, sequence uint64, saved time.Time) (uint64, error) {
 	state, err := s.State(ctx)
 	if err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	// Replicas keep the tail, and their clocks differ.
 	for sequence = min(sequence, state.LastSeq); sequence > 0 && s.broker.cfg.Replicas <= 1; sequence-- {
@@ -57,10 +62,10 @@ func (s *Stream) Resume(ctx context.Context, reader string) (sequence uint64, fo
 			break
 		}
 		if err != nil {
-			return 0, false, fmt.Errorf("read %s: %w", s.name, err)
+			return 0, fmt.Errorf("read %s: %w", s.name, err)
 		}
 	}
-	return sequence, true, nil
+	return sequence, nil
 }
 
 // SavePosition costs an fsync, so busy readers call it a few times a second at most.

@@ -13,7 +13,7 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
-// The private streams and buckets, and the consumer that makes first attempts.
+// The private streams and buckets.
 const (
 	RetryStream    = "HOOKLINE_RETRY"
 	ProgressStream = "HOOKLINE_PROGRESS"
@@ -23,24 +23,20 @@ const (
 
 	// ConfigSubjectPrefix is followed by a key of ConfigBucket.
 	ConfigSubjectPrefix = "$KV." + ConfigBucket + "."
-	// RetryPrefix is followed by <scheme>.<webhook id>.<lane>.
+	// RetryPrefix is followed by the tokens that package workqueue describes.
 	RetryPrefix = "hookline.retry."
 	// ProgressPrefix is followed by a log's id.
 	ProgressPrefix = "hookline.progress."
-
-	// DispatcherConsumer is durable, on the record. The auditor's deny list names it.
-	DispatcherConsumer = "dispatcher"
 )
 
 func retryStreamConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:        RetryStream,
-		Description: "Deliveries that wait, in lanes",
+		Description: "The work queue: deliveries that wait",
 		Subjects:    []string{RetryPrefix + ">"},
-		// A message leaves when it is acknowledged, so what a subject holds is
-		// what its lane still owes, even if the lane's consumer is made anew.
-		Retention:          jetstream.WorkQueuePolicy,
-		MaxConsumers:       1_000_000,
+		// Under work-queue retention each consumer would be a Raft group, and its
+		// state could remove messages. Here only the dispatcher removes them.
+		Retention:          jetstream.LimitsPolicy,
 		Discard:            jetstream.DiscardNew,
 		Duplicates:         20 * time.Second,
 		AllowAtomicPublish: true,
@@ -50,7 +46,7 @@ func retryStreamConfig() jetstream.StreamConfig {
 func progressStreamConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:               ProgressStream,
-		Description:        "Attempt counts and due times of deliveries in lanes",
+		Description:        "The states of logs that have changed while in the work queue",
 		Subjects:           []string{ProgressPrefix + "*"},
 		MaxMsgsPerSubject:  1,
 		AllowMsgTTL:        true,

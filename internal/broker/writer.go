@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -112,8 +111,8 @@ type writerConfig struct {
 // so batches grow with load and an idle stream adds no delay.
 type writer struct {
 	writerConfig
-	// echo is nil unless somebody is in [Stream.FollowOwn].
-	echo atomic.Pointer[echo]
+	// echoes has an *echo as a key for each caller that is in [Stream.FollowOwn].
+	echoes sync.Map
 	// gathered is signalled once the queue is as long as gather wants it.
 	gathered chan struct{}
 	wake     chan struct{}
@@ -234,8 +233,10 @@ func (w *writer) commit(group []*write) int {
 		msgs = append(msgs, each.msgs...)
 	}
 	acks, err := w.publish(msgs)
-	if echo := w.echo.Load(); echo != nil && err == nil {
-		echo.add(msgs, acks)
+	for follower := range w.echoes.Range {
+		if e, ok := follower.(*echo); ok && err == nil {
+			e.add(msgs, acks)
+		}
 	}
 	for _, each := range group {
 		if each.err = err; err == nil {

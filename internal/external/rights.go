@@ -33,25 +33,24 @@ func Denied(err error) error {
 
 // needed returns one subject of each kind that the services use.
 func needed() (publish, subscribe []string) {
-	subscribe = []string{inboxPrefix + ".x.x", "hookline.hint", roles.YieldPrefix + roles.Dispatcher}
+	subscribe = []string{inboxPrefix + ".x.x", broker.PaceSubject, roles.YieldPrefix + roles.Dispatcher}
 	publish = []string{
 		events.PublishPrefix + "x.x", events.LogPrefix + "x.x.x", events.DeadPrefix + "x.x", broker.RetryPrefix + "x.x.x", broker.ProgressPrefix + "x",
-		"hookline.hint", roles.YieldPrefix + roles.Dispatcher, "$JS.API.INFO", "$JS.API.CONSUMER.LIST." + broker.RetryStream,
+		broker.PaceSubject, roles.YieldPrefix + roles.Dispatcher, "$JS.API.INFO",
+		"$JS.API.CONSUMER.NAMES." + broker.RetryStream, "$JS.API.CONSUMER.INFO." + broker.RetryStream + ".x", "$JS.API.STREAM.MSG.DELETE." + broker.RetryStream,
+		"$JS.API.STREAM.PURGE." + broker.ProgressStream, "$JS.API.STREAM.MSG.GET." + broker.ProgressStream,
 	}
 	for _, bucket := range []string{broker.ConfigBucket, broker.StateBucket, broker.LeaseBucket} {
 		publish = append(publish, "$KV."+bucket+".x")
 	}
 	for _, stream := range []string{events.EventsStream, events.LogStream, events.DeadStream, broker.RetryStream} {
 		for _, form := range []string{
-			"STREAM.INFO.%s", "STREAM.UPDATE.%s", "CONSUMER.CREATE.%s.x", "CONSUMER.DELETE.%s.x", "CONSUMER.MSG.NEXT.%s.x",
+			"STREAM.INFO.%s", "STREAM.UPDATE.%s", "STREAM.PURGE.%s", "STREAM.MSG.GET.%s", "CONSUMER.CREATE.%s.x", "CONSUMER.DELETE.%s.x", "CONSUMER.MSG.NEXT.%s.x",
 		} {
 			publish = append(publish, "$JS.API."+fmt.Sprintf(form, stream))
 		}
-		if stream != broker.RetryStream {
-			publish = append(publish, "$JS.API.STREAM.PURGE."+stream, "$JS.API.STREAM.MSG.GET."+stream)
-		}
 	}
-	return append(publish, "$JS.ACK."+events.LogStream+".x.1.1.1.1.1", "$JS.ACK."+broker.RetryStream+".x.1.1.1.1.1"), subscribe
+	return append(publish, "$JS.ACK."+broker.RetryStream+".x.1.1.1.1.1"), subscribe
 }
 
 // checkRights asks rather than tries, because a purge cannot be tried.

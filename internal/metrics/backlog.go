@@ -2,15 +2,14 @@ package metrics
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/workqueue"
 )
 
 const (
@@ -21,7 +20,7 @@ const (
 
 var (
 	backlogDesc = prometheus.NewDesc("hookline_backlog",
-		"Work that waits, in all copies: events not yet fanned out, first attempts not yet ended or moved, and deliveries in lanes.", []string{"stage"}, nil)
+		"Work that waits, in all copies: events not yet fanned out, first attempts not yet ended or queued, and deliveries in the work queue (lanes).", []string{"stage"}, nil)
 	lagDesc = prometheus.NewDesc("hookline_projector_lag", "Facts in the record that the views do not show yet.", nil, nil)
 )
 
@@ -60,7 +59,7 @@ func (c *backlog) Collect(to chan<- prometheus.Metric) {
 		}
 		add(c.events, backlogDesc, "events")
 		add(c.firstAttempts, backlogDesc, "first_attempts")
-		add(c.lanes, backlogDesc, "lanes")
+		add(c.queued, backlogDesc, "lanes")
 		if c.projected != nil {
 			add(c.lag, lagDesc)
 		}
@@ -72,34 +71,34 @@ func (c *backlog) Collect(to chan<- prometheus.Metric) {
 }
 
 func (c *backlog) events(ctx context.Context) (uint64, error) {
-	position, _, err := c.broker.Position(ctx, broker.IngestPosition)
+	ingest, err := broker.Load[broker.IngestBacklog](ctx, c.broker, broker.IngestCheckpoint)
+	if err == nil && ingest.Revision == 0 {
+		ingest.Value.Read, _, err = c.broker.Position(ctx, broker.IngestPosition)
+	}
 	if err != nil {
 		return 0, err
 	}
-	return after(ctx, c.broker.Events, position)
+	unread, err := after(ctx, c.broker.Events, ingest.Value.Read)
+	return ingest.Value.Waiting + unread, err
 }
 
+// firstAttempts counts the requests that the dispatcher holds in memory, or has not read.
 func (c *backlog) firstAttempts(ctx context.Context) (uint64, error) {
-	consumer, err := c.broker.Log.Consumer(ctx, broker.DispatcherConsumer)
-	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		return c.requests(ctx)
-	} else if err != nil {
+	readings, err := workqueue.Readings(ctx, c.broker)
+	if err != nil {
 		return 0, err
 	}
-	info := consumer.CachedInfo()
-	return info.NumPending + uint64(info.NumAckPending), nil //nolint:gosec // A count.
-}
-
-// requests counts what waits for a dispatcher that has never run.
-func (c *backlog) requests(ctx context.Context) (total uint64, err error) {
-	counts, err := c.broker.Log.Subjects(ctx, events.LogSubject("*", events.TypeDeliveryRequested))
-	for _, count := range counts {
-		total += count
+	read, held := readings[0].Read, uint64(0)
+	for _, reading := range readings {
+		read, held = min(read, reading.Read), held+uint64(len(reading.Held))
 	}
-	return total, err
+	unread, err := c.broker.Log.Count(ctx, broker.Range{After: read, Subjects: []string{
+		events.LogSubject("*", events.TypeDeliveryRequested), events.LogSubject("*", events.TypeDeliveryRetryRequested),
+	}})
+	return held + unread, err
 }
 
-func (c *backlog) lanes(ctx context.Context) (uint64, error) {
+func (c *backlog) queued(ctx context.Context) (uint64, error) {
 	state, err := c.broker.Retry.State(ctx)
 	return state.Msgs, err
 }

@@ -23,6 +23,7 @@ type Metrics struct {
 	InFlight        prometheus.Gauge
 	Finished        *prometheus.CounterVec
 	RoleActive      *prometheus.GaugeVec
+	PartitionsOwned prometheus.Gauge
 }
 
 // New returns metrics at zero, beside the Go runtime's and the process's.
@@ -58,6 +59,8 @@ func New() *Metrics {
 			"status", "delivered", "failed", "exhausted", "skipped", "cancelled"),
 		RoleActive: auto.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "hookline_role_active", Help: "1 while this copy does a role's work, and 0 while it stands by."}, []string{"role"}),
+		PartitionsOwned: auto.NewGauge(prometheus.GaugeOpts{
+			Name: "hookline_partitions_owned", Help: "Partitions of the webhooks that this copy dispatches."}),
 	}
 }
 

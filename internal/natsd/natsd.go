@@ -6,7 +6,10 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -157,6 +160,25 @@ func options(cfg Config, servicesPassword string) (*server.Options, error) {
 		opts.Port = server.RANDOM_PORT
 	}
 	return opts, nil
+}
+
+// SyncStreams makes the streams' definitions durable. Unless it syncs always, the server
+// leaves that to the system, and a power cut could lose a whole stream with its definition.
+func (s *Server) SyncStreams() error {
+	store := os.DirFS(s.cfg.Dir)
+	files, _ := fs.Glob(store, "jetstream/"+servicesAccount+"/streams/*/meta.*") // The pattern is well formed.
+	for _, meta := range files {
+		for _, name := range []string{meta, filepath.Dir(meta)} {
+			file, err := os.Open(filepath.Join(s.cfg.Dir, name)) //nolint:gosec // The server's own.
+			if err == nil {
+				err = errors.Join(file.Sync(), file.Close())
+			}
+			if err != nil {
+				return fmt.Errorf("sync the streams' definitions: %w", err)
+			}
+		}
+	}
+	return nil
 }
 
 // ClientOptions connect the services, without a socket.

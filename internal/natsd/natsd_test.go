@@ -81,7 +81,7 @@ func TestTheAuditorReadsTheRecordAndChangesNothing(t *testing.T) {
 	require.Equal(t, fact.NATSSubject(), m.Subject())
 	require.NoError(t, m.DoubleAck(t.Context()))
 
-	const dispatcher = events.LogStream + "." + broker.DispatcherConsumer
+	const dispatcher = events.LogStream + ".dispatcher"
 	requireDenied(t, js.Conn(), []string{
 		fact.NATSSubject(), "hookline.publish.default.a",
 		"$JS.API.STREAM.PURGE.HOOKLINE_LOG", "$JS.API.STREAM.UPDATE.HOOKLINE_LOG", "$JS.API.STREAM.DELETE.HOOKLINE_LOG",

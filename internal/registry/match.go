@@ -101,25 +101,44 @@ func (p Place) precedes(w *Webhook) bool {
 	return p.Position <= w.afterEvent && p.Stored.Sub(w.CreatedDate) < 5*time.Second
 }
 
-// Match returns the webhooks that want an event, whatever their status. If none does, it says why.
+// Matching finds the webhooks that want an event, whatever their status. It goes one webhook at a time, since each filter may take long.
+type Matching struct {
+	// Candidates are the webhooks still to be tried, by id.
+	Candidates []*Webhook
+	// WhyNone says why no webhook wants the event, if none does.
+	WhyNone string
+
+	event *filter.Event
+}
+
+// Matching begins with the webhooks that are older than the event and whose eventTypes cover it.
+func (r *Registry) Matching(scheme string, at Place, event *filter.Event) *Matching {
+	return &Matching{slices.DeleteFunc(r.subscribers(scheme, event.Type), at.precedes), "no webhook wants events of this type", event}
+}
+
+// Next takes the first candidate, and reports whether its filter passes the event.
+func (m *Matching) Next() (w *Webhook, passes bool) {
+	if w, m.Candidates = m.Candidates[0], m.Candidates[1:]; w.filter == nil {
+		return w, true
+	}
+	passes, err := w.filter.Match(m.event)
+	if err != nil {
+		m.WhyNone = fmt.Sprintf("the filter of webhook %s could not be evaluated: %.200s", w.ID, err)
+	} else if !passes {
+		m.WhyNone = fmt.Sprintf("the filter of webhook %s did not match", w.ID)
+	}
+	return w, passes
+}
+
+// Match runs a [Matching] to its end.
 func (r *Registry) Match(scheme string, at Place, event *filter.Event) (hooks []*Webhook, whyNone string) {
-	whyNone = "no webhook wants events of this type"
-	hooks = slices.DeleteFunc(r.subscribers(scheme, event.Type), func(w *Webhook) bool {
-		if at.precedes(w) {
-			return true
+	m := r.Matching(scheme, at, event)
+	for len(m.Candidates) > 0 {
+		if hook, passes := m.Next(); passes {
+			hooks = append(hooks, hook)
 		}
-		if w.filter == nil {
-			return false
-		}
-		passes, err := w.filter.Match(event)
-		if err != nil {
-			whyNone = fmt.Sprintf("the filter of webhook %s could not be evaluated: %.200s", w.ID, err)
-		} else if !passes {
-			whyNone = fmt.Sprintf("the filter of webhook %s did not match", w.ID)
-		}
-		return !passes
-	})
-	return hooks, whyNone
+	}
+	return hooks, m.WhyNone
 }
 
 // subscribers returns, by id, the webhooks whose eventTypes cover a type.

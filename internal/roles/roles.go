@@ -1,9 +1,8 @@
-// Package roles runs the work that one copy does at a time, and lets a backup borrow a role to keep that work still.
+// Package roles runs the work that one copy does at a time, and lets others borrow a role to keep that work still.
 package roles
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -33,13 +32,6 @@ const (
 	// patience is how long work stays still after its borrower was killed.
 	patience = 2 * time.Second
 )
-
-// ErrBorrowed is the cause of work's context ending for a borrower, who waits
-// for it. Work that may take long to drain should give up after [DrainTime].
-var ErrBorrowed = errors.New("the role is borrowed")
-
-// DrainTime keeps one hung receiver from holding up a backup, and all deliveries with it.
-const DrainTime = 5 * time.Second
 
 // Roles is safe for concurrent use.
 type Roles struct {
@@ -108,7 +100,7 @@ func (r *Roles) start(ctx context.Context, role string, work func(context.Contex
 	turn := r.turns[role]
 	r.mu.Unlock()
 
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := context.WithCancel(ctx)
 	var leading sync.WaitGroup
 	leading.Go(func() {
 		select {
@@ -119,7 +111,7 @@ func (r *Roles) start(ctx context.Context, role string, work func(context.Contex
 		}
 	})
 	return func() {
-		cancel(ErrBorrowed)
+		cancel()
 		leading.Wait()
 	}
 }

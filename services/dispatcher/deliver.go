@@ -1,169 +1,174 @@
 package dispatcher
 
 import (
-	"errors"
-	"slices"
+	"math/rand/v2"
 	"time"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/delivery"
+	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/workqueue"
 	"github.com/hookline/hookline/policy"
 )
 
-// holdLimit is the longest wait that is spent in memory. A nak could not meet a shorter one.
-const holdLimit = nakInterval + 20*time.Millisecond
-
-var errNoPolicy = errors.New("the log's policy is not in the registry")
-
-// prepare finds out what is known of a job's log, and queues the job for a slot if an attempt is due.
-func (j *job) prepare() {
-	r := j.run
-	r.ledger.take(j.log)
-	err := broker.Insist(r.taking, r.Log, "read a delivery's progress", func() error { return r.ledger.load(r.taking, j.logID, j.log) })
-	next := j.drop
-	if err == nil {
-		_, next = j.check()
-	}
-	due := j.log.Due
-	j.log.turn.Unlock()
-	if next != nil {
-		next()
+// deliver steps a job until it has to wait, or has ended. Without a slot it sends nothing.
+//
+// Whatever it writes is tried again until the run is cut off. It then simply returns, as a crash would.
+func (r *run) deliver(j *job, s *slot) {
+	j.log.Lock()
+	defer j.log.Unlock()
+	if r.loadState(j) != nil {
 		return
 	}
-	if j.manual == nil {
-		time.Sleep(time.Until(due))
+	if wait := time.Until(j.log.state.Due); s == nil && wait <= workqueue.ShortestSleep {
+		time.Sleep(wait)
 	}
-	if j.lane != nil {
-		r.backlog.admit(j)
+	in, hook := r.input(j)
+	in.Slot = s != nil
+	state, commands := delivery.Step(j.log.state, in, time.Now())
+
+	if commands[0].Action == delivery.Send {
+		attempt, outcome := r.send(j, state, hook, in.Policy)
+		if action := in.Policy.ActionFor(outcome.Outcome); action == policy.Disable {
+			defer r.freeSlot(s, &outcome, false) // Or the next job would start before the webhook is disabled.
+		} else {
+			r.freeSlot(s, &outcome, action == policy.Acknowledge)
+		}
+		if r.working.Err() != nil {
+			return // The request was cut off by us, which says nothing of the receiver.
+		}
+		in, _ = r.input(j)
+		in.Result = &delivery.Result{Attempt: attempt, Outcome: outcome.Outcome, Draw: rand.Float64(), Run: r.id} //nolint:gosec // Jitter guards no secret.
+		state, commands = delivery.Step(state, in, time.Now())
+	} else if s != nil {
+		r.freeSlot(s, nil, false)
 	}
-	j.endpoint.enqueue(j)
+
+	j.log.state, j.State = state, state
+	for _, command := range commands {
+		if r.carryOut(j, command, hook, in.Result != nil) != nil {
+			return
+		}
+	}
 }
 
-// work runs once the job has a slot, or its webhook takes no more requests. It calls freeSlot exactly once.
-func (j *job) work(freeSlot func(*sent)) {
-	j.run.ledger.take(j.log)
-	hook, next := j.check()
+// loadState brings the log's state up to date with the job's message, and with what was saved after that was written.
+func (r *run) loadState(j *job) error {
+	j.log.state = j.log.state.Merge(j.State)
+	// A timer meets each retry first to put it to sleep. Only a manual success can be
+	// newer than the message then, and that can wait unless it frees other jobs.
+	if hook := r.webhookOf(j.Delivery); j.log.loaded || (time.Until(j.State.Due) > workqueue.ShortestSleep && j.Asleep() && !closed(hook) && !hook.Ordered) {
+		return nil
+	}
+	return broker.Insist(r.working, r.Log, "read a log's state", func() error {
+		saved, kept, err := r.queue.Load(r.working, j.LogID)
+		j.log.state, j.log.kept, j.log.loaded = j.log.state.Merge(saved), kept, err == nil
+		return err
+	})
+}
+
+// webhookOf returns a delivery's webhook as it stands now, or nil if it has been deleted. Another may have its id since.
+func (r *run) webhookOf(d *delivery.Delivery) *registry.Webhook {
+	hook, ok := r.Registry.Webhook(d.Scheme, d.Request.Webhook.ID)
+	if !ok || !hook.CreatedDate.Equal(d.Request.WebhookCreatedDate) {
+		return nil
+	}
+	return hook
+}
+
+func (r *run) input(j *job) (delivery.Input, *registry.Webhook) {
+	in, hook := delivery.Input{Delivery: j.Delivery}, r.webhookOf(j.Delivery)
 	switch {
-	case next != nil:
-		freeSlot(nil)
-	case hook.Status == events.Paused || (j.manual == nil && !j.log.isDue()):
-		freeSlot(nil)
-		next = j.prepare // It changed while the job waited for its turn.
-	default:
-		next = j.attempt(hook, freeSlot)
-	}
-	j.log.turn.Unlock()
-	next()
-}
-
-// check deals with a job that should send nothing now, and returns the way to end
-// it. If an attempt is due, end is nil and hook is not. The caller has the log's turn.
-func (j *job) check() (hook *registry.Webhook, end func()) {
-	if hook = j.webhook(); hook == nil {
-		// The webhook may be so new that it has not reached this process.
-		if j.run.Registry.Sync(j.run.working) != nil {
-			return nil, j.drop
-		}
-		hook = j.webhook()
-	}
-	if j.manual != nil {
-		return hook, j.withoutManualAttempt(hook)
-	}
-	return hook, j.withoutAttempt(hook)
-}
-
-func (j *job) withoutAttempt(hook *registry.Webhook) (end func()) {
-	rules, err := j.policy()
-	switch last := j.run.ledger.tail.last[j.logID]; {
-	case err != nil:
-		return j.drop
-	case j.log.Ended:
-		return j.settle()
-	case last != nil:
-		return j.conclude(rules, last, nil)
 	case hook == nil:
-		return j.finish(rules, j.ending(events.Cancelled, "the webhook was deleted"), nil)
+		in.Webhook = delivery.Deleted
+		// A request that came after its scheme's deletion is cancelled, or the views would show it as pending.
+		if scheme, ok := r.Registry.Scheme(j.Scheme); scheme.CreatedDate.After(j.Request.WebhookCreatedDate) || (!ok && j.InQueue()) {
+			in.Webhook = delivery.SchemeDeleted
+		}
 	case hook.Status == events.Disabled:
-		return j.finish(rules, j.ending(events.Skipped, "the webhook is disabled"), nil)
-	case time.Until(j.log.Due) > holdLimit:
-		return j.park()
-	case rules.WindowClosed(j.log.history(), time.Now()):
-		return j.finish(rules, j.ending(events.Exhausted, "the policy's window closed before the next attempt could start"), nil)
+		in.Webhook = delivery.Disabled
+	case hook.Status == events.Paused:
+		in.Webhook = delivery.Paused
+	}
+	// Only a power cut or a restore can leave the registry without a log's policy.
+	if in.Policy, _ = r.Registry.Policy(j.Request.PolicyRevision); in.Policy == nil {
+		if in.Policy = new(policy.Default()); hook != nil {
+			in.Policy = &hook.Policy
+		}
+	}
+	return in, hook
+}
+
+func (r *run) send(j *job, state delivery.State, hook *registry.Webhook, rules *policy.Policy) (events.Attempt, destination.Outcome) {
+	began := time.Now()
+	attempt := events.Attempt{ID: events.NewID(), Number: state.Attempts + 1, Trigger: events.Automatic, URL: hook.URL, CreatedDate: events.Instant(began)}
+	kind, since := "first", j.Requested
+	if j.Manual != nil {
+		kind, attempt.Trigger = "manual", events.Manual
+	} else if state.Automatic > 0 {
+		kind, since = "retry", state.Due
+	}
+	r.Metrics.AttemptDelay.WithLabelValues(kind).Observe(began.Sub(since).Seconds())
+	r.Metrics.InFlight.Inc()
+	defer r.Metrics.InFlight.Dec()
+
+	outcome := r.Destination.Deliver(r.working, destination.Message{Delivery: j.Delivery, Attempt: attempt, Webhook: hook, Policy: rules})
+	attempt.DurationMs = float64(time.Since(began).Microseconds()) / 1000
+	if attempt.ReasonPhrase, attempt.Response = outcome.ReasonPhrase, outcome.Response; outcome.StatusCode != 0 {
+		attempt.StatusCode = new(outcome.StatusCode)
+	}
+	return attempt, outcome
+}
+
+func (r *run) carryOut(j *job, command delivery.Command, hook *registry.Webhook, attempted bool) error {
+	release := func() { r.locked(func() { r.release(j) }) }
+	switch command.Action {
+	case delivery.Record:
+		return r.record(j, hook, command.Facts)
+	case delivery.DeadLetter:
+		return r.Broker.PublishDeadLetter(r.working, j.Key.ID, command.Facts[0])
+	case delivery.Queue:
+		line := workqueue.Retry
+		if j.Manual != nil {
+			line = workqueue.Manual
+		}
+		r.locked(func() { r.join(j, line) })
+	case delivery.Sleep:
+		if attempted && j.Asleep() { // It keeps its message, which cannot hold the new state.
+			if err := r.saveState(j, workqueue.WhileQueued); err != nil {
+				return err
+			}
+		}
+		r.queue.Sleep(j.Item, j.Request.PolicyRevision, release)
+	case delivery.Finish:
+		if err := r.leaveState(j, hook, attempted); err != nil {
+			return err
+		}
+		r.queue.Finish(j.Item)
+		release()
 	}
 	return nil
 }
 
-func (j *job) withoutManualAttempt(hook *registry.Webhook) (end func()) {
-	if j.run.ledger.tail.answered[j.fact.ID] || slices.Contains(j.log.answered, j.fact.ID) {
-		return j.settleManual()
+// leaveState saves what a job that has ended must tell the log's other jobs.
+func (r *run) leaveState(j *job, hook *registry.Webhook, attempted bool) error {
+	queued := j.log.kept == workqueue.WhileQueued
+	switch {
+	case j.Manual == nil && queued, j.Manual != nil && attempted && !queued && !j.Manual.Status.InProgress():
+		return r.saveState(j, workqueue.Briefly)
+	case j.Manual == nil || !attempted:
+		return nil
 	}
-	if hook == nil || hook.Status == events.Disabled {
-		j.run.Log.Info().Stringer("log", j.logID).Msg("dropped a manual retry: its webhook has been deleted or disabled since")
-		return j.ack
+	err := r.saveState(j, workqueue.WhileQueued)
+	if j.State.Ended && ordered(hook) {
+		r.queue.WakeAll(j.Key) // Its retry need not sleep on, and hold up the rest.
 	}
-	if _, err := j.policy(); err != nil {
-		return j.drop
-	}
-	return nil
+	return err
 }
 
-// policy returns the policy under which the job's log began.
-func (j *job) policy() (*policy.Policy, error) { return j.run.policy(j.request.PolicyRevision) }
-
-func (r *run) policy(revision string) (*policy.Policy, error) {
-	if rules, ok := r.Registry.Policy(revision); ok {
-		return rules, nil
-	}
-	if err := r.Registry.Sync(r.working); err != nil {
-		return nil, err
-	}
-	rules, ok := r.Registry.Policy(revision)
-	if !ok {
-		r.Log.Error().Err(errNoPolicy).Str("revision", revision).Msg("cannot deliver")
-		return nil, errNoPolicy
-	}
-	return rules, nil
-}
-
-// park leaves the job's message to wait in a lane until its next attempt is due.
-func (j *job) park() (end func()) {
-	known := j.log.progress
-	if j.lane == nil || !j.lane.holdsRetries() {
-		return func() { j.run.mover.move(j, retryLane(j.request.PolicyRevision), known) }
-	}
-	// After the first attempt alone, the message's own header says it all.
-	if known != j.log.stored && (j.lane.isOrdered() || known.Attempts > 1) {
-		if j.run.ledger.save(j.run.working, j.logID, j.log, "") != nil {
-			return j.drop
-		}
-	}
-	return func() { j.run.naks.add(j, known) }
-}
-
-// settle closes the account of a log that has ended.
-func (j *job) settle() (end func()) {
-	j.log.Ended = true
-	// An ordered lane and a retry lane can hold a second message for the log, after a crash.
-	if j.log.isStored() || (j.lane != nil && j.lane.holdsRetries() && j.log.Attempts > 0) {
-		if j.run.ledger.save(j.run.working, j.logID, j.log, endedTTL) != nil {
-			return j.drop
-		}
-	}
-	return j.ack
-}
-
-// settleManual leaves word of a manual attempt for the log's next one, of either kind.
-func (j *job) settleManual() (end func()) {
-	ttl := endedTTL
-	if j.manual.Status.InProgress() || j.log.open {
-		ttl = openTTL
-	}
-	if j.run.ledger.save(j.run.working, j.logID, j.log, ttl) != nil {
-		return j.drop
-	}
-	if j.log.Ended && j.manual.Status.InProgress() {
-		j.endpoint.unblockOrdered()
-	}
-	return j.ack
+func (r *run) saveState(j *job, keep workqueue.Keep) error {
+	j.log.kept = keep
+	return r.queue.Save(j.LogID, j.State, keep)
 }

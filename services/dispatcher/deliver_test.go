@@ -1,10 +1,11 @@
 package dispatcher
 
 import (
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
@@ -15,16 +16,17 @@ import (
 func TestAManualSuccessIsRememberedForAsLongAsTheRetrySleeps(t *testing.T) {
 	r := newRig(t, time.Hour)
 	log := r.newLog()
-	r.putInLane(r.retryLane(), log, progress{Attempts: 1, Automatic: 1, Due: events.Now().Add(time.Hour)})
+	r.record(log, r.attempted(log, 1, 500, events.Now().Add(time.Hour)))
 	r.start()
-	r.awaitAsleep(r.retryLane())
+	r.awaitAsleep()
 
 	for i, status := range []events.Status{events.Retrying, events.Delivered} {
-		r.record(events.New(log.Scheme, log.Subject, &events.DeliveryRetryRequested{Request: r.hook.Request("event", "a", "1"), Attempts: 1 + i, Status: status}))
-		require.Eventually(t, func() bool { return int(r.requests.Load()) > i && r.sharedIsIdle() }, patient, often)
+		r.record(r.retryOf(log, 1+i, status))
+		r.awaitQueued(1)
+		require.EqualValues(t, 1+i, r.requests.Load())
 		entry, err := r.Broker.Progress.GetLastMsgForSubject(t.Context(), broker.ProgressPrefix+log.Subject)
 		require.NoError(t, err)
-		require.Equal(t, openTTL, entry.Header.Get(jetstream.MsgTTLHeader), "after a retry of a log that was %s", status)
+		require.Equal(t, "9600h", entry.Header.Get("Nats-TTL"), "after a retry of a log that was %s", status)
 	}
 }
 
@@ -36,15 +38,63 @@ func TestADeletedSchemesDeliveriesLeaveNothingToALaterOneWithItsID(t *testing.T)
 	}
 	create()
 	var err error
-
 	r.hook, err = r.Registry.CreateWebhook(t.Context(), registry.AdminActor, "acme", events.NewID(), r.hook.Draft())
 	require.NoError(t, err)
 	log := r.newLog()
-	r.putInLane(queueLane, log, progress{})
+	r.record(log)
 	require.NoError(t, r.Registry.DeleteScheme(t.Context(), registry.AdminActor, "acme"))
 	create()
 
 	r.start()
 	r.awaitIdle()
 	require.Empty(t, r.story(log))
+}
+
+func TestABacklogHoldsFewLargePayloadsInMemoryAndStillSendsThemAll(t *testing.T) {
+	r := newRig(t)
+	const count, size = 48, 1 << 20
+	for range count {
+		r.record(logOf(r.hook, strings.Repeat("1", size)))
+	}
+	r.gate.Lock()
+	open := sync.OnceFunc(r.gate.Unlock)
+	defer open()
+	r.start()
+	require.Eventually(t, func() bool { return r.arrived.Load() >= webhookBytes/size/2 }, patient, often)
+	require.Never(t, func() bool { return r.arrived.Load() > webhookBytes/size }, time.Second, often)
+	open()
+	r.awaitIdle()
+	require.EqualValues(t, count, r.requests.Load())
+}
+
+func TestBacklogsHaveNoConsumers(t *testing.T) {
+	r := newRig(t)
+	r.start()
+	r.awaitIdle()
+	var hooks []*registry.Webhook
+	var logs []events.Fact
+	for range 100 {
+		hooks = append(hooks, r.another(func(d *registry.Draft) { d.Status, d.Ordered = events.Paused, true }))
+		logs = append(logs, logOf(hooks[len(hooks)-1], "1"), logOf(hooks[len(hooks)-1], "2"))
+	}
+	r.record(logs...)
+	r.awaitQueued(len(logs))
+	require.Empty(t, r.timers())
+	for _, r.hook = range hooks {
+		r.setStatus(events.Active)
+	}
+	r.awaitIdle()
+	require.EqualValues(t, len(logs), r.requests.Load())
+}
+
+func TestAHealthyOrderedWebhookNeedsNoWorkQueue(t *testing.T) {
+	r := newRig(t)
+	r.change(func(d *registry.Draft) { d.Ordered = true })
+	r.start()
+	r.awaitIdle()
+	r.record(r.newLog())
+	r.awaitIdle()
+	state, err := r.Broker.Retry.State(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []uint64{1, 0}, []uint64{uint64(r.requests.Load()), state.LastSeq})
 }

@@ -1,9 +1,11 @@
-// Package dispatcher signs and sends deliveries, records each attempt, and
-// leaves the waiting between attempts to JetStream.
+// Package dispatcher takes requests from the record, and runs [delivery.Step] for
+// each against the work queue and a destination. docs/architecture.md follows one delivery through these files:
 //
-// One shared consumer makes first attempts and never waits on a receiver. What
-// fails or finds no free slot moves to one of its webhook's lanes: a consumer of
-// its own, on the stream HOOKLINE_RETRY. docs/architecture.md has the picture.
+//	intake.go    a job comes from the record, a timer or a backlog, and joins its webhook's line
+//	turns.go     webhooks whose limits (limits.go) allow a request take turns to start one
+//	deliver.go   the job is stepped: sent, recorded, and then finished or put to sleep
+//	backlog.go   jobs that cannot start soon go to the work queue, and are read back later
+//	recover.go   checkpoints, and the replay that follows a crash
 package dispatcher
 
 import (
@@ -14,158 +16,189 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/metrics"
+	"github.com/hookline/hookline/internal/recent"
 	"github.com/hookline/hookline/internal/registry"
-	"github.com/hookline/hookline/internal/roles"
-	"github.com/hookline/hookline/internal/sender"
-	"github.com/hookline/hookline/internal/tracing"
+	"github.com/hookline/hookline/internal/workqueue"
 )
 
-// recordGrace is how long a shutdown waits for NATS once the last receiver has answered.
-const recordGrace = 10 * time.Second
+const (
+	tickInterval = 50 * time.Millisecond
+	// stopGrace is how long a shutdown waits for NATS once the last receiver has answered.
+	stopGrace = 10 * time.Second
+)
 
 // Config is what the dispatcher needs.
 type Config struct {
-	Broker   *broker.Broker
-	Registry *registry.Registry
-	Sender   *sender.Sender
-	// Tracer may be nil.
-	Tracer *tracing.Tracer
-	// UserAgent is sent unless a webhook sets its own.
-	UserAgent string
-	Metrics   *metrics.Metrics
-	Log       zerolog.Logger
+	Broker      *broker.Broker
+	Registry    *registry.Registry
+	Destination destination.Destination
+	// PauseRetention keeps the record from being purged until resume is called. It is nil where nothing purges.
+	PauseRetention func(ctx context.Context, lost func(error)) (resume func(), err error)
+	Metrics        *metrics.Metrics
+	Log            zerolog.Logger
 }
 
-// Dispatcher is the service. One copy may run at a time, which is what keeps
-// order, concurrency and rate limits exact.
+// Dispatcher is the service. One copy runs at a time and owns every partition,
+// which is what keeps order, concurrency and rate limits exact.
 type Dispatcher struct{ cfg Config }
 
 // New validates cfg.
 func New(cfg Config) (*Dispatcher, error) {
-	if cfg.Broker == nil || cfg.Registry == nil || cfg.Sender == nil || cfg.Metrics == nil {
-		return nil, errors.New("the dispatcher needs a broker, a registry, a sender and metrics")
+	if cfg.Broker == nil || cfg.Registry == nil || cfg.Destination == nil || cfg.Metrics == nil {
+		return nil, errors.New("the dispatcher needs a broker, a registry, a destination and metrics")
 	}
 	return &Dispatcher{cfg}, nil
 }
 
-// run is the state of one call of Run. All of it can be lost: the streams hold what is owed.
+// run is the state of one call of Run. All of it can be lost: the record says what is owed.
 type run struct {
 	Config
-	id string
+	id    string
+	queue *workqueue.Queue
 	// taking ends when no more work should be begun, and working when what has begun must be dropped.
 	taking, working context.Context //nolint:containedctx // They are the run's lifetime.
-	// pullers counts the goroutines that take work, and jobs the work that they have taken.
-	pullers, jobs sync.WaitGroup
+	// work counts the goroutines that a shutdown waits for.
+	work sync.WaitGroup
+	// read is the position in the record through which every request has been taken.
+	read atomic.Uint64
+	// seen holds the latest requests' ids, since a crash of ingest can store one twice. It belongs to the reader of the record.
+	seen recent.Set[uuid.UUID]
+	// reports holds the webhooks whose health has changed.
+	reports chan *webhook
+	// paced holds a signal while ingest should be told of the pace.
+	paced chan struct{}
 
-	ledger    *ledger
-	mover     *mover
-	naks      *naks
-	ahead     lookahead
-	shared    *source
-	fresh     admission
-	backlog   admission
-	inFlight  atomic.Int64
-	heldBytes atomic.Int64
-	endpoints sync.Map // registry.WebhookKey to *endpoint
+	marking sync.Mutex
+	newest  broker.Mark
+
+	// mu guards the rest, and every webhook, scheme and job. Nothing waits while holding it.
+	mu       sync.Mutex
+	stopped  bool
+	jobs     map[*job]struct{}
+	logs     map[uuid.UUID]*log
+	webhooks map[registry.WebhookKey]*webhook
+	schemes  map[string]*scheme
+	// held weighs all jobs. fresh and woken weigh those from the record and from timers that have neither started nor been queued.
+	held, fresh, woken load
+	// full holds the schemes whose events ingest should wait with.
+	full map[string]struct{}
+	// running counts the jobs that have started and not ended, and inFlight those among them that hold a slot.
+	running, inFlight int
+	turns             turns
+	backlogs          backlogs
 }
 
 // Run delivers until ctx ends, and then lets the attempts in flight finish. It
 // drops them instead if ctx ended with [broker.ErrLeadLost].
 func (d *Dispatcher) Run(ctx context.Context) error {
-	taking, stopTaking := context.WithCancel(ctx)
+	working, abort := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abort(nil)
+	taking, stopTaking := context.WithCancel(working)
 	defer stopTaking()
-	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopWorking()
 	defer context.AfterFunc(ctx, func() {
-		if errors.Is(context.Cause(ctx), broker.ErrLeadLost) {
-			stopWorking()
-		} else if errors.Is(context.Cause(ctx), roles.ErrBorrowed) {
-			time.AfterFunc(roles.DrainTime, stopWorking)
+		if stopTaking(); errors.Is(context.Cause(ctx), broker.ErrLeadLost) {
+			abort(broker.ErrLeadLost)
 		}
 	})()
-
 	r := &run{
 		Config: d.cfg, id: rand.Text()[:8], taking: taking, working: working,
-		shared: newSource(), fresh: newAdmission(), backlog: newAdmission(), naks: &naks{},
+		reports: make(chan *webhook, maxReports), paced: make(chan struct{}, 1),
+		jobs: map[*job]struct{}{}, logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
+		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}},
 	}
-	r.mover = newMover(r)
-	if err := r.Registry.Sync(ctx); err != nil {
-		return err
+	// Until the first attempt there is nothing to finish.
+	spare := context.AfterFunc(taking, func() { abort(context.Cause(ctx)) })
+	if err := r.recover(abort); !spare() || err != nil {
+		return errors.Join(err, ctx.Err())
 	}
-	var err error
-	if r.ledger, err = openLedger(ctx, r.Broker); err != nil {
-		return err
+	r.Metrics.PartitionsOwned.Set(workqueue.Partitions)
+	defer r.Metrics.PartitionsOwned.Set(0)
+
+	var reporting, saving sync.WaitGroup
+	for range reporters {
+		reporting.Go(r.sendReports)
 	}
-	stopHints, err := r.Broker.OnHint(r.ahead.note)
-	if err != nil {
-		return err
-	}
-	defer stopHints()
+	drained := make(chan struct{})
+	saving.Go(func() { r.keepCheckpoints(drained, abort) })
 	r.Registry.OnWebhookChange(r.webhookChanged)
 	defer r.Registry.OnWebhookChange(nil)
+	r.work.Go(r.keepTime)
+	r.queue.StartTimers(taking)
+	for _, key := range r.queue.Webhooks() {
+		r.webhookChanged(key)
+	}
 
-	// Lanes that a restart finds must be known before a new one starts: an ordered lane waits for them.
-	if err = r.findLanes(ctx); err == nil {
-		r.pullers.Go(r.tendLanes)
-		r.pullers.Go(func() {
-			if broker.Sleep(taking, recoveryTime) == nil {
-				_ = r.ledger.forget(taking) // The next start then reads a little more.
+	err := r.followRecord()
+	stopTaking()
+	r.locked(func() { r.stopped = true })
+	go r.limitShutdown(abort)
+	r.work.Wait()
+	close(r.reports)
+	reporting.Wait()
+	close(drained)
+	saving.Wait()
+	r.queue.Wait()
+	return errors.Join(context.Cause(working), err)
+}
+
+// limitShutdown waits for receivers as long as their timeouts allow, but not for a NATS that is down.
+func (r *run) limitShutdown(abort func(error)) {
+	for quiet := time.Now(); time.Since(quiet) < stopGrace && broker.Sleep(r.working, tickInterval) == nil; {
+		r.locked(func() {
+			if r.inFlight > 0 {
+				quiet = time.Now()
 			}
 		})
-		err = r.pullShared(taking)
 	}
-	stopTaking()
-	r.drain(stopWorking)
-	return err
+	abort(context.DeadlineExceeded)
 }
 
-// drain returns once every job has ended.
-func (r *run) drain(stopWorking context.CancelFunc) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		r.eachEndpoint((*endpoint).pump)
-		r.pullers.Wait()
-		r.jobs.Wait()
-	}()
-	for quiet := time.Now(); ; {
+// keepTime does what no event prompts.
+func (r *run) keepTime() {
+	tick, tidy := time.NewTicker(tickInterval), time.NewTicker(idleAfter)
+	defer tick.Stop()
+	defer tidy.Stop()
+	for last := (broker.Pace{}); ; {
 		select {
-		case <-done:
+		case <-r.paced:
+			last = r.sendPace(last, false)
+		case <-tick.C:
+			r.locked(r.queueTheLate)
+			last = r.sendPace(last, true)
+		case <-tidy.C:
+			r.locked(r.forgetIdle)
+		case <-r.taking.Done():
 			return
-		case <-time.After(100 * time.Millisecond):
-		}
-		if r.inFlight.Load() > 0 {
-			quiet = time.Now()
-		} else if time.Since(quiet) > recordGrace {
-			stopWorking()
 		}
 	}
 }
 
-func (r *run) stopping() bool { return r.taking.Err() != nil }
-
-func (r *run) endpoint(key registry.WebhookKey) *endpoint {
-	e, ok := r.endpoints.Load(key)
-	if !ok {
-		e, _ = r.endpoints.LoadOrStore(key, newEndpoint(r, key))
-	}
-	return e.(*endpoint) // The map holds nothing else.
-}
-
-func (r *run) eachEndpoint(visit func(*endpoint)) {
-	for _, e := range r.endpoints.Range {
-		visit(e.(*endpoint)) // The map holds nothing else.
+// locked makes a change, and then starts whatever that allows.
+func (r *run) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if change(); !r.stopped && r.taking.Err() == nil {
+		r.startJobs()
+		r.startDrains()
 	}
 }
 
+// webhookChanged lets the webhook's jobs see the change, sleeping ones too if it can end them or they now hold others up.
 func (r *run) webhookChanged(key registry.WebhookKey) {
-	if _, ok := r.endpoints.Load(key); ok {
-		e := r.endpoint(key)
-		e.pump()
-		e.wakeLanes()
-	}
+	r.locked(func() {
+		if r.webhooks[key] == nil && r.queue.Status(key) == (workqueue.Status{}) {
+			return
+		}
+		w := r.webhook(key)
+		if hook := w.settings(); closed(hook) || hook.Ordered {
+			r.queue.WakeAll(key)
+		}
+		r.reconsider(w)
+	})
 }

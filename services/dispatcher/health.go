@@ -2,48 +2,84 @@ package dispatcher
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/delivery"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy"
 )
 
-// reportInterval is the least time between two reports on one webhook. A
-// receiver that fails every other request then costs two facts a second, not two a request.
-const reportInterval = time.Second
+const (
+	// reportInterval is the least time between two reports on one webhook. A
+	// receiver that fails every other request then costs two facts a second, not two a request.
+	reportInterval = time.Second
+	// reporters send the reports, of which maxReports may wait. Thousands of webhooks can begin to fail at once.
+	reporters  = 16
+	maxReports = 1 << 16
+)
 
-// health counts a webhook's failures, and reports changes to the registry.
+// health counts a webhook's failures, for the registry.
 type health struct {
-	run *run
-	key registry.WebhookKey
-
-	mu    sync.Mutex
-	state registry.Health
-	// changed is set while state holds news, and reporting while a goroutine is there to send them.
+	registry.Health
+	// changed is set while there is news, and reporting until that has been sent.
 	changed, reporting bool
+	reported           time.Time
 }
 
-// note counts an attempt. If that ends the webhook, it returns once the registry says so.
-func (h *health) note(hook *registry.Webhook, data *events.DeliveryAttempted) {
-	h.mu.Lock()
+// noteHealth counts an attempt. If that ends the webhook, it returns once the registry says so.
+func (r *run) noteHealth(w *webhook, hook *registry.Webhook, data *events.DeliveryAttempted) {
+	r.mu.Lock()
+	h := &w.health
 	h.count(hook, data)
-	state := h.state
-	h.state.End = ""
-	if h.changed && !h.reporting {
-		h.reporting = true
-		h.run.jobs.Go(h.report)
+	state, begin, wait := h.Health, h.changed && !h.reporting, reportInterval-time.Since(h.reported)
+	h.End, h.reporting = "", h.reporting || begin
+	r.mu.Unlock()
+	if begin {
+		r.reportAfter(wait, w)
 	}
-	h.mu.Unlock()
 	if state.End != "" {
-		h.send(state)
+		r.report(w.key, state)
 	}
+}
+
+func (r *run) reportAfter(wait time.Duration, w *webhook) {
+	if wait <= 0 {
+		r.reports <- w
+		return
+	}
+	r.work.Go(func() {
+		_ = broker.Sleep(r.taking, wait) // A shutdown sends the last report at once.
+		r.reports <- w
+	})
+}
+
+func (r *run) sendReports() {
+	for w := range r.reports {
+		for h, again := &w.health, true; again; {
+			r.mu.Lock()
+			state := h.Health
+			h.changed, h.reported = false, time.Now()
+			r.mu.Unlock()
+			r.report(w.key, state)
+
+			// No further attempt may come to prompt a report of what has changed meanwhile.
+			r.mu.Lock()
+			if h.reporting, again = h.changed, h.changed && r.stopped; h.changed && !r.stopped {
+				r.reportAfter(reportInterval, w)
+			}
+			r.mu.Unlock()
+		}
+	}
+}
+
+func (r *run) report(key registry.WebhookKey, state registry.Health) {
+	_ = broker.Insist(r.working, r.Log, "record a webhook's health", func() error { return r.Registry.ReportHealth(r.working, key, state) })
 }
 
 func (h *health) count(hook *registry.Webhook, data *events.DeliveryAttempted) {
-	s := &h.state
+	s := &h.Health
 	if hook.CreatedDate.Before(s.Created) || (hook.CreatedDate.Equal(s.Created) && hook.Epoch < s.Epoch) {
 		return // The attempt began before the webhook was enabled again.
 	}
@@ -63,7 +99,7 @@ func (h *health) count(hook *registry.Webhook, data *events.DeliveryAttempted) {
 	if s.Failures++; s.Failures == 1 {
 		s.Since, s.Quiet = attempt.CreatedDate, operational
 	}
-	s.StatusCode, s.ReasonPhrase = statusCode(attempt), attempt.ReasonPhrase
+	s.StatusCode, s.ReasonPhrase = delivery.StatusCode(attempt), attempt.ReasonPhrase
 	// Past the policy's threshold, the exact count is not worth a write.
 	rule := hook.Policy.DisableAfter
 	h.changed = h.changed || s.Failures <= max(rule.ConsecutiveFailures, 1)
@@ -85,23 +121,4 @@ func describe(a events.Attempt) string {
 		return a.ReasonPhrase
 	}
 	return fmt.Sprintf("%d %s", *a.StatusCode, a.ReasonPhrase)
-}
-
-func (h *health) report() {
-	for {
-		h.mu.Lock()
-		state, changed := h.state, h.changed
-		h.changed, h.reporting = false, changed
-		h.mu.Unlock()
-		if !changed {
-			return
-		}
-		h.send(state)
-		_ = broker.Sleep(h.run.taking, reportInterval) // A shutdown sends the last report at once.
-	}
-}
-
-func (h *health) send(state registry.Health) {
-	r := h.run
-	_ = broker.Insist(r.working, r.Log, "record a webhook's health", func() error { return r.Registry.ReportHealth(r.working, h.key, state) })
 }

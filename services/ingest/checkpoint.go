@@ -1,123 +1,115 @@
 package ingest
 
 import (
+	"bytes"
 	"context"
-	"sync"
+	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/rs/zerolog"
 
-	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 )
 
 const (
-	logPosition  = "position.ingest-log"
 	saveInterval = 250 * time.Millisecond
+	// maxWritten bounds a checkpoint's size. With more, the last one stands until they have been met.
+	maxWritten = 10_000
 )
 
-// checkpoint says that events up to one position are fanned out, and that the
-// facts of later ones lie past a position of the record. It is saved lazily;
-// the next run reads what it missed from the record.
-type checkpoint struct{ events, log uint64 }
-
-func loadCheckpoint(ctx context.Context, b *broker.Broker) (at checkpoint, err error) {
-	if at.events, _, err = b.Events.Resume(ctx, broker.IngestPosition); err != nil {
-		return at, err
-	}
-	at.log, _, err = b.Log.Resume(ctx, logPosition)
-	return at, err
+// checkpoint says that the events through Read are fanned out, but for those past the
+// cursors. It is saved lazily; the next run reads what it missed from the record.
+type checkpoint struct {
+	broker.IngestBacklog
+	Cursors map[string]cursor `json:"cursors,omitempty"`
+	// The facts of later events lie past the record's position Replay, or are listed in Written.
+	Replay  uint64      `json:"replay"`
+	Written []uuid.UUID `json:"written,omitempty"`
+	// Fallbacks are for when the record has lost its tail. The last is this checkpoint's own.
+	Fallbacks []fallback `json:"fallbacks"`
 }
 
-// earlier holds the facts that an earlier run wrote past its checkpoint.
-type earlier struct {
-	ids map[uuid.UUID]bool
-	// newest is their latest time. No event stored after it has a fact among them.
-	newest time.Time
+// fallback says that all events through Floor are fanned out, as long as the record still has the fact Record.
+type fallback struct {
+	Floor  uint64      `json:"floor"`
+	Record broker.Mark `json:"record"`
 }
 
-// writtenSince reads ingest's kinds of fact past a position of the record.
-func writtenSince(ctx context.Context, b *broker.Broker, position uint64) (earlier, error) {
-	state, err := b.Log.State(ctx)
-	if err != nil || state.Msgs == 0 {
-		return earlier{}, err
+// withFallback thins out the old ones, so that they stay few and going back to one costs about twice what was lost.
+func withFallback(all []fallback, next fallback) []fallback {
+	if n := len(all); n > 1 && all[n-1].Record == next.Record {
+		all = all[:n-1]
 	}
-	written := earlier{ids: map[uuid.UUID]bool{}}
-	subjects := []string{events.LogSubject("*", events.TypeDeliveryRequested), events.LogPrefix + "*.event.*"}
-	err = b.Log.Follow(ctx, broker.Range{Subjects: subjects, After: position, Through: state.LastSeq}, func(batch []broker.Message) error {
-		for _, m := range batch {
-			if fact, err := events.Decode(m.Data); err == nil {
-				written.ids[fact.ID] = true
-				if fact.Time.After(written.newest) {
-					written.newest = fact.Time
-				}
-			}
+	all = append(slices.Clone(all), next)
+	for i := len(all) - 2; i > 0; i-- {
+		if newer := all[i+1].Record.Position; newer-all[i-1].Record.Position <= next.Record.Position-newer {
+			all = slices.Delete(all, i, i+1)
 		}
-		return nil
-	})
-	return written, err
+	}
+	return all
 }
 
-// saver stores the checkpoint beside the work, a few times a second.
+// saver stores the checkpoint beside the work, when it has changed.
 type saver struct {
-	changed chan struct{}
-	cancel  context.CancelFunc
-	done    chan struct{}
-
-	mu sync.Mutex
-	at checkpoint
+	run       *run
+	fallbacks []fallback
+	saved     []byte
 }
 
-func startSaver(ctx context.Context, b *broker.Broker, at checkpoint, log zerolog.Logger) *saver {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	s := &saver{changed: make(chan struct{}, 1), cancel: cancel, done: make(chan struct{}), at: at}
-	signal(s.changed) // A checkpoint that was moved back must not wait for the next event.
-	go func() {
-		defer close(s.done)
-		for last := false; !last; {
-			select {
-			case <-s.changed:
-				last = broker.Sleep(ctx, saveInterval) != nil
-			case <-ctx.Done():
-				last = true
-			}
-			if err := s.save(context.WithoutCancel(ctx), b); err != nil {
-				log.Warn().Err(err).Msg("could not save the checkpoint")
-				signal(s.changed)
-			}
+func (s *saver) keepSaved(ctx context.Context) error {
+	for broker.Sleep(ctx, saveInterval) == nil {
+		s.save(ctx)
+	}
+	return ctx.Err()
+}
+
+func (s *saver) save(ctx context.Context) {
+	at, own, ok := s.run.checkpoint()
+	if !ok {
+		return
+	}
+	s.fallbacks = withFallback(s.fallbacks, own)
+	at.Fallbacks = s.fallbacks
+	encoded, _ := json.Marshal(at) // Numbers and text.
+	if bytes.Equal(encoded, s.saved) {
+		return
+	}
+	b := s.run.Broker
+	_, err := b.State.Put(ctx, broker.IngestCheckpoint, encoded)
+	if err == nil {
+		err = b.SavePosition(ctx, broker.IngestPosition, own.Floor)
+	}
+	if err == nil {
+		s.saved = encoded
+	} else if ctx.Err() == nil {
+		broker.Complain(s.run.Log, "save the checkpoint", err)
+	}
+}
+
+// checkpoint also forgets the inboxes that have been empty for a while.
+func (r *run) checkpoint() (at checkpoint, own fallback, ok bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	at = checkpoint{IngestBacklog: broker.IngestBacklog{Read: r.read}, Cursors: map[string]cursor{}, Replay: r.recordEnd}
+	own = fallback{Floor: r.read, Record: r.newest}
+	for scheme, in := range r.inboxes {
+		if in.working {
+			at.Cursors[scheme], at.Waiting, own.Floor = in.cursor, at.Waiting+in.Waiting, min(own.Floor, in.After)
+		} else if time.Since(in.caughtUp) > steadyFor {
+			delete(r.inboxes, scheme)
 		}
-	}()
-	return s
-}
-
-func (s *saver) save(ctx context.Context, b *broker.Broker) error {
-	s.mu.Lock()
-	at := s.at
-	s.mu.Unlock()
-	// In this order, a crash in between only makes the next run read more of the record.
-	if err := b.SavePosition(ctx, broker.IngestPosition, at.events); err != nil {
-		return err
+		if in.writing {
+			at.Replay = min(at.Replay, in.writingFrom)
+		}
 	}
-	return b.SavePosition(ctx, logPosition, at.log)
-}
-
-func (s *saver) set(at checkpoint) {
-	s.mu.Lock()
-	s.at = at
-	s.mu.Unlock()
-	signal(s.changed)
-}
-
-// stop saves once more.
-func (s *saver) stop() {
-	s.cancel()
-	<-s.done
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+	if own.Floor >= r.writtenThrough {
+		r.written = nil
 	}
+	if len(r.written) > maxWritten {
+		return at, own, false
+	}
+	at.Written = slices.SortedFunc(maps.Keys(r.written), func(a, b uuid.UUID) int { return bytes.Compare(a[:], b[:]) })
+	return at, own, true
 }

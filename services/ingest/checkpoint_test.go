@@ -1,22 +1,25 @@
 package ingest_test
 
 import (
-	"context"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/registry"
 )
 
 // rewind leaves the checkpoint as a crash before its first save would.
 func (r *rig) rewind() {
 	require.NoError(r, r.broker.SavePosition(r.Context(), broker.IngestPosition, 0))
-	require.NoError(r, r.broker.SavePosition(r.Context(), "position.ingest-log", 0))
+	require.NoError(r, r.broker.State.Delete(r.Context(), broker.IngestCheckpoint))
 }
 
 func (r *rig) requireDistinct(facts []events.Fact, count int) {
@@ -52,12 +55,9 @@ func TestAStopInsideAFanOutRepeatsAndLosesNoFact(t *testing.T) {
 	}
 	r.publish("default.a", strings.Repeat("1", maxPayload))
 
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
-	stop, err := r.broker.OnHint(func(broker.Hint) { cancel() })
-	require.NoError(t, err)
-	defer stop()
-	require.ErrorIs(t, r.ingest.Run(ctx), context.Canceled)
+	release := r.holdAfterOneTurn()
+	require.Len(t, r.requests("default"), 8, "eight payloads make a turn's 2 MiB")
+	release()
 
 	r.requireDistinct(r.drain(), 64)
 }
@@ -103,4 +103,26 @@ func TestEventsThatTookALostTailsPositionsBeforeTheStartAreNotSkipped(t *testing
 		r.publish("default.a", `1`)
 	}
 	require.Len(t, r.drain(), 4)
+}
+
+func TestEventsWhoseFactsTheRecordHasLostAreFannedOutAgain(t *testing.T) {
+	r := newRig(t)
+	r.webhook()
+	for n := range 6 {
+		r.publish("default.a", strconv.Itoa(n))
+		r.drain()
+	}
+	before := r.requests("default")
+
+	// The record as a power cut leaves it: without its last three facts, whose positions others have taken.
+	facts := brokertest.Facts(t, r.broker)
+	config := r.broker.Log.CachedInfo().Config
+	require.NoError(t, r.broker.JS.DeleteStream(t.Context(), config.Name))
+	_, err := r.broker.JS.CreateStream(t.Context(), config)
+	require.NoError(t, err)
+	require.NoError(t, r.broker.Record(t.Context(), slices.Concat(facts[:len(facts)-3], facts[:2], facts[:2])...))
+
+	brokertest.Run(t, r.ingest.Run)
+	require.Eventually(t, func() bool { return len(r.requests("default")) >= 6 }, patience, 10*time.Millisecond)
+	require.Equal(t, before, r.requests("default"))
 }

@@ -1,9 +1,12 @@
 package ingest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
@@ -18,61 +21,90 @@ import (
 // excerptBytes bounds each piece of a rejected message that its fact keeps.
 const excerptBytes = 1024
 
-// fanOut returns the facts that follow from one message. Their ids and times
+// fanOut turns one message into facts, a webhook at a time. Their ids and times
 // come from its place in the stream, so they are the same whenever it is read.
-func (in *Ingest) fanOut(m broker.Message) []events.Fact {
-	fact := events.Fact{ID: events.DeriveID(m.Stored, m.Sequence, uuid.Nil), Time: events.Instant(m.Stored)}
-	eventID := cmp.Or(header(m.Header, events.HeaderEventID), header(m.Header, jetstream.MsgIDHeader))
-	idErr := events.CheckEventID(eventID)
-	if eventID == "" || idErr != nil {
-		eventID = fact.ID.String()
-	}
-	scheme, eventType, err := events.ParsePublishSubject(m.Subject)
-	fact.Scheme, fact.Subject = scheme, eventID
-	var hooks []*registry.Webhook
-	var whyNone string
-	invalid := cmp.Or(in.check(eventType, m.Data), idErr)
-	if err == nil && invalid == nil {
-		hooks, whyNone = in.cfg.Registry.Match(scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: eventType, Payload: m.Data})
-	}
-	// An event that a webhook gets is newer than its scheme, whatever the clocks say.
-	if owner, exists := in.cfg.Registry.Scheme(scheme); !exists || (len(hooks) == 0 && m.Stored.Before(owner.CreatedDate)) {
-		fact.Scheme = events.ServerScope // Or a later tenant of that id would read it.
-		err = cmp.Or(err, fmt.Errorf("the subject names no scheme that exists: %q; publish to %s<scheme>.<event type>", scheme, events.PublishPrefix))
-	}
+type fanOut struct {
+	cfg     *Config
+	message broker.Message
+	// own is the event's own fact, which is recorded only if no webhook gets it. It has no data yet.
+	own       events.Fact
+	eventType string
+	// unreadable and invalid are what is wrong with the subject's scheme, and with the rest.
+	unreadable, invalid error
 
-	if err = cmp.Or(err, invalid); err != nil {
-		in.cfg.Metrics.Undeliverable.WithLabelValues("rejected").Inc()
-		fact.Data = &events.EventRejected{
-			EventType: excerpt(eventType), NATSSubject: excerpt(m.Subject), Reason: err.Error(),
-			Excerpt: excerpt(string(m.Data[:min(len(m.Data), excerptBytes)])),
-		}
-		return []events.Fact{fact}
-	}
-
-	payload := string(m.Data)
-	if len(hooks) == 0 {
-		in.cfg.Metrics.Undeliverable.WithLabelValues("unmatched").Inc()
-		fact.Data = &events.EventUnmatched{EventType: eventType, Reason: whyNone, Payload: payload}
-		return []events.Fact{fact}
-	}
-	facts := make([]events.Fact, len(hooks))
-	for i, hook := range hooks {
-		request := hook.Request(eventID, eventType, payload)
-		if parent := header(m.Header, events.HeaderTraceParent); events.IsTraceParent(parent) {
-			request.TraceParent = parent
-		}
-		id := events.DeriveID(m.Stored, m.Sequence, hook.ID)
-		facts[i] = events.Fact{ID: id, Time: fact.Time, Scheme: scheme, Subject: id.String(), Data: &events.DeliveryRequested{Request: request}}
-	}
-	return facts
+	matching *registry.Matching
+	payload  string
+	// requested is the last webhook that got a request, or uuid.Nil. They go by id.
+	requested uuid.UUID
 }
 
-func (in *Ingest) check(eventType string, payload []byte) error {
+// newFanOut goes on after the webhook requested, unless that is uuid.Nil.
+func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
+	f := &fanOut{cfg: cfg, message: m, requested: requested, matching: &registry.Matching{}}
+	f.own = events.Fact{ID: events.DeriveID(m.Stored, m.Sequence, uuid.Nil), Time: events.Instant(m.Stored)}
+	f.own.Subject = cmp.Or(header(m.Header, events.HeaderEventID), header(m.Header, jetstream.MsgIDHeader))
+	idErr := events.CheckEventID(f.own.Subject)
+	if f.own.Subject == "" || idErr != nil {
+		f.own.Subject = f.own.ID.String()
+	}
+	f.own.Scheme, f.eventType, f.unreadable = events.ParsePublishSubject(m.Subject)
+	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr); f.unreadable != nil || f.invalid != nil {
+		return f
+	}
+	f.payload = string(m.Data)
+	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: f.eventType, Payload: m.Data})
+	if requested != uuid.Nil {
+		f.matching.Candidates = slices.DeleteFunc(f.matching.Candidates, func(w *registry.Webhook) bool { return bytes.Compare(w.ID[:], requested[:]) <= 0 })
+	}
+	return f
+}
+
+func (f *fanOut) done() bool { return len(f.matching.Candidates) == 0 }
+
+// next tries one more webhook, and returns its request if it wants the event. It also returns how long the filter took.
+func (f *fanOut) next() (fact events.Fact, wanted bool, filtering time.Duration) {
+	began := time.Now()
+	hook, wanted := f.matching.Next()
+	if hook.Filter != "" {
+		filtering = time.Since(began)
+	}
+	if !wanted {
+		return fact, false, filtering
+	}
+	request := hook.Request(f.own.Subject, f.eventType, f.payload)
+	if parent := header(f.message.Header, events.HeaderTraceParent); events.IsTraceParent(parent) {
+		request.TraceParent = parent
+	}
+	id := events.DeriveID(f.message.Stored, f.message.Sequence, hook.ID)
+	f.requested = hook.ID
+	return events.Fact{ID: id, Time: f.own.Time, Scheme: f.own.Scheme, Subject: id.String(), Data: &events.DeliveryRequested{Request: request}}, true, filtering
+}
+
+// undeliverable returns the fact of an event that no webhook got.
+func (f *fanOut) undeliverable() events.Fact {
+	fact, m, err := f.own, f.message, f.unreadable
+	if owner, exists := f.cfg.Registry.Scheme(fact.Scheme); !exists || m.Stored.Before(owner.CreatedDate) {
+		err = cmp.Or(err, fmt.Errorf("the subject names no scheme that exists: %q; publish to %s<scheme>.<event type>", fact.Scheme, events.PublishPrefix))
+		fact.Scheme = events.ServerScope // Or a later tenant of that id would read it.
+	}
+	if err = cmp.Or(err, f.invalid); err != nil {
+		f.cfg.Metrics.Undeliverable.WithLabelValues("rejected").Inc()
+		fact.Data = &events.EventRejected{
+			EventType: excerpt(f.eventType), NATSSubject: excerpt(m.Subject), Reason: err.Error(),
+			Excerpt: excerpt(string(m.Data[:min(len(m.Data), excerptBytes)])),
+		}
+		return fact
+	}
+	f.cfg.Metrics.Undeliverable.WithLabelValues("unmatched").Inc()
+	fact.Data = &events.EventUnmatched{EventType: f.eventType, Reason: f.matching.WhyNone, Payload: f.payload}
+	return fact
+}
+
+func check(eventType string, payload []byte, maxPayload int) error {
 	if eventType == "" {
 		return fmt.Errorf("the subject names no event type; publish to %s<scheme>.<event type>", events.PublishPrefix)
 	}
-	return cmp.Or(events.CheckEventType(eventType), events.CheckPayload(payload, in.cfg.MaxPayload))
+	return cmp.Or(events.CheckEventType(eventType), events.CheckPayload(payload, maxPayload))
 }
 
 // header reads a name in any letter case, as people expect from HTTP. NATS itself does not.

@@ -2,12 +2,9 @@ package ingest_test
 
 import (
 	"strconv"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
@@ -92,33 +89,6 @@ func TestEventsKeepTheirOrder(t *testing.T) {
 	require.Len(t, facts, len(msgs))
 	for i, f := range facts {
 		require.Equal(t, strconv.Itoa(i), request(f).Payload)
-	}
-}
-
-func TestAHugeFanOutIsWrittenInBoundedBatches(t *testing.T) {
-	r := newRig(t)
-	for range 40 {
-		r.webhook()
-	}
-	var mu sync.Mutex
-	var hints []broker.Hint
-	stop, err := r.broker.OnHint(func(h broker.Hint) {
-		mu.Lock()
-		defer mu.Unlock()
-		hints = append(hints, h)
-	})
-	require.NoError(t, err)
-	defer stop()
-	r.publish("default.a", strings.Repeat("1", maxPayload))
-
-	require.Len(t, r.drain(), 40)
-	require.Eventually(t, func() bool {
-		mu.Lock()
-		defer mu.Unlock()
-		return len(hints) == 3
-	}, patience, time.Millisecond)
-	for i, size := range []uint64{16, 16, 8} { // 16 payloads make 4 MiB.
-		require.Equal(t, broker.Hint{First: hints[i].First, Last: hints[i].First + size - 1, Scheme: "default", Webhook: uuid.Nil}, hints[i])
 	}
 }
 

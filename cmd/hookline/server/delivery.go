@@ -9,14 +9,14 @@ import (
 	"strings"
 
 	"github.com/hookline/hookline/internal/certs"
+	"github.com/hookline/hookline/internal/destination/httpsender"
 	"github.com/hookline/hookline/internal/guard"
-	"github.com/hookline/hookline/internal/sender"
 	"github.com/hookline/hookline/internal/tracing"
 )
 
 // openSender comes before anything is waited for, so that a wrong flag is refused at once.
 func (s *Server) openSender(context.Context) (err error) {
-	var cfg sender.Config
+	cfg := httpsender.Config{UserAgent: "Hookline/" + s.version}
 	if cfg.Guard, err = guard.New(s.settings.AllowNetworks); err != nil {
 		return fmt.Errorf("--allow-networks: %w", err)
 	}
@@ -26,12 +26,12 @@ func (s *Server) openSender(context.Context) (err error) {
 	if cfg.Proxy, err = parseProxy(s.settings.DeliveryProxy); err != nil {
 		return err
 	}
-	s.tracer, err = tracing.New(tracing.Config{Endpoint: s.settings.OTLPEndpoint, Headers: s.settings.OTLPHeaders, Version: s.version, Log: s.log})
+	cfg.Tracer, err = tracing.New(tracing.Config{Endpoint: s.settings.OTLPEndpoint, Headers: s.settings.OTLPHeaders, Version: s.version, Log: s.log})
 	if err != nil {
 		return err
 	}
-	s.sender = sender.New(cfg)
-	s.closers = append(s.closers, s.tracer.Close, s.sender.Close)
+	s.sender = httpsender.New(cfg)
+	s.closers = append(s.closers, cfg.Tracer.Close, s.sender.Close)
 	return nil
 }
 

@@ -83,6 +83,9 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config) (err error
 	if s.broker, err = broker.Open(ctx, cfg); err != nil {
 		return err
 	}
+	if err := s.embedded.SyncStreams(); err != nil {
+		return err
+	}
 	s.checkDisk()
 	s.tasks = append(s.tasks, s.guardDisk)
 	return natsd.AnswerRefused(s.broker.Conn)

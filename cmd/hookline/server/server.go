@@ -15,12 +15,11 @@ import (
 
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
+	"github.com/hookline/hookline/internal/destination/httpsender"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/natsd"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/roles"
-	"github.com/hookline/hookline/internal/sender"
-	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/internal/vault"
 	"github.com/hookline/hookline/internal/views"
 )
@@ -43,8 +42,7 @@ type Server struct {
 	tls      *tls.Config
 	door     *door
 	starting *starting
-	sender   *sender.Sender
-	tracer   *tracing.Tracer
+	sender   *httpsender.Sender
 	// embedded is nil with an external NATS.
 	embedded *natsd.Server
 	roles    *roles.Roles

@@ -66,7 +66,10 @@ func (s *Server) addIngest(ctx context.Context, log zerolog.Logger) error {
 
 func (s *Server) addDispatcher(_ context.Context, log zerolog.Logger) error {
 	service, err := dispatcher.New(dispatcher.Config{
-		Broker: s.broker, Registry: s.registry, Sender: s.sender, Tracer: s.tracer, UserAgent: "Hookline/" + s.version, Metrics: s.metrics, Log: log,
+		Broker: s.broker, Registry: s.registry, Destination: s.sender, Metrics: s.metrics, Log: log,
+		PauseRetention: func(ctx context.Context, lost func(error)) (func(), error) {
+			return s.roles.Borrow(ctx, roles.Retention, lost)
+		},
 	})
 	if err != nil {
 		return err

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/workqueue"
 )
 
 // viewsPatience is how long the views may stand still behind the record before a run gives up.
@@ -31,18 +30,8 @@ func (r *run) limit(ctx context.Context) (uint64, error) {
 	if mailing {
 		limit = min(limit, mailed)
 	}
-	dispatcher, err := b.Log.Consumer(ctx, broker.DispatcherConsumer)
-	if errors.Is(err, jetstream.ErrConsumerNotFound) {
-		return 0, nil
-	}
-	if err != nil {
-		return 0, fmt.Errorf("read the dispatcher's position: %w", err)
-	}
-	// The floor of an idle consumer stays at the last request, however many other facts follow.
-	if info := dispatcher.CachedInfo(); info.NumPending > 0 || info.NumAckPending > 0 {
-		limit = min(limit, info.AckFloor.Stream)
-	}
-	return limit, nil
+	dispatched, err := workqueue.Floor(ctx, b)
+	return min(limit, dispatched), err
 }
 
 // awaitViews returns once the views have applied all that the record holds

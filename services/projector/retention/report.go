@@ -13,8 +13,6 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 )
 
-const reportKey = "retention.report"
-
 // report is a run's retention.purged fact in the making. It is saved before
 // each purge, so that the next run records what a crashed one removed.
 type report struct {
@@ -25,12 +23,12 @@ type report struct {
 
 func openReport(ctx context.Context, b *broker.Broker, cutoff time.Time) (*report, error) {
 	r := &report{broker: b}
-	entry, err := b.State.Get(ctx, reportKey)
+	entry, err := b.State.Get(ctx, broker.RetentionReport)
 	if r.owed = err == nil; r.owed {
 		err = json.Unmarshal(entry.Value(), &r.RetentionPurged)
 	}
 	if err != nil && !errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil, fmt.Errorf("read %s: %w", reportKey, err)
+		return nil, fmt.Errorf("read %s: %w", broker.RetentionReport, err)
 	}
 	if cutoff.After(r.Cutoff) {
 		r.Cutoff = cutoff
@@ -43,10 +41,10 @@ func (r *report) announce(ctx context.Context, through uint64) error {
 	r.owed, r.ThroughSequence = true, max(r.ThroughSequence, through)
 	encoded, err := json.Marshal(&r.RetentionPurged)
 	if err == nil {
-		_, err = r.broker.State.Put(ctx, reportKey, encoded)
+		_, err = r.broker.State.Put(ctx, broker.RetentionReport, encoded)
 	}
 	if err != nil {
-		return fmt.Errorf("save %s: %w", reportKey, err)
+		return fmt.Errorf("save %s: %w", broker.RetentionReport, err)
 	}
 	return nil
 }
@@ -63,8 +61,8 @@ func (r *run) finish(ctx context.Context) error {
 	if err := b.Record(ctx, fact); err != nil {
 		return err
 	}
-	if err := b.State.Delete(ctx, reportKey); err != nil {
-		return fmt.Errorf("remove %s: %w", reportKey, err)
+	if err := b.State.Delete(ctx, broker.RetentionReport); err != nil {
+		return fmt.Errorf("remove %s: %w", broker.RetentionReport, err)
 	}
 	r.cfg.Log.Info().Int64("logs", purged.Logs).Time("cutoff", purged.Cutoff).Uint64("through", purged.ThroughSequence).Msg("removed expired data")
 	return purgeInSteps(ctx, b.Log, fact.NATSSubject(), r.swept)

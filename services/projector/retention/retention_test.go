@@ -14,6 +14,7 @@ import (
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/internal/views/viewstest"
+	"github.com/hookline/hookline/internal/workqueue"
 )
 
 func TestAnExpiredPayloadIsGoneEverywhere(t *testing.T) {
@@ -96,17 +97,16 @@ func TestTheSettingOutranksTheFlag(t *testing.T) {
 func TestSlowReadersHoldThePurgeBack(t *testing.T) {
 	for name, hold := range map[string]func(*rig) (release func()){
 		"no dispatcher yet": func(r *rig) func() {
-			require.NoError(r.t, r.Broker.Log.DeleteConsumer(r.t.Context(), broker.DispatcherConsumer))
-			return func() { r.dispatcher("none") }
+			r.dispatcher(workqueue.Reading{})
+			return func() { r.dispatcher(finishedWithAll) }
 		},
 		"dispatcher": func(r *rig) func() {
-			consumer := r.dispatcher("requested")
+			r.dispatcher(workqueue.Reading{Read: 1, Replay: 1})
 			return func() {
-				m, err := consumer.Next()
-				require.NoError(r.t, err)
+				r.dispatcher(workqueue.Reading{Read: 4, Replay: 4, Held: []uint64{2}})
 				r.runOnce()
-				require.Equal(r.t, 1, r.stored("canary"), "taken but not acknowledged")
-				require.NoError(r.t, m.DoubleAck(r.t.Context()))
+				require.Equal(r.t, 1, r.stored("canary"), "read, and held only in memory")
+				r.dispatcher(finishedWithAll)
 			}
 		},
 		"notifier": func(r *rig) func() {

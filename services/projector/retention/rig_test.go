@@ -2,6 +2,7 @@ package retention
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
@@ -19,6 +19,7 @@ import (
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/internal/views/viewstest"
+	"github.com/hookline/hookline/internal/workqueue"
 	"github.com/hookline/hookline/services/projector"
 )
 
@@ -49,18 +50,24 @@ func rigOn(t *testing.T, b *broker.Broker, store *views.Store) *rig {
 	r.projector, err = projector.New(projector.Config{Broker: b, Views: store, Log: zerolog.Nop()})
 	require.NoError(t, err)
 	r.stopProjector = brokertest.Run(t, r.projector.Run)
-	r.dispatcher("none")
+	r.dispatcher(finishedWithAll)
 	return r
 }
 
-// dispatcher creates the durable consumer anew. With "none" it never has anything pending.
-func (r *rig) dispatcher(subject string) jetstream.Consumer {
-	_ = r.Broker.Log.DeleteConsumer(r.t.Context(), broker.DispatcherConsumer)
-	consumer, err := r.Broker.Log.CreateConsumer(r.t.Context(), jetstream.ConsumerConfig{
-		Durable: broker.DispatcherConsumer, FilterSubject: events.LogPrefix + "*.delivery." + subject, AckPolicy: jetstream.AckExplicitPolicy,
-	})
+// finishedWithAll is a dispatcher that never has anything pending.
+var finishedWithAll = workqueue.Reading{Read: math.MaxUint64, Replay: math.MaxUint64}
+
+// dispatcher stores a checkpoint, of which only the last partition's is the given one.
+func (r *rig) dispatcher(reading workqueue.Reading) {
+	q, _, err := workqueue.Open(r.t.Context(), workqueue.Config{Broker: r.Broker, Registry: r.Registry, Run: uuid.NewString(), Newest: func() broker.Mark { return broker.Mark{} }})
 	require.NoError(r.t, err)
-	return consumer
+	require.NoError(r.t, q.Checkpoint(r.t.Context(), func() (all [workqueue.Partitions]workqueue.Reading) {
+		for i := range all {
+			all[i] = finishedWithAll
+		}
+		all[len(all)-1] = reading
+		return all
+	}))
 }
 
 func requested(scheme, payload string) events.Fact {

@@ -83,7 +83,7 @@ func next(ctx context.Context, s *broker.Stream, subject string, after uint64) (
 	if err != nil {
 		return m, false, fmt.Errorf("read %s: %w", s.CachedInfo().Config.Name, err)
 	}
-	return broker.Message{Sequence: raw.Sequence, Stored: raw.Time, Subject: raw.Subject, Header: raw.Header, Data: raw.Data}, true, nil
+	return broker.MessageOf(raw), true, nil
 }
 
 func purgeInSteps(ctx context.Context, s *broker.Stream, subject string, through uint64) error {

@@ -1,0 +1,55 @@
+package httpsender
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/hookline/hookline/internal/destination"
+	"github.com/hookline/hookline/internal/guard"
+	"github.com/hookline/hookline/policy"
+)
+
+// failure explains a request that got no status. The transport's errors name
+// the host at most, never the URL's path or query.
+func failure(ctx context.Context, err error, timeout time.Duration) destination.Outcome {
+	result := func(reason policy.FailureReason, phrase string, unanswered bool) destination.Outcome {
+		return destination.Outcome{Outcome: policy.Outcome{Failure: reason}, ReasonPhrase: text(phrase, maxReason), Unanswered: unanswered}
+	}
+	if blocked, ok := errors.AsType[*guard.BlockedError](err); ok {
+		return result(policy.FailureBlocked, blocked.Error(), false)
+	}
+	if late, ok := errors.AsType[connectTimeoutError](err); ok {
+		return result(policy.FailureConnection, late.Error(), true)
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return result(policy.FailureDNS, "could not resolve "+dns.Name+": "+dns.Err, dns.IsTimeout)
+	}
+	if ctx.Err() != nil {
+		return result(policy.FailureTimeout, "no answer within "+policy.Duration(timeout).String(), true)
+	}
+	_, handshake := errors.AsType[handshakeError](err)
+	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
+	op, isOp := errors.AsType[*net.OpError](err)
+	switch {
+	// Under TLS 1.3 a refused client certificate shows only after the handshake, as a remote error.
+	case handshake, certificate, isOp && op.Op == "remote error":
+		return result(policy.FailureTLS, err.Error(), false)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return result(policy.FailureConnection, "the receiver closed the connection without an answer", false)
+	case isOp:
+		// An error of a copy wraps that of its write, which names this machine's own address.
+		if inner, ok := errors.AsType[*net.OpError](op.Err); ok {
+			op = inner
+		}
+		return result(policy.FailureConnection, op.Err.Error(), false)
+	default:
+		// What is not HTTP gets quoted, and may be the request itself, echoed with its query and headers.
+		phrase, _, _ := strings.Cut(err.Error(), ` "`)
+		return result(policy.FailureConnection, strings.TrimSuffix(phrase, ":"), false)
+	}
+}

@@ -1,0 +1,73 @@
+package workqueue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/registry"
+)
+
+// Enqueue puts an item at the back of one of its webhook's backlogs. It does not
+// wait, keeps the order of its calls, and calls stored once the item is durable.
+func (q *Queue) Enqueue(it *Item, to Backlog, stored func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.put(it, q.line(it.Key, backlogNames[to]), stored)
+}
+
+// Drain takes up to count items, and about bytes of them, from the front of a backlog.
+// It may take none although there are more. One call may run for each webhook.
+func (q *Queue) Drain(ctx context.Context, key registry.WebhookKey, from Backlog, count, bytes int) ([]*Item, error) {
+	q.mu.Lock()
+	lines := q.lines[key]
+	at := slices.IndexFunc(lines, func(l *line) bool { return l.backlog == from && l.unread() })
+	if at < 0 {
+		q.mu.Unlock()
+		return nil, nil
+	}
+	l := lines[at]
+	before := *l
+	q.mu.Unlock()
+
+	batch, err := q.cfg.Broker.Retry.Next(ctx, l.subject, before.read, min(count, before.live), bytes)
+	if err != nil {
+		return nil, err
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	var items []*Item
+	reached := before.last
+	for _, m := range batch {
+		// What is past that is not counted yet, or went to sleep after the call of WakeAll.
+		if reached = min(m.Sequence, before.last); m.Sequence > before.last {
+			break
+		}
+		if it := q.take(l, m); it != nil {
+			items = append(items, it)
+		}
+	}
+	if l.wakes == before.wakes {
+		l.read = reached
+	}
+	q.tidy(l)
+	return items, nil
+}
+
+// NewestOrigin returns the Origin of the last item in a webhook's backlog of first attempts, or 0 if that is empty.
+func (q *Queue) NewestOrigin(ctx context.Context, key registry.WebhookKey) (uint64, error) {
+	if q.Status(key).Live[First] == 0 {
+		return 0, nil
+	}
+	m, err := q.cfg.Broker.Retry.GetLastMsgForSubject(ctx, subjectOf(key, backlogNames[First]))
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, nil
+	} else if err != nil {
+		return 0, fmt.Errorf("read a backlog: %w", err)
+	}
+	return labelOf(broker.MessageOf(m)).Origin, nil
+}

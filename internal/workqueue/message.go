@@ -1,0 +1,133 @@
+package workqueue
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/delivery"
+)
+
+// labelHeader holds a [label] as JSON.
+const labelHeader = "Hookline-Queue"
+
+// label is what a message says beside its fact.
+type label struct {
+	State  delivery.State `json:"state,omitzero"`
+	Origin uint64         `json:"origin,omitzero"`
+	// Replaces is the position of the message that the delivery has moved from.
+	Replaces uint64 `json:"replaces,omitzero"`
+	Run      string `json:"run"`
+	// Record is a fact that the record had when this was written. If it is lost, this knows too much.
+	Record broker.Mark `json:"record"`
+}
+
+// labelOf returns the zero label for a message without one.
+func labelOf(m broker.Message) (l label) {
+	_ = json.Unmarshal([]byte(m.Header.Get(labelHeader)), &l)
+	return l
+}
+
+// outbox writes to a stream in the order given, without making its callers wait.
+type outbox struct {
+	ctx    context.Context //nolint:containedctx // It is the queue's lifetime.
+	stream *broker.Stream
+	cfg    *Config
+
+	mu      sync.Mutex
+	pending []write
+	writing bool
+	// sent belongs to the one goroutine that writes.
+	sent uint64
+}
+
+type write struct {
+	msg   *nats.Msg
+	label label
+	// stored is not called if the queue's context ends first.
+	stored func(sequence uint64)
+}
+
+func (o *outbox) add(w write) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.pending = append(o.pending, w); !o.writing {
+		o.writing = true
+		go o.flush()
+	}
+}
+
+func (o *outbox) flush() {
+	for {
+		o.mu.Lock()
+		writes := o.pending
+		o.pending, o.writing = nil, len(writes) > 0
+		o.mu.Unlock()
+		if len(writes) == 0 || o.ctx.Err() != nil {
+			return
+		}
+		msgs, newest := make([]*nats.Msg, len(writes)), o.cfg.Newest()
+		for i, w := range writes {
+			w.label.Run, w.label.Record = o.cfg.Run, newest
+			encoded, _ := json.Marshal(w.label) // Only a year past 9999 could fail, and policies are bounded.
+			// The id drops the repeat of a write whose answer was lost. No later run can make the same one.
+			o.sent++
+			w.msg.Header.Set(jetstream.MsgIDHeader, o.cfg.Run+strconv.FormatUint(o.sent, 36))
+			w.msg.Header.Set(labelHeader, string(encoded))
+			msgs[i] = w.msg
+		}
+		acks, _ := o.stream.WritePatiently(o.ctx, msgs...) // It fails only when the queue's life is over.
+		for i, ack := range acks {
+			writes[i].stored(ack.Sequence)
+		}
+	}
+}
+
+// put writes an item to a line, and finishes the message that it came from. The caller holds the lock.
+func (q *Queue) put(it *Item, l *line, stored func()) {
+	l.writing++
+	l.count(1)
+	q.items.add(write{
+		msg:   &nats.Msg{Subject: l.subject, Header: nats.Header{}, Data: it.Fact},
+		label: label{State: it.State, Origin: it.Origin, Replaces: it.sequence},
+		stored: func(sequence uint64) {
+			q.mu.Lock()
+			q.end = max(q.end, sequence)
+			q.partitions[l.partition].live++
+			if l.writing--; l.timer == nil {
+				l.last = max(l.last, sequence)
+			}
+			if it.line != nil {
+				q.finish(it)
+			}
+			q.tidy(l) // A timer may have been quicker than this answer.
+			q.mu.Unlock()
+
+			stored()
+			q.mu.Lock()
+			q.told = max(q.told, sequence)
+			q.mu.Unlock()
+		},
+	})
+}
+
+// take returns nil for a message that is not the owner's to have. The caller holds the lock.
+func (q *Queue) take(l *line, m broker.Message) *Item {
+	if q.taken[m.Sequence] != nil || q.finished[m.Sequence] != nil || q.removed.Has(m.Sequence) {
+		return nil
+	}
+	label := labelOf(m)
+	if m.Sequence > q.opened && label.Run != q.cfg.Run {
+		// An earlier owner wrote it too late for this one's recovery, which has queued the delivery itself.
+		q.finished[m.Sequence] = l.removal()
+		return nil
+	}
+	it := &Item{Key: l.key, Fact: m.Data, Origin: label.Origin, State: label.State, line: l, sequence: m.Sequence, sleeper: sleeper{wakes: l.wakes}}
+	q.taken[m.Sequence] = it
+	return it
+}

@@ -1,0 +1,65 @@
+package workqueue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/delivery"
+)
+
+// Keep is how long a log's state is stored. A message cannot be changed, so
+// HOOKLINE_PROGRESS holds the state of each log that has moved on since its message was written.
+type Keep int
+
+// The times for which a state is kept.
+const (
+	NotKept Keep = iota
+	// Briefly covers the views' lag, which a manual retry takes its count of attempts from.
+	Briefly
+	// WhileQueued is for a log that still has a message, whose end replaces the state. The limit only clears what a race leaves.
+	WhileQueued
+)
+
+var lifetimes = map[Keep]string{Briefly: "2m", WhileQueued: "9600h"}
+
+// Load returns the state that was last saved for a log.
+func (q *Queue) Load(ctx context.Context, log uuid.UUID) (delivery.State, Keep, error) {
+	m, err := q.cfg.Broker.Progress.GetLastMsgForSubject(ctx, broker.ProgressPrefix+log.String())
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return delivery.State{}, NotKept, nil
+	} else if err != nil {
+		return delivery.State{}, NotKept, fmt.Errorf("read a log's state: %w", err)
+	}
+	keep := WhileQueued
+	if m.Header.Get(jetstream.MsgTTLHeader) == lifetimes[Briefly] {
+		keep = Briefly
+	}
+	return labelOf(broker.MessageOf(m)).State, keep, nil
+}
+
+// Save returns once a log's state is durable, or the queue's context has ended.
+func (q *Queue) Save(log uuid.UUID, state delivery.State, keep Keep) error {
+	stored := make(chan struct{})
+	q.states.add(write{
+		msg:   &nats.Msg{Subject: broker.ProgressPrefix + log.String(), Header: nats.Header{jetstream.MsgTTLHeader: {lifetimes[keep]}}},
+		label: label{State: state},
+		stored: func(sequence uint64) {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.statesEnd = max(q.statesEnd, sequence)
+			close(stored)
+		},
+	})
+	select {
+	case <-stored:
+		return nil
+	case <-q.ctx.Done():
+		return q.ctx.Err()
+	}
+}

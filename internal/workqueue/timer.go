@@ -1,0 +1,259 @@
+package workqueue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nuid"
+
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/policy/contract"
+)
+
+const (
+	// timersEach bounds a partition's timers, not counting its overflow.
+	timersEach = 16
+	// MaxTimers bounds the consumers that the queue keeps, whatever the number of webhooks.
+	MaxTimers = Partitions * (timersEach + 1)
+	// maxSleeping bounds a timer. JetStream looks through all that it holds whenever one comes due.
+	maxSleeping = contract.MaxWaiting
+	// largeShare is how many sleeping retries earn a webhook a timer of its own, so that it cannot fill a shared one.
+	largeShare = maxSleeping / 10
+	// overflow names the timer for schedules past the bound. It has no BackOff, so naks alone time it.
+	overflow        = "overflow"
+	overflowAckWait = 30 * time.Second
+
+	fetchCount = 128
+	fetchWait  = 5 * time.Second
+)
+
+var errLostDelivery = errors.New("a message was lost on its way from NATS")
+
+// timer is the consumer of one partition's retries that share a schedule.
+//
+// The consumer lives in one server's memory, and is made anew at each start and after any
+// doubt. JetStream then delivers all that it holds, and each item is sent or put back to
+// sleep by its recorded due time. Nothing else could find what a crash caught in flight.
+type timer struct {
+	partition int
+	// name is overflow, or a policy's revision and then "-" and a webhook's id or a unique text.
+	name    string
+	backOff []time.Duration
+	// live is under the queue's lock.
+	live int
+}
+
+// ackWait is how long after a message's nth delivery, or its last heartbeat, it is delivered again.
+func (t *timer) ackWait(delivered int) time.Duration {
+	if len(t.backOff) == 0 {
+		return overflowAckWait
+	}
+	return t.backOff[min(delivered, len(t.backOff))-1]
+}
+
+func (t *timer) isLast(delivered int) bool { return len(t.backOff) > 0 && delivered > len(t.backOff) }
+
+func (t *timer) subjects() string { return subjectPrefix(t.partition, sleepPrefix+t.name) + ">" }
+
+func (t *timer) config(run string) jetstream.ConsumerConfig {
+	config := jetstream.ConsumerConfig{
+		Name: fmt.Sprintf("%s%d-%s-%s", timerPrefix(run), t.partition, t.name, nuid.Next()), FilterSubject: t.subjects(),
+		AckPolicy: jetstream.AckExplicitPolicy, AckWait: t.ackWait(1), MaxAckPending: maxSleeping,
+		MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
+	}
+	// Attempt 1 is made before a message comes here. Delivery 1 only starts the first wait, so delivery n is attempt n.
+	if len(t.backOff) > 0 {
+		config.MaxDeliver, config.BackOff = len(t.backOff)+1, t.backOff
+	}
+	return config
+}
+
+func timerPrefix(run string) string { return sleepPrefix + run + "-" }
+
+func (q *Queue) schedule(revision string) (waits []time.Duration) {
+	if rules, ok := q.cfg.Registry.Policy(revision); ok {
+		for _, wait := range rules.Schedule {
+			waits = append(waits, wait.Std())
+		}
+	}
+	return waits
+}
+
+// timerFor names the timer for a webhook's next retry. The caller holds the lock.
+func (q *Queue) timerFor(key registry.WebhookKey, revision string) string {
+	sleeping, own := 0, key.ID.String()
+	for _, l := range q.lines[key] {
+		if l.timer != nil {
+			sleeping += l.live
+		}
+	}
+	timers, waits := q.partitions[PartitionOf(key)].timers, q.schedule(revision)
+	for name, t := range timers {
+		_, owner, _ := strings.Cut(name, "-")
+		shared := len(owner) != len(own)
+		if slices.Equal(t.backOff, waits) && (owner == own || (shared && sleeping < largeShare && t.live < maxSleeping)) {
+			return name
+		}
+	}
+	switch {
+	case len(timers) >= timersEach:
+		return overflow
+	case sleeping >= largeShare:
+		return revision + "-" + own
+	}
+	return revision + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+}
+
+// timer returns a partition's timer of this name, which is made if it is missing. The caller holds the lock.
+func (q *Queue) timer(partition int, name string) *timer {
+	timers := q.partitions[partition].timers
+	if timers[name] == nil {
+		revision, _, _ := strings.Cut(name, "-")
+		timers[name] = &timer{partition: partition, name: name, backOff: q.schedule(revision)}
+		q.start(timers[name])
+	}
+	return timers[name]
+}
+
+// StartTimers hands items to Config.Wake until ctx ends.
+func (q *Queue) StartTimers(ctx context.Context) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.timing = ctx
+	for i := range q.partitions {
+		for _, t := range q.partitions[i].timers {
+			q.start(t)
+		}
+	}
+	q.background.Go(func() {
+		_ = broker.Insist(ctx, q.cfg.Log, "remove old timers", func() error { return q.removeOldTimers(ctx) })
+	})
+}
+
+func (q *Queue) start(t *timer) {
+	if ctx := q.timing; ctx != nil && ctx.Err() == nil {
+		q.background.Go(func() { _ = broker.Insist(ctx, q.cfg.Log, "time retries", func() error { return q.consume(ctx, t) }) })
+	}
+}
+
+// removeOldTimers is needed because a consumer with messages pending does not expire.
+func (q *Queue) removeOldTimers(ctx context.Context) error {
+	var old []string
+	names := q.cfg.Broker.Retry.ConsumerNames(ctx)
+	for name := range names.Name() {
+		if strings.HasPrefix(name, sleepPrefix) && !strings.HasPrefix(name, timerPrefix(q.cfg.Run)) {
+			old = append(old, name)
+		}
+	}
+	for _, name := range old {
+		_ = q.cfg.Broker.Retry.DeleteConsumer(ctx, name) // One on a server that is down goes when that is back.
+	}
+	return names.Err()
+}
+
+// consume returns nil once the timer is empty and forgotten.
+func (q *Queue) consume(ctx context.Context, t *timer) error {
+	b, config := q.cfg.Broker, t.config(q.cfg.Run)
+	reconnects := b.Conn.Stats().Reconnects
+	defer func() { go b.Retry.DeleteConsumer(context.WithoutCancel(ctx), config.Name) }() //nolint:errcheck // The next start removes it.
+	consumer, err := q.createConsumer(ctx, config)
+	if err != nil {
+		return err
+	}
+	for fetched := uint64(0); ; {
+		before := fetched
+		if fetched, err = q.fetch(ctx, consumer, fetched); err != nil {
+			return err
+		}
+		if b.Conn.Stats().Reconnects != reconnects {
+			return errLostDelivery // Or a nak.
+		}
+		if fetched > before {
+			continue
+		}
+		// No later message has come to show a gap.
+		if info, err := consumer.Info(ctx); err != nil {
+			return fmt.Errorf("read consumer: %w", err)
+		} else if info.Delivered.Consumer != fetched {
+			return errLostDelivery
+		} else if info.NumPending == 0 && info.NumAckPending == 0 && q.retire(t) {
+			return nil
+		}
+	}
+}
+
+// createConsumer makes few at a time, so that a start with many schedules does not crowd out other requests to JetStream.
+func (q *Queue) createConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	q.creating <- struct{}{}
+	defer func() { <-q.creating }()
+	consumer, err := q.cfg.Broker.Retry.CreateConsumer(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("create consumer: %w", err)
+	}
+	return consumer, nil
+}
+
+// fetch makes one pull, and returns the consumer's count of deliveries after it.
+func (q *Queue) fetch(ctx context.Context, consumer jetstream.Consumer, fetched uint64) (uint64, error) {
+	if err := q.cfg.AwaitRoom(ctx); err != nil {
+		return fetched, err
+	}
+	// The pull expires at the server a little before this deadline, so no message is sent after it.
+	fetching, cancel := context.WithTimeout(ctx, fetchWait)
+	defer cancel()
+	options := []jetstream.FetchOpt{jetstream.FetchContext(fetching), jetstream.FetchMaxBytes(q.cfg.Broker.Retry.PullBytes())}
+	if q.cfg.Broker.Shared() {
+		options = append(options, jetstream.FetchHeartbeat(time.Second))
+	}
+	batch, err := consumer.Fetch(fetchCount, options...)
+	if err != nil {
+		return fetched, fmt.Errorf("fetch: %w", err)
+	}
+	for msg := range batch.Messages() {
+		meta, err := msg.Metadata()
+		if fetched++; err != nil || meta.Sequence.Consumer != fetched {
+			return fetched, errLostDelivery
+		}
+		if it := q.delivered(msg, meta); it != nil {
+			q.cfg.Wake(it)
+		}
+	}
+	if errors.Is(batch.Error(), context.DeadlineExceeded) {
+		return fetched, ctx.Err()
+	}
+	return fetched, batch.Error()
+}
+
+// delivered returns nil if the owner has the message already, or is done with it.
+func (q *Queue) delivered(msg jetstream.Msg, meta *jetstream.MsgMetadata) (fresh *Item) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if l := q.lineOf(msg.Subject()); l != nil {
+		if fresh = q.take(l, broker.Delivered(msg, meta)); fresh == nil {
+			q.tidy(l)
+		}
+	}
+	if it := q.taken[meta.Sequence.Stream]; it != nil {
+		q.hold(it, msg, int(meta.NumDelivered)) //nolint:gosec // Far below 2^31.
+	} else {
+		_ = msg.Ack()
+	}
+	return fresh
+}
+
+func (q *Queue) retire(t *timer) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if t.live > 0 {
+		return false
+	}
+	delete(q.partitions[t.partition].timers, t.name)
+	return true
+}

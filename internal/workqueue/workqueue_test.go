@@ -1,0 +1,213 @@
+package workqueue
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/delivery"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/registry/registrytest"
+)
+
+var key = registry.WebhookKey{Scheme: "acme", ID: uuid.UUID{1}}
+
+type rig struct {
+	*testing.T
+	*Queue
+	Config
+	newest broker.Mark
+}
+
+// newRig has a queue with a sound checkpoint.
+func newRig(t *testing.T) *rig {
+	t.Parallel()
+	b := brokertest.New(t)
+	r := &rig{T: t, Config: Config{Broker: b, Registry: registrytest.New(t, b)}}
+	r.Newest = func() broker.Mark { return r.newest }
+	recovery := r.open()
+	require.True(t, recovery.Whole)
+	require.Empty(t, recovery.Why, "nothing was lost")
+	r.checkpoint()
+	return r
+}
+
+func (r *rig) open() (recovery *Recovery) {
+	var err error
+	r.Config.Run = events.NewID().String()
+	r.Queue, recovery, err = Open(r.Context(), r.Config)
+	require.NoError(r, err)
+	return recovery
+}
+
+// checkpoint also waits for the removals that it allows.
+func (r *rig) checkpoint() {
+	require.NoError(r, r.Checkpoint(r.Context(), func() (none [Partitions]Reading) { return none }))
+	r.Wait()
+}
+
+func (r *rig) enqueue(q *Queue, origins ...int) {
+	var stored sync.WaitGroup
+	for _, origin := range origins {
+		stored.Add(1)
+		q.Enqueue(&Item{Key: key, Fact: []byte(strconv.Itoa(origin)), Origin: uint64(origin)}, First, stored.Done)
+	}
+	stored.Wait()
+}
+
+func (r *rig) drain(from Backlog) (items []*Item) {
+	for r.Status(key).Unread[from] {
+		more, err := r.Drain(r.Context(), key, from, 100, 1<<20)
+		require.NoError(r, err)
+		items = append(items, more...)
+	}
+	return items
+}
+
+func origins(items []*Item) (all []int) {
+	for _, it := range items {
+		all = append(all, int(it.Origin))
+	}
+	return all
+}
+
+func upTo(count int) (all []int) {
+	for n := range count {
+		all = append(all, n+1)
+	}
+	return all
+}
+
+func (r *rig) stored() int {
+	state, err := r.Broker.Retry.State(r.Context())
+	require.NoError(r, err)
+	return int(state.Msgs)
+}
+
+func TestPartitionsAreStoredAndSoNeverChange(t *testing.T) {
+	require.Equal(t, "hookline.retry.3.first.acme.01000000-0000-0000-0000-000000000000", subjectOf(key, "first"))
+}
+
+func TestABacklogKeepsItsOrderAndLosesOnlyWhatIsFinishedAndCheckpointed(t *testing.T) {
+	r := newRig(t)
+	r.enqueue(r.Queue, upTo(250)...)
+	items := r.drain(First)
+	require.Equal(t, upTo(250), origins(items))
+	for _, it := range items {
+		if it.Origin != 100 && it.Origin != 200 {
+			r.Finish(it)
+		}
+	}
+	require.Equal(t, 250, r.stored())
+	r.checkpoint()
+	require.Equal(t, 2, r.stored())
+	require.False(t, r.open().Whole)
+	require.Equal(t, []int{100, 200}, origins(r.drain(First)))
+}
+
+func TestAMoveThatACrashCutsLeavesOneMessage(t *testing.T) {
+	r := newRig(t)
+	r.enqueue(r.Queue, 1)
+	r.checkpoint()
+	moved := make(chan struct{})
+	r.Enqueue(r.drain(First)[0], Retry, func() { close(moved) })
+	<-moved
+	r.enqueue(r.Queue, 2)
+
+	recovery := r.open()
+	require.Equal(t, []bool{false, true}, []bool{recovery.Owes(key, 2), recovery.Owes(key, 3)})
+	require.Equal(t, []int{2}, origins(r.drain(First)))
+	require.Equal(t, []int{1}, origins(r.drain(Retry)))
+}
+
+func TestAnEarlierOwnersLateWriteIsDropped(t *testing.T) {
+	r := newRig(t)
+	earlier := r.Queue
+	r.open()
+	r.enqueue(earlier, 1)
+	r.enqueue(r.Queue, 2)
+	require.Equal(t, []int{2}, origins(r.drain(First)))
+	require.ErrorIs(t, earlier.Checkpoint(t.Context(), func() (none [Partitions]Reading) { return none }), ErrFenced)
+}
+
+func TestAnyLossEmptiesTheQueue(t *testing.T) {
+	lostFact := broker.Mark{Position: 1, Sum: 1}
+	for name, lose := range map[string]func(*rig){
+		"a message": func(r *rig) { require.NoError(r, r.Broker.Retry.DeleteMsg(r.Context(), 1)) },
+		"the states": func(r *rig) {
+			config := r.Broker.Progress.CachedInfo().Config
+			require.NoError(r, r.Broker.JS.DeleteStream(r.Context(), config.Name))
+			_, err := r.Broker.JS.CreateStream(r.Context(), config)
+			require.NoError(r, err)
+		},
+		"a fact that a checkpoint knows": func(r *rig) { r.newest = lostFact; r.checkpoint() },
+		"a fact that a message knows":    func(r *rig) { r.newest = lostFact; r.enqueue(r.Queue, 3) },
+		"a fact that a state knows": func(r *rig) {
+			r.newest = lostFact
+			require.NoError(r, r.Save(uuid.UUID{2}, delivery.State{Ended: true}, WhileQueued))
+		},
+		"the checkpoint that allowed a removal": func(r *rig) {
+			before, err := r.Broker.State.Get(r.Context(), checkpointKey(PartitionOf(key)))
+			require.NoError(r, err)
+			r.Finish(r.drain(First)[0])
+			r.enqueue(r.Queue, 3)
+			r.checkpoint()
+			_, err = r.Broker.State.Put(r.Context(), before.Key(), before.Value())
+			require.NoError(r, err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.enqueue(r.Queue, 1, 2)
+			require.NoError(t, r.Save(uuid.UUID{1}, delivery.State{Attempts: 1}, WhileQueued))
+			r.checkpoint()
+			require.False(t, r.open().Whole)
+			lose(r)
+			for range 2 { // Also after a crash before it is full again.
+				recovery := r.open()
+				require.True(t, recovery.Whole)
+				require.NotEmpty(t, recovery.Why)
+				require.Zero(t, r.stored())
+			}
+			floor, err := Floor(context.Background(), r.Broker)
+			require.NoError(t, err)
+			require.Zero(t, floor)
+			_, err = r.Broker.Progress.GetLastMsgForSubject(t.Context(), broker.ProgressPrefix+"*")
+			require.ErrorIs(t, err, jetstream.ErrMsgNotFound)
+		})
+	}
+}
+
+func TestNoWebhookCanFillASharedTimer(t *testing.T) {
+	r := newRig(t)
+	revision := registrytest.Webhook(t, r.Registry, registry.Draft{URL: "https://shop.example"}).PolicyRevision
+	neighbour := key
+	for neighbour.ID[1]++; PartitionOf(neighbour) != PartitionOf(key); {
+		neighbour.ID[1]++
+	}
+	sleep := func(key registry.WebhookKey, count int) *timer {
+		l := r.line(key, sleepPrefix+r.timerFor(key, revision))
+		l.count(count)
+		return l.timer
+	}
+	shared := sleep(key, largeShare)
+	own := sleep(key, 10*maxSleeping)
+	require.NotSame(t, shared, own)
+	require.Same(t, own, sleep(key, 1))
+	require.Same(t, shared, sleep(neighbour, 1))
+
+	shared.live = maxSleeping
+	next := sleep(neighbour, 1)
+	require.NotContains(t, []string{shared.name, own.name}, next.name)
+	require.Equal(t, shared.backOff, next.backOff)
+	require.Greater(t, next.backOff[0], time.Duration(0))
+}

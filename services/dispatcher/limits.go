@@ -1,0 +1,159 @@
+package dispatcher
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/workqueue"
+)
+
+const (
+	// patience is how many timeouts in a row a webhook is allowed before each further one halves its slots.
+	patience = 4
+	// Past manyInFlight requests to all webhooks, or tightBytes of jobs, one that has
+	// not answered lately gets its fewest slots. A request costs some 40 KiB, and a job twice its size.
+	manyInFlight = 1024
+	tightBytes   = 64 << 20
+	// maxEnding bounds the jobs of a webhook that are being ended without a request.
+	maxEnding = 256
+	// idleAfter is when a webhook with nothing to remember is forgotten.
+	idleAfter = 5 * time.Second
+)
+
+// webhook is what the dispatcher knows of one that has work, or has had some lately.
+type webhook struct {
+	run    *run
+	key    registry.WebhookKey
+	scheme *scheme
+	// lines hold the jobs that wait for a slot: the fronts of the three backlogs.
+	lines [workqueue.Sleeping]fifo[*job]
+	held  load
+	// running counts the jobs that have started, automatic those that are not manual, and inFlight those that hold a slot.
+	running, automatic, inFlight int
+
+	limiter *rate.Limiter
+	// refill fires when the rate limit allows the next request.
+	refill            *time.Timer
+	timeouts          int
+	started, answered time.Time
+
+	// ready is set while the webhook waits for a turn, in which it looks first at the line nextLine.
+	ready    bool
+	nextLine workqueue.Backlog
+	backlog  backlog
+	health   health
+}
+
+func (r *run) webhook(key registry.WebhookKey) *webhook {
+	w := r.webhooks[key]
+	if w == nil {
+		if r.schemes[key.Scheme] == nil {
+			r.schemes[key.Scheme] = &scheme{id: key.Scheme}
+		}
+		w = &webhook{run: r, key: key, scheme: r.schemes[key.Scheme]}
+		w.scheme.webhooks++
+		r.webhooks[key] = w
+	}
+	return w
+}
+
+func (r *run) forgetIdle() {
+	for key, w := range r.webhooks {
+		if w.held.count > 0 || w.ready || w.backlog.draining || w.health.reporting || time.Since(w.started) < idleAfter {
+			continue
+		}
+		limited := w.limiter != nil && w.limiter.Tokens() < float64(w.limiter.Burst())
+		if (w.timeouts > 0 || w.health.Failures > 0 || limited) && w.settings() != nil {
+			continue
+		}
+		delete(r.webhooks, key)
+		if w.scheme.webhooks--; w.scheme.webhooks == 0 {
+			delete(r.schemes, key.Scheme)
+		}
+	}
+}
+
+// settings is nil once the webhook is deleted.
+func (w *webhook) settings() *registry.Webhook {
+	hook, _ := w.run.Registry.Webhook(w.key.Scheme, w.key.ID)
+	return hook
+}
+
+// closed reports that a webhook takes no requests, so that its deliveries end at once.
+func closed(hook *registry.Webhook) bool { return hook == nil || hook.Status == events.Disabled }
+
+func ordered(hook *registry.Webhook) bool { return !closed(hook) && hook.Ordered }
+
+func paused(hook *registry.Webhook) bool { return hook != nil && hook.Status == events.Paused }
+
+// hasRoom reports whether the webhook's limits allow a job to start now.
+func (w *webhook) hasRoom(hook *registry.Webhook) bool {
+	if closed(hook) {
+		return w.running < maxEnding
+	}
+	return !paused(hook) && w.inFlight < w.slots(hook) && w.hasToken(hook.RateLimit)
+}
+
+// slots is how many requests may be in flight now.
+func (w *webhook) slots(hook *registry.Webhook) int {
+	fewest := min(hook.MaxConcurrency, 4)
+	if (w.run.inFlight > manyInFlight || w.run.held.bytes > tightBytes) && time.Since(w.answered) > time.Second {
+		return fewest
+	}
+	return max(fewest, hook.MaxConcurrency>>max(w.timeouts-patience, 0))
+}
+
+// hasToken reports whether the rate limit allows a request, and if not arranges another look for when it does.
+func (w *webhook) hasToken(limit float64) bool {
+	if limit == 0 {
+		w.limiter = nil
+		return true
+	}
+	// Requests are spaced evenly. Only above 200 a second, where timers are too
+	// coarse for that, may 10 ms worth of them leave together.
+	burst := int(max(1, min(limit/100, registry.MaxMaxConcurrency)))
+	if w.limiter == nil {
+		w.limiter = rate.NewLimiter(rate.Limit(limit), burst)
+	} else if w.limiter.Limit() != rate.Limit(limit) {
+		w.limiter.SetLimit(rate.Limit(limit))
+		w.limiter.SetBurst(burst)
+	}
+	missing := 1 - w.limiter.Tokens()
+	if missing <= 0 {
+		return true
+	}
+	if wait := time.Duration(missing / limit * float64(time.Second)); w.refill == nil {
+		r, key := w.run, w.key
+		w.refill = time.AfterFunc(wait, func() { r.locked(func() { r.reconsider(r.webhook(key)) }) })
+	} else {
+		w.refill.Reset(wait)
+	}
+	return false
+}
+
+// inOrder reports whether the front of a line may start. An ordered webhook runs one automatic
+// job at a time, and begins no log while an earlier one waits for a retry. Manual retries are outside the order.
+func (w *webhook) inOrder(hook *registry.Webhook, line workqueue.Backlog) bool {
+	if !ordered(hook) || line == workqueue.Manual {
+		return true
+	}
+	return w.automatic == 0 && (line == workqueue.Retry || !w.awaitsRetry())
+}
+
+func (w *webhook) awaitsRetry() bool {
+	status := w.run.queue.Status(w.key)
+	return len(w.lines[workqueue.Retry]) > 0 || status.Live[workqueue.Retry] > 0 || status.Live[workqueue.Sleeping] > 0
+}
+
+// startable returns a line whose front may start now. The lines take turns.
+func (w *webhook) startable(hook *registry.Webhook) (line workqueue.Backlog, ok bool) {
+	for i := range workqueue.Sleeping {
+		if line = (w.nextLine + i) % workqueue.Sleeping; len(w.lines[line]) > 0 && w.inOrder(hook, line) {
+			return line, w.hasRoom(hook)
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,207 @@
+package ingest
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+)
+
+const (
+	// A turn ends at whichever of these it reaches first. One filter cannot be cut short, and may take a second.
+	turnFacts     = 500
+	turnBytes     = 2 << 20
+	turnFiltering = 20 * time.Millisecond
+	// steadyFor is how long a turn that left no event waiting counts its scheme as steady.
+	steadyFor = time.Second
+)
+
+// queue is where schemes wait for a turn, first come first served.
+type queue struct {
+	// seats holds a token for each turn that is making its facts.
+	seats chan struct{}
+	// writing bounds the facts on their way to the record, which every later one waits behind.
+	writing *semaphore.Weighted
+}
+
+// newQueues keeps apart what would wait longest behind the other: schemes that keep within
+// their turns, bursts, and schemes whose filters use up their time. The last get half the cores at most.
+func newQueues() (steady, burst, slow *queue) {
+	with := func(seats int) *queue {
+		return &queue{make(chan struct{}, seats), semaphore.NewWeighted(2 * turnFacts)}
+	}
+	cores := runtime.GOMAXPROCS(0)
+	return with(4 * cores), with(2 * cores), with(max(1, cores/2))
+}
+
+func acquire(ctx context.Context, tokens chan<- struct{}) error {
+	select {
+	case tokens <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// turns is what one turn of a scheme leaves to the next.
+type turns struct {
+	// current is the event whose fan-out the turn ended in.
+	current *fanOut
+	// caughtUp is when a turn last left no event waiting.
+	caughtUp time.Time
+	slow     bool
+	// lastFact is the position in the record of the scheme's last.
+	lastFact uint64
+}
+
+// turn is the facts that a scheme makes at one go.
+type turn struct {
+	msgs      []*nats.Msg
+	bytes     int
+	filtering time.Duration
+	// finished counts the events whose fan-out is complete, and skipped lists the facts that an earlier run has recorded.
+	finished int
+	skipped  []uuid.UUID
+}
+
+func (t *turn) isOver() bool {
+	return len(t.msgs)+len(t.skipped) >= turnFacts || t.bytes >= turnBytes || t.filtering >= turnFiltering
+}
+
+// takeTurns fans out a batch of one scheme's events. It stops early if between returns an error.
+func (r *run) takeTurns(ctx context.Context, in *inbox, batch []broker.Message, behind bool, between func() error) error {
+	for len(batch) > 0 {
+		finished, err := r.takeTurn(ctx, in, batch)
+		if batch, in.caughtUp = batch[finished:], (time.Time{}); len(batch) == 0 && !behind {
+			in.caughtUp = time.Now()
+		}
+		if err == nil {
+			err = between()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeTurn waits for a turn, records its facts, and returns how many events of the batch it has finished.
+func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message) (int, error) {
+	q := r.burst
+	if in.slow {
+		q = r.slow
+	} else if time.Since(in.caughtUp) < steadyFor {
+		q = r.steady
+	}
+	err := r.pace.await(ctx, func(p broker.Pace) bool {
+		return slices.Contains(p.Full, in.scheme) || (q != r.steady && p.Read < in.lastFact)
+	})
+	if err != nil {
+		return 0, err
+	}
+	t, weight, err := r.sit(ctx, q, in, batch)
+	if err != nil {
+		return 0, err
+	}
+	defer q.writing.Release(weight)
+	return t.finished, r.record(ctx, in, t, batch)
+}
+
+// sit makes a turn's facts, and returns once there is room to write them.
+func (r *run) sit(ctx context.Context, q *queue, in *inbox, batch []broker.Message) (t *turn, weight int64, err error) {
+	if err := acquire(ctx, q.seats); err != nil {
+		return nil, 0, err
+	}
+	defer func() { <-q.seats }()
+	if err := r.pace.await(ctx, func(p broker.Pace) bool { return p.Crowded && q != r.steady }); err != nil {
+		return nil, 0, err
+	}
+	if t, err = r.makeFacts(in, batch); err != nil {
+		return nil, 0, err
+	}
+	in.slow = t.filtering >= turnFiltering
+	weight = int64(min(max(len(t.msgs), t.bytes/(turnBytes/turnFacts)), turnFacts))
+	return t, weight, q.writing.Acquire(ctx, weight)
+}
+
+func (r *run) makeFacts(in *inbox, batch []broker.Message) (*turn, error) {
+	t := &turn{}
+	for t.finished < len(batch) && !t.isOver() {
+		if m := batch[t.finished]; in.current == nil || in.current.message.Sequence != m.Sequence {
+			requested := uuid.Nil
+			if in.Begun == m.Sequence { // Only this goroutine writes those.
+				requested = in.Requested
+			}
+			in.current = newFanOut(&r.Config, m, requested)
+		}
+		f := in.current
+		for !f.done() && !t.isOver() {
+			fact, wanted, filtering := f.next()
+			if t.filtering += filtering; !wanted {
+				continue
+			}
+			if err := r.add(t, fact); err != nil {
+				return nil, err
+			}
+		}
+		if !f.done() {
+			break
+		}
+		if t.finished, in.current = t.finished+1, nil; f.requested == uuid.Nil {
+			if err := r.add(t, f.undeliverable()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return t, nil
+}
+
+func (r *run) add(t *turn, fact events.Fact) error {
+	r.mu.Lock()
+	written := r.written[fact.ID]
+	r.mu.Unlock()
+	if written {
+		t.skipped = append(t.skipped, fact.ID)
+		return nil
+	}
+	msg, err := broker.FactMsg(fact)
+	t.msgs, t.bytes = append(t.msgs, msg), t.bytes+len(msg.Data)
+	return err
+}
+
+// record writes a turn's facts, and moves the scheme's cursor past them.
+func (r *run) record(ctx context.Context, in *inbox, t *turn, batch []broker.Message) error {
+	r.mu.Lock()
+	in.writing, in.writingFrom = true, r.recordEnd
+	r.mu.Unlock()
+	// A shutdown lets the write end, so that the checkpoint can cover it.
+	acks, err := r.Broker.Log.Write(context.WithoutCancel(ctx), t.msgs...)
+	if err != nil {
+		return err
+	}
+	r.Metrics.Accepted.Add(float64(t.finished))
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if n := len(acks); n > 0 {
+		in.lastFact = acks[n-1].Sequence
+		r.newest, r.recordEnd = r.newest.Later(broker.MarkOf(in.lastFact, t.msgs[n-1].Data)), max(r.recordEnd, in.lastFact)
+	}
+	for _, id := range t.skipped {
+		delete(r.written, id)
+	}
+	if in.writing, in.Begun, in.Requested = false, 0, uuid.Nil; in.current != nil {
+		in.Begun, in.Requested = in.current.message.Sequence, in.current.requested
+	}
+	if t.finished > 0 {
+		in.After, in.Waiting = batch[t.finished-1].Sequence, in.Waiting-min(in.Waiting, uint64(t.finished)) //nolint:gosec // A count.
+	}
+	return ctx.Err()
+}
