@@ -199,6 +199,12 @@ func TestAHungReceiverDoesNotHoldUpABackup(t *testing.T) {
 	id := s.Publish("a", "1")
 	receiver.Await(1)
 	receiver.Play(harness.Statuses(200))
-	backUp(t, s)
-	require.Len(t, s.AwaitLog(id, events.Delivered, 1).WebhookAttempts, 1, "the request that was cut off uses no attempt")
+	file, _ := backUp(t, s)
+	require.Len(t, receiver.Requests(), 1, "the backup leaves the request alone")
+	s.Kill()
+
+	restored := harness.New(t)
+	restore(t, file, restored)
+	restored.Start()
+	require.Len(t, restored.AwaitLog(id, events.Delivered, 1).WebhookAttempts, 1, "the request that was cut off uses no attempt")
 }

@@ -1,8 +1,9 @@
 // Package backup copies Hookline's streams into one archive while it serves, and back into an empty NATS account.
 //
 // The archive is a tar.gz: manifest.json, then for each stream its stream.json
-// and the numbered pieces of JetStream's own snapshot. Gzip's checksum covers all
-// of it, and is written only when the backup has succeeded.
+// and the numbered pieces of JetStream's own snapshot. A bucket's are followed by
+// the changes that were made meanwhile. Gzip's checksum covers all of it, and is
+// written only when the backup has succeeded.
 package backup
 
 import (
@@ -21,6 +22,8 @@ import (
 const (
 	manifestFile = "manifest.json"
 	streamFile   = "stream.json"
+	// changesSuffix ends the name of a file that holds a [change] on each line.
+	changesSuffix = ".changes"
 	// failureFile says why a backup stopped, since the answer's status has been sent by then.
 	failureFile = "failure.txt"
 	maxFile     = 16 << 20

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/hookline/hookline/events"
@@ -19,17 +18,20 @@ import (
 const (
 	stateStream  = "KV_" + broker.StateBucket
 	configStream = "KV_" + broker.ConfigBucket
-	// pauseTimeout allows for mail that is being sent, or for a short backup before this one.
+	// pauseTimeout allows for a purge that is under way, or for a short backup before this one.
 	pauseTimeout = 90 * time.Second
 	maxTries     = 20
 )
 
-// streams are in the order of the archive. Those before the record lose messages
-// as work moves on, so they are copied while it is paused. The record only has to
-// begin then, and it and the rest only grow while retention is held.
-var streams = []string{broker.RetryStream, broker.ProgressStream, stateStream, configStream, events.LogStream, events.EventsStream, events.DeadStream}
-
-var errChanged = errors.New("it kept changing while it was read")
+var (
+	buckets = []string{stateStream, configStream}
+	// streams are in the order of the archive. Work goes on while they are copied, so each
+	// comes before those that it points into: positions before the record, and the record
+	// before the events that it names. All but the buckets only grow while retention is held.
+	streams = []string{stateStream, configStream, events.LogStream, events.EventsStream, events.DeadStream}
+	// queues are a view of the record. Only archives of format 1 hold them.
+	queues = []string{broker.RetryStream, broker.ProgressStream}
+)
 
 // Source is a running Hookline.
 type Source struct {
@@ -41,7 +43,7 @@ type Source struct {
 }
 
 // Write streams an archive of everything that was accepted before the call.
-// Events are accepted throughout. Deliveries pause until those that wait in lanes are copied.
+// Only retention pauses for it.
 func (s Source) Write(ctx context.Context, to io.Writer) error {
 	ctx, lost := context.WithCancelCause(ctx)
 	defer lost(nil)
@@ -68,53 +70,28 @@ func (s Source) Write(ctx context.Context, to io.Writer) error {
 }
 
 func (s Source) writeStreams(ctx context.Context, w *writer, lost func(error)) error {
+	pausing, cancel := context.WithTimeout(ctx, pauseTimeout)
+	defer cancel()
 	// Held to the end, this role also keeps two backups apart.
-	resumeRetention, err := s.pause(ctx, lost, roles.Retention)
+	resume, err := s.Roles.Borrow(pausing, roles.Retention, lost)
 	if err != nil {
-		return err
-	}
-	defer resumeRetention()
-	resume, err := s.pause(ctx, lost, roles.Ingest, roles.Dispatcher, roles.Notifier, roles.Source)
-	if err != nil {
-		return err
+		return fmt.Errorf("%w; is another backup running?", err)
 	}
 	defer resume()
 	for _, stream := range streams {
-		begun := func() {}
-		if stream == events.LogStream {
-			begun = func() { go resume() }
+		last, err := s.writeSnapshot(ctx, w, stream)
+		if err == nil && slices.Contains(buckets, stream) {
+			err = s.writeChanges(ctx, w, stream, last)
 		}
-		if err := s.writeStream(ctx, w, stream, begun); err != nil {
+		if err != nil {
 			return fmt.Errorf("copy %s: %w", stream, err)
 		}
 	}
 	return nil
 }
 
-func (s Source) pause(ctx context.Context, lost func(error), names ...string) (resume func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, pauseTimeout)
-	defer cancel()
-	returns, errs := make([]func(), len(names)), make([]error, len(names))
-	var borrowing sync.WaitGroup
-	for i, role := range names {
-		borrowing.Go(func() { returns[i], errs[i] = s.Roles.Borrow(ctx, role, lost) })
-	}
-	borrowing.Wait()
-	resume = func() {
-		for _, giveBack := range returns {
-			if giveBack != nil {
-				giveBack()
-			}
-		}
-	}
-	if err := errors.Join(errs...); err != nil {
-		resume()
-		return nil, fmt.Errorf("%w; is another backup running?", err)
-	}
-	return resume, nil
-}
-
-func (s Source) writeStream(ctx context.Context, w *writer, stream string, begun func()) error {
+// writeSnapshot returns the sequence at which the snapshot ends.
+func (s Source) writeSnapshot(ctx context.Context, w *writer, stream string) (last uint64, err error) {
 	snap, pieces, ended, err := s.begin(ctx, stream)
 	for try := 1; err != nil && try < maxTries && ctx.Err() == nil && !errors.Is(err, context.DeadlineExceeded); try++ {
 		if err = broker.Sleep(ctx, 50*time.Millisecond); err == nil {
@@ -122,10 +99,9 @@ func (s Source) writeStream(ctx context.Context, w *writer, stream string, begun
 		}
 	}
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer snap.close()
-	begun()
 	description, err := json.Marshal(&snap.JSApiStreamRestoreRequest)
 	if err == nil {
 		err = w.add(stream+"/"+streamFile, description)
@@ -136,33 +112,19 @@ func (s Source) writeStream(ctx context.Context, w *writer, stream string, begun
 			pieces, ended, err = snap.take(ctx, 1)
 		}
 	}
-	return err
+	return snap.State.LastSeq, err
 }
 
-// begin reads as far as a failure can be cured by starting again. For the record
-// that is past its consumers, one of which may vanish as it is read. A bucket is
-// read whole, since a key that is changed meanwhile would be missing; every copy holds as much in memory anyway.
+// begin reads as far as a failure can be cured by starting again: past the
+// stream's consumers, since NATS gives up if one of them vanishes as it is read.
 func (s Source) begin(ctx context.Context, stream string) (snap *snapshot, pieces [][]byte, ended bool, err error) {
-	// The dispatcher makes its lanes' consumers anew at each start, and ingest keeps a position.
+	// Hookline keeps its own positions in the state bucket, but auditors may keep theirs in durable consumers.
 	withConsumers := stream == events.LogStream || stream == events.DeadStream
 	if snap, err = startSnapshot(ctx, s.Broker.Conn, stream, withConsumers); err != nil {
 		return nil, nil, false, err
 	}
-	if stream != stateStream && stream != configStream {
-		pieces, ended, err = snap.take(ctx, 2)
-	} else if pieces, ended, err = snap.take(ctx, math.MaxInt); err == nil {
-		err = s.unchanged(ctx, snap)
-	}
-	if err != nil {
+	if pieces, ended, err = snap.take(ctx, 2); err != nil {
 		snap.close()
 	}
 	return snap, pieces, ended, err
-}
-
-func (s Source) unchanged(ctx context.Context, snap *snapshot) error {
-	stream, err := s.Broker.JS.Stream(ctx, snap.Config.Name)
-	if err == nil && stream.CachedInfo().State.LastSeq != snap.State.LastSeq {
-		return errChanged
-	}
-	return err
 }

@@ -3,15 +3,21 @@ package backup
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/metrics"
@@ -23,14 +29,110 @@ func newSource(t *testing.T) Source {
 	return Source{Broker: b, Roles: roles.New(b, metrics.New().RoleActive)}
 }
 
-func TestAKeyThatChangesDuringItsSnapshotIsNoticed(t *testing.T) {
+// restored loads an archive into a new server.
+func restored(t *testing.T, archive []byte) jetstream.JetStream {
+	t.Helper()
+	flags := external.Flags{NATSURL: brokertest.Server(t, server.Options{}).ClientURL(), Replicas: 1}
+	_, err := Target{DataDir: t.TempDir(), NATS: flags}.Restore(t.Context(), bytes.NewReader(archive))
+	require.NoError(t, err)
+	js, err := flags.Connect()
+	require.NoError(t, err)
+	t.Cleanup(js.Conn().Close)
+	return js
+}
+
+func messages(t *testing.T, js jetstream.JetStream, name string) uint64 {
+	t.Helper()
+	stream, err := js.Stream(t.Context(), name)
+	require.NoError(t, err)
+	return stream.CachedInfo().State.Msgs
+}
+
+func fillQueues(t *testing.T, js jetstream.JetStream) {
+	t.Helper()
+	for _, name := range queues {
+		stream, err := js.Stream(t.Context(), name)
+		require.NoError(t, err)
+		_, err = js.Publish(t.Context(), strings.NewReplacer("*", "x", ">", "x").Replace(stream.CachedInfo().Config.Subjects[0]), nil)
+		require.NoError(t, err)
+	}
+}
+
+func TestQueuesAreRestoredEmpty(t *testing.T) {
 	s := newSource(t)
-	snap, _, _, err := s.begin(t.Context(), configStream)
+	fillQueues(t, s.Broker.JS)
+	var archive bytes.Buffer
+	require.NoError(t, s.Write(t.Context(), &archive))
+	js := restored(t, archive.Bytes())
+	for _, name := range queues {
+		require.Zero(t, messages(t, js, name), name)
+	}
+}
+
+func TestAnArchiveOfFormat1IsRestoredWithItsQueues(t *testing.T) {
+	s := newSource(t)
+	fillQueues(t, s.Broker.JS)
+	var archive bytes.Buffer
+	w, held := newWriter(&archive, time.Unix(1, 0)), slices.Concat(queues, streams)
+	manifest, err := json.Marshal(Manifest{Format: 1, Streams: held})
 	require.NoError(t, err)
-	defer snap.close()
-	_, err = s.Broker.Config.PutString(t.Context(), "key", "new")
+	require.NoError(t, w.add(manifestFile, manifest))
+	for _, name := range held {
+		_, err := s.writeSnapshot(t.Context(), w, name)
+		require.NoError(t, err)
+	}
+	require.NoError(t, w.close())
+	js := restored(t, archive.Bytes())
+	for _, name := range queues {
+		require.EqualValues(t, 1, messages(t, js, name), name)
+	}
+}
+
+func TestOnlyRetentionIsAskedToPause(t *testing.T) {
+	s := newSource(t)
+	asked, err := s.Broker.Conn.SubscribeSync(roles.YieldPrefix + ">")
 	require.NoError(t, err)
-	require.ErrorIs(t, s.unchanged(t.Context(), snap), errChanged)
+	require.NoError(t, s.Write(t.Context(), io.Discard))
+	require.NoError(t, s.Broker.Conn.Flush())
+	count, _, err := asked.Pending()
+	require.NoError(t, err)
+	require.NotZero(t, count)
+	for range count {
+		m, err := asked.NextMsgWithContext(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, roles.YieldPrefix+roles.Retention, m.Subject)
+	}
+}
+
+// repeat runs step until the test ends.
+func repeat(t *testing.T, step func(ctx context.Context, turn int) error) {
+	brokertest.Run(t, func(ctx context.Context) (err error) {
+		for turn := 0; err == nil; turn++ {
+			err = step(ctx, turn)
+		}
+		return err
+	})
+}
+
+func TestADurableConsumerIsKeptWhileOthersComeAndGo(t *testing.T) {
+	s := newSource(t)
+	_, err := s.Broker.Log.CreateConsumer(t.Context(), jetstream.ConsumerConfig{Durable: "auditor"})
+	require.NoError(t, err)
+	for range 4 {
+		repeat(t, func(ctx context.Context, _ int) error {
+			consumer, err := s.Broker.Log.CreateConsumer(ctx, jetstream.ConsumerConfig{MemoryStorage: true})
+			if err != nil {
+				return err
+			}
+			return s.Broker.Log.DeleteConsumer(ctx, consumer.CachedInfo().Name)
+		})
+	}
+	for range 10 {
+		var archive bytes.Buffer
+		require.NoError(t, s.Write(t.Context(), &archive))
+		_, err = restored(t, archive.Bytes()).Consumer(t.Context(), events.LogStream, "auditor")
+		require.NoError(t, err)
+	}
 }
 
 type failsAfter struct{ room int }
@@ -42,10 +144,10 @@ func (w *failsAfter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func TestAReaderThatLeavesFreesEveryRole(t *testing.T) {
+func TestAReaderThatLeavesFreesRetention(t *testing.T) {
 	s := newSource(t)
 	require.ErrorIs(t, s.Write(t.Context(), &failsAfter{3000}), io.ErrClosedPipe)
-	require.NoError(t, s.Write(t.Context(), io.Discard), "the next backup needs them all")
+	require.NoError(t, s.Write(t.Context(), io.Discard), "the next backup needs the role")
 }
 
 func TestARestoreThatFailsLeavesNothing(t *testing.T) {
@@ -70,11 +172,11 @@ func TestARestoreThatFailsLeavesNothing(t *testing.T) {
 	require.Empty(t, left)
 
 	js := s.Broker.JS
-	for _, name := range streams {
+	for _, name := range slices.Concat(streams, queues) {
 		require.NoError(t, js.DeleteStream(t.Context(), name))
 	}
-	require.Error(t, load(context.Background(), js, 1, m, bytes.NewReader(broken)))
-	for _, name := range streams {
+	require.ErrorContains(t, load(context.Background(), js, 1, m, bytes.NewReader(broken)), "restore HOOKLINE_DEAD")
+	for _, name := range slices.Concat(streams, queues) {
 		_, err := js.Stream(t.Context(), name)
 		require.ErrorIs(t, err, jetstream.ErrStreamNotFound, name)
 	}

@@ -35,7 +35,7 @@ func load(ctx context.Context, js jetstream.JetStream, replicas int, m Manifest,
 	if version := js.Conn().ConnectedServerVersion(); external.Older(version, m.NATSVersion) {
 		return fmt.Errorf("the backup was made on nats-server %s, whose snapshots %s may not read; upgrade the NATS server first", m.NATSVersion, version)
 	}
-	for _, name := range m.Streams {
+	for _, name := range slices.Concat(streams, queues) {
 		if _, err := js.Stream(ctx, name); err == nil {
 			return fmt.Errorf("the NATS account already has the stream %s; restore into one that no Hookline has used", name)
 		} else if !errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -44,8 +44,11 @@ func load(ctx context.Context, js jetstream.JetStream, replicas int, m Manifest,
 	}
 	l := &loader{js: js, replicas: replicas}
 	_, err := read(archive, func(name string, content []byte) error {
-		if path.Base(name) == streamFile {
+		switch {
+		case path.Base(name) == streamFile:
 			return l.begin(ctx, content)
+		case path.Ext(name) == changesSuffix:
+			return l.change(ctx, path.Dir(name), content)
 		}
 		return l.send(ctx, content)
 	})
@@ -54,6 +57,10 @@ func load(ctx context.Context, js jetstream.JetStream, replicas int, m Manifest,
 	}
 	if err == nil && !slices.Equal(l.begun, m.Streams) {
 		err = fmt.Errorf("the backup is damaged: it holds the streams %q, not %q", l.begun, m.Streams)
+	}
+	if err == nil && !slices.Contains(l.begun, broker.RetryStream) {
+		l.begun = append(l.begun, queues...)
+		err = broker.CreateQueues(ctx, js, replicas)
 	}
 	if err != nil {
 		return errors.Join(err, l.undo(context.WithoutCancel(ctx)))
@@ -70,7 +77,7 @@ func (l *loader) begin(ctx context.Context, description []byte) error {
 		return fmt.Errorf("the backup is damaged: %w", err)
 	}
 	name := request.Config.Name
-	if !slices.Contains(streams, name) {
+	if !slices.Contains(streams, name) && !slices.Contains(queues, name) {
 		return fmt.Errorf("the backup holds the stream %.80q, which is not Hookline's", name)
 	}
 	request.Config.Replicas, request.Config.Placement = l.replicas, nil
@@ -92,6 +99,16 @@ func (l *loader) send(ctx context.Context, piece []byte) error {
 		return fmt.Errorf("restore %s: %w", l.begun[len(l.begun)-1], err)
 	}
 	return nil
+}
+
+func (l *loader) change(ctx context.Context, stream string, lines []byte) error {
+	if !slices.Contains(buckets, stream) || !slices.Contains(l.begun, stream) {
+		return errors.New("the backup is damaged: changes belong to no bucket")
+	}
+	if err := l.finish(ctx); err != nil {
+		return err
+	}
+	return applyChanges(ctx, l.js, stream, lines)
 }
 
 // finish returns once every replica holds the stream.
