@@ -165,7 +165,7 @@ func TestStreamsOfANewerVersionAreLeftUntouched(t *testing.T) {
 	_, js := harness.Connect(t, server.URL)
 	state, err := js.KeyValue(t.Context(), broker.StateBucket)
 	require.NoError(t, err)
-	_, err = state.PutString(t.Context(), "format", "2")
+	_, err = state.PutString(t.Context(), "format", "99")
 	require.NoError(t, err)
 	config := streamInfo(t, js, events.LogStream).Config
 	config.Description = "as the newer version has it"

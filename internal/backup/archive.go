@@ -93,7 +93,7 @@ func read(from io.Reader, visit func(name string, content []byte) error) (m Mani
 		case header.Name != manifestFile || json.Unmarshal(content, &m) != nil || m.Format == 0:
 			err = errors.New("this is not a Hookline backup, or it is damaged: it does not begin with a manifest")
 		default:
-			err = datadir.CheckFormat("the backup", []byte(strconv.Itoa(m.Format)))
+			_, err = datadir.ParseFormat("the backup", []byte(strconv.Itoa(m.Format)))
 		}
 		if err != nil {
 			return m, err

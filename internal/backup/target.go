@@ -54,8 +54,11 @@ func (t Target) Restore(ctx context.Context, archive io.ReadSeeker) (m Manifest,
 		return m, err
 	}
 	defer dir.Close()
-	if err = t.fill(ctx, m, archive); err != nil {
-		for _, name := range []string{StoreDir, StoreDir + partial, datadir.CredentialsFile, "format", "lock"} {
+	if err = dir.Stamp(); err == nil {
+		err = t.fill(ctx, m, archive)
+	}
+	if err != nil {
+		for _, name := range []string{StoreDir, StoreDir + partial, datadir.CredentialsFile, datadir.FormatFile, "lock"} {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(t.DataDir, name)))
 		}
 	}

@@ -15,12 +15,17 @@ import (
 )
 
 // Format is the version of what this build stores, in the directory and in the streams.
-const Format = 1
+const Format = 2
+
+// FormatFile holds the directory's [Format].
+const FormatFile = "format"
 
 // Dir is a data directory that this process alone holds.
 type Dir struct {
 	Path string
 	lock *flock.Flock
+	// format is zero until the directory is first stamped.
+	format int
 }
 
 // Open creates the directory if it is missing, and locks it. It refuses one
@@ -37,33 +42,45 @@ func Open(path string) (*Dir, error) {
 	if !locked {
 		return nil, fmt.Errorf("the data dir %s is in use by another hookline; stop that one, or choose another --data-dir", path)
 	}
-	if err := d.checkFormat(); err != nil {
+	if err := d.readFormat(); err != nil {
 		d.Close()
 		return nil, err
 	}
 	return d, nil
 }
 
-func (d *Dir) checkFormat() error {
-	path := filepath.Join(d.Path, "format")
-	text, err := os.ReadFile(path) //nolint:gosec // The operator's own directory.
+func (d *Dir) readFormat() error {
+	text, err := os.ReadFile(filepath.Join(d.Path, FormatFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return write(path, fmt.Appendf(nil, "%d\n", Format))
+		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("read data dir: %w", err)
 	}
-	return CheckFormat("the data dir "+d.Path, text)
+	d.format, err = ParseFormat("the data dir "+d.Path, text)
+	return err
 }
 
-// CheckFormat refuses a stored version that this build does not know.
-func CheckFormat(what string, version []byte) error {
+// Stamp makes older versions refuse the directory. Call it before storing what they would misread.
+func (d *Dir) Stamp() error {
+	if d.format == Format {
+		return nil
+	}
+	if err := write(filepath.Join(d.Path, FormatFile), fmt.Appendf(nil, "%d\n", Format)); err != nil {
+		return err
+	}
+	d.format = Format
+	return nil
+}
+
+// ParseFormat refuses a stored version that this build does not know.
+func ParseFormat(what string, version []byte) (int, error) {
 	format, err := strconv.Atoi(strings.TrimSpace(string(version)))
 	if err != nil || format > Format {
-		return fmt.Errorf("%s has format %.20q and this version knows up to %d; it was left untouched, so run a newer Hookline on it",
+		return 0, fmt.Errorf("%s has format %.20q and this version knows up to %d; it was left untouched, so run a newer Hookline on it",
 			what, strings.TrimSpace(string(version)), Format)
 	}
-	return nil
+	return format, nil
 }
 
 // Close releases the lock, as the end of the process also does.

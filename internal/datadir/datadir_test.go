@@ -51,15 +51,22 @@ func TestOnlyTheOwnerCanReadTheDirectory(t *testing.T) {
 
 func TestAnUnknownFormatIsRefusedAndLeftAlone(t *testing.T) {
 	path := t.TempDir()
-	open(t, path).Close()
-	require.Equal(t, "1\n", read(t, path, "format"))
-
-	for _, format := range []string{"2\n", "two"} {
+	for _, format := range []string{"3\n", "two"} {
 		require.NoError(t, os.WriteFile(filepath.Join(path, "format"), []byte(format), 0o600))
 		_, err := datadir.Open(path)
 		require.ErrorContains(t, err, "run a newer Hookline")
 		require.Equal(t, format, read(t, path, "format"))
 	}
+}
+
+func TestOnlyStampingChangesTheFormat(t *testing.T) {
+	path := t.TempDir()
+	open(t, path).Close()
+	require.NoFileExists(t, filepath.Join(path, "format"))
+
 	require.NoError(t, os.WriteFile(filepath.Join(path, "format"), []byte("1\r\n"), 0o600))
-	open(t, path)
+	d := open(t, path)
+	require.Equal(t, "1\r\n", read(t, path, "format"))
+	require.NoError(t, d.Stamp())
+	require.Equal(t, "2\n", read(t, path, "format"))
 }

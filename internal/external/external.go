@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nats-io/nats.go"
@@ -76,14 +77,15 @@ func (f *Flags) Options() ([]nats.Option, error) {
 	return options, nil
 }
 
-// Connect opens a connection that does not reconnect, for checks and restores.
+// Connect opens a connection that does not reconnect, for checks, upgrades and restores.
+// Its name is not that of a running copy, which an upgrade waits for.
 func (f *Flags) Connect(more ...nats.Option) (jetstream.JetStream, error) {
 	options, err := f.Options()
 	if err != nil {
 		return nil, err
 	}
 	conn, err := nats.Connect(f.NATSURL, slices.Concat(options, more, []nats.Option{
-		nats.Name("hookline"), nats.CustomInboxPrefix(inboxPrefix), nats.NoReconnect(),
+		nats.Name("hookline-setup"), nats.CustomInboxPrefix(inboxPrefix), nats.NoReconnect(),
 	})...)
 	switch {
 	case err == nil:
@@ -94,6 +96,37 @@ func (f *Flags) Connect(more ...nats.Option) (jetstream.JetStream, error) {
 		return nil, fmt.Errorf("connect to NATS: %w; check --nats-ca, --nats-cert and --nats-key", err)
 	}
 	return nil, fmt.Errorf("connect to --nats-url: %w", err)
+}
+
+// Optional is a subject that the user need not have the right to publish to.
+type Optional struct {
+	Subject string
+	// Denied, unless nil, is called when NATS forbids it.
+	Denied func()
+}
+
+// Use runs work on a connection of its own, and stops it at the first right that the user lacks.
+func (f *Flags) Use(ctx context.Context, optional Optional, work func(context.Context, jetstream.JetStream) error) error {
+	// NATS answers a forbidden request with silence, and says why on the side.
+	ctx, deny := context.WithCancelCause(ctx)
+	defer deny(nil)
+	js, err := f.Connect(nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		switch denied := Denied(err); {
+		case denied == nil:
+		case !strings.Contains(err.Error(), strconv.Quote(optional.Subject)):
+			deny(denied)
+		case optional.Denied != nil:
+			optional.Denied()
+		}
+	}))
+	if err != nil {
+		return err
+	}
+	defer js.Conn().Close()
+	if err = work(ctx, js); err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
 func isTLS(err error) bool {

@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
-	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/policy/contract"
 )
 
@@ -21,8 +18,6 @@ const (
 	oldest = "2.12"
 	// streamsNeeded counts five streams and three buckets.
 	streamsNeeded = 8
-	// FormatKey holds the [datadir.Format] of the streams, in the state bucket.
-	FormatKey = "format"
 )
 
 // Survey is what a client can learn of a server without changing anything on it.
@@ -39,33 +34,20 @@ type Survey struct {
 
 // Inspect refuses a server that is too old, a user or an account that lacks
 // something, and streams that a newer Hookline wrote.
-func (f *Flags) Inspect(ctx context.Context) (Survey, error) {
-	// NATS answers a forbidden request with silence, and says why on the side.
-	ctx, deny := context.WithCancelCause(ctx)
-	defer deny(nil)
+func (f *Flags) Inspect(ctx context.Context) (s Survey, err error) {
 	unlisted, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	js, err := f.Connect(nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-		if strings.Contains(err.Error(), userInfo) {
-			giveUp()
-		} else if denied := Denied(err); denied != nil {
-			deny(denied)
+	err = f.Use(ctx, Optional{Subject: userInfo, Denied: giveUp}, func(ctx context.Context, js jetstream.JetStream) error {
+		defer context.AfterFunc(ctx, giveUp)()
+		s = Survey{Version: js.Conn().ConnectedServerVersion(), Cluster: js.Conn().ConnectedClusterName()}
+		if Older(s.Version, oldest) {
+			return fmt.Errorf("the NATS server has version %s; Hookline needs %s or later, for atomic batches and messages' own TTLs", s.Version, oldest)
 		}
-	}))
-	if err != nil {
-		return Survey{}, err
-	}
-	defer js.Conn().Close()
-	s := Survey{Version: js.Conn().ConnectedServerVersion(), Cluster: js.Conn().ConnectedClusterName()}
-	if Older(s.Version, oldest) {
-		return s, fmt.Errorf("the NATS server has version %s; Hookline needs %s or later, for atomic batches and messages' own TTLs", s.Version, oldest)
-	}
-	if err = s.checkRights(unlisted, js.Conn()); err == nil {
-		err = s.readStreams(ctx, js, f.Replicas)
-	}
-	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
+		if err := s.checkRights(unlisted, js.Conn()); err != nil {
+			return err
+		}
+		return s.readStreams(ctx, js, f.Replicas)
+	})
 	return s, err
 }
 
@@ -87,7 +69,7 @@ func (s *Survey) readStreams(ctx context.Context, js jetstream.JetStream, replic
 	if err != nil {
 		return fmt.Errorf("ask NATS for the account's limits, which needs JetStream on for the server and the account: %w", err)
 	}
-	if err := checkFormat(ctx, js); err != nil {
+	if _, err := ReadFormat(ctx, js); err != nil {
 		return err
 	}
 	for _, name := range []string{events.EventsStream, events.LogStream, broker.RetryStream} {
@@ -106,20 +88,6 @@ func (s *Survey) readStreams(ctx context.Context, js jetstream.JetStream, replic
 		return fmt.Errorf("--replicas is %d, but the NATS server is in no cluster", replicas)
 	}
 	return s.checkLimits(account, max(replicas, s.Replicas))
-}
-
-func checkFormat(ctx context.Context, js jetstream.JetStream) error {
-	state, err := js.KeyValue(ctx, broker.StateBucket)
-	var format jetstream.KeyValueEntry
-	if err == nil {
-		format, err = state.Get(ctx, FormatKey)
-	}
-	if errors.Is(err, jetstream.ErrBucketNotFound) || errors.Is(err, jetstream.ErrKeyNotFound) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("read the streams' format: %w", err)
-	}
-	return datadir.CheckFormat("the data in NATS", format.Value())
 }
 
 func (s *Survey) checkLimits(account *jetstream.AccountInfo, replicas int) error {

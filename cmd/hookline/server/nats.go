@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hookline/hookline/internal/backup"
 	"github.com/hookline/hookline/internal/broker"
@@ -15,6 +16,7 @@ import (
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/natsd"
 	"github.com/hookline/hookline/internal/roles"
+	"github.com/hookline/hookline/internal/upgrade"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -23,10 +25,13 @@ func (s *Server) openBroker(ctx context.Context) (err error) {
 		URL: s.settings.NATSURL, Replicas: s.settings.Replicas,
 		DedupeWindow: s.settings.DedupeWindow.Std(), AtomicBatches: s.settings.Durability == "disk", Log: s.log,
 	}
+	up := &upgrade.Upgrade{Dir: s.dir, Shared: cfg.URL != ""}
 	if cfg.URL == "" {
-		err = s.openEmbedded(ctx, cfg)
+		err = s.openEmbedded(ctx, cfg, up)
 	} else {
-		err = s.await(ctx, "NATS", external.NotReady, func() error { return s.openExternal(ctx, cfg) })
+		err = s.await(ctx, "the older copies to stop", upgrade.Blocked, func() error {
+			return s.await(ctx, "NATS", external.NotReady, func() error { return s.openExternal(ctx, cfg, up) })
+		})
 	}
 	if err != nil {
 		return err
@@ -53,10 +58,11 @@ func (s *Server) stampFormat(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return datadir.CheckFormat("the data in NATS", format)
+	_, err = datadir.ParseFormat("the data in NATS", format)
+	return err
 }
 
-func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config) (err error) {
+func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config, up *upgrade.Upgrade) (err error) {
 	if err := backup.CheckFinished(s.dir.Path); err != nil {
 		return err
 	}
@@ -80,6 +86,9 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config) (err error
 		s.NATSAddr = reachable(addr)
 	}
 	cfg.Options = s.embedded.ClientOptions()
+	if err := upgradeEmbedded(ctx, up, cfg.Options); err != nil {
+		return err
+	}
 	if s.broker, err = broker.Open(ctx, cfg); err != nil {
 		return err
 	}
@@ -91,10 +100,26 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config) (err error
 	return natsd.AnswerRefused(s.broker.Conn)
 }
 
+func upgradeEmbedded(ctx context.Context, up *upgrade.Upgrade, options []nats.Option) error {
+	conn, err := nats.Connect("", options...)
+	if err != nil {
+		return fmt.Errorf("connect to NATS: %w", err)
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	return up.Run(ctx, js)
+}
+
 // openExternal changes no stream before it has checked the server, and then weakens none.
-func (s *Server) openExternal(ctx context.Context, cfg broker.Config) error {
+func (s *Server) openExternal(ctx context.Context, cfg broker.Config, up *upgrade.Upgrade) error {
 	survey, err := s.settings.Inspect(ctx)
 	if err != nil {
+		return err
+	}
+	if err := s.settings.Use(ctx, external.Optional{Subject: upgrade.ConnectionsSubject}, up.Run); err != nil {
 		return err
 	}
 	if survey.Replicas > cfg.Replicas {
