@@ -27,7 +27,7 @@ func shortenCaches(s *server.Server, log zerolog.Logger) {
 	}
 }
 
-// setCacheLife counts for the blocks that are begun from now on. nats-server has
+// setCacheLife counts for the blocks that are loaded from now on. nats-server has
 // the setting, FileStoreConfig.CacheExpire, but no way to pass it, so this reaches
 // for it under the server's own locks. A test fails if an upgrade moves it.
 func setCacheLife(s *server.Server) (err error) {
@@ -56,9 +56,22 @@ func setCacheLife(s *server.Server) (err error) {
 		if !store.IsValid() || store.Type().Name() == "memStore" {
 			continue
 		}
-		locked(store, func(store reflect.Value) { field[server.FileStoreConfig](store, "fcfg").CacheExpire = cacheLife })
+		locked(store, setStoreCacheLife)
 	}
 	return nil
+}
+
+// setStoreCacheLife covers the blocks that a start has recovered too. Otherwise
+// reading the registry would leave all of its bucket in memory.
+func setStoreCacheLife(store reflect.Value) {
+	config := field[server.FileStoreConfig](store, "fcfg")
+	if config.CacheExpire == cacheLife {
+		return
+	}
+	config.CacheExpire = cacheLife
+	for _, block := range store.FieldByName("blks").Seq2() {
+		locked(block.Elem(), func(block reflect.Value) { *field[time.Duration](block, "cexp") = cacheLife })
+	}
 }
 
 func locked(object reflect.Value, use func(reflect.Value)) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestNewBlocksGetTheShortCacheLife(t *testing.T) {
+func TestOldAndNewBlocksGetTheShortCacheLife(t *testing.T) {
 	s, err := Start(Config{Dir: t.TempDir(), PublisherPassword: "publisher", AuditorPassword: "auditor"})
 	require.NoError(t, err)
 	t.Cleanup(s.Stop)
@@ -32,6 +32,9 @@ func TestNewBlocksGetTheShortCacheLife(t *testing.T) {
 	account, err := s.current.Load().LookupAccount(servicesAccount)
 	require.NoError(t, err)
 	stream := reflect.ValueOf(account).Elem().FieldByName("js").Elem().FieldByName("streams").MapIndex(reflect.ValueOf("file"))
-	lastBlock := stream.Elem().FieldByName("store").Elem().Elem().FieldByName("lmb").Elem()
-	require.EqualValues(t, cacheLife, lastBlock.FieldByName("cexp").Int())
+	blocks := stream.Elem().FieldByName("store").Elem().Elem().FieldByName("blks")
+	require.Greater(t, blocks.Len(), 1)
+	for _, block := range blocks.Seq2() {
+		require.EqualValues(t, cacheLife, block.Elem().FieldByName("cexp").Int())
+	}
 }

@@ -87,7 +87,7 @@ func (r *Registry) read(ctx context.Context, key string) (e entry, revision uint
 		return entry{}, 0, nil
 	}
 	if err == nil {
-		err = json.Unmarshal(stored.Value(), &e)
+		err = unmarshal(stored.Value(), &e)
 	}
 	if err != nil {
 		return entry{}, 0, fmt.Errorf("read %s: %w", key, err)

@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"encoding/json"
 	"errors"
 	"strconv"
 	"sync"
@@ -8,10 +9,12 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/registry"
 )
 
@@ -91,4 +94,19 @@ func TestOneOfConcurrentCreationsWinsEvenWhereTheIDWasUsedBefore(t *testing.T) {
 		require.NoError(t, first.DeleteWebhook(t.Context(), admin, "default", id))
 		require.Equal(t, "webhook.created webhook.deleted", types(first.news()))
 	}
+}
+
+func TestAnEntryKeepsItsWholePolicyThroughAChangeThatDoesNotReadIt(t *testing.T) {
+	r := newRig(t)
+	hook := r.create(draft())
+	require.NoError(t, r.ReportHealth(t.Context(), hook.Key(), registry.Health{Created: hook.CreatedDate, Failures: 1, Since: events.Now()}))
+	stored, err := r.broker.Config.Get(t.Context(), hook.Key().String())
+	require.NoError(t, err)
+	var plain struct{ Webhook events.Webhook }
+	require.NoError(t, json.Unmarshal(stored.Value(), &plain))
+	require.Equal(t, r.current(hook.ID).Webhook, plain.Webhook)
+
+	r.Close()
+	require.NoError(t, r.broker.ConfigStream.Purge(t.Context(), jetstream.WithPurgeSubject(broker.ConfigSubjectPrefix+"policy.*")))
+	require.Equal(t, plain.Webhook, open(t, r.broker).current(hook.ID).Webhook, "without the policy's own key")
 }

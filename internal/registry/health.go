@@ -31,7 +31,16 @@ type Health struct {
 }
 
 // ReportHealth stores h, with the facts and operational events that follow from it.
+// Thousands may call it at once: it bounds and orders their writes itself.
 func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) error {
+	var revision uint64
+	if hook, ok := r.Webhook(key.Scheme, key.ID); ok {
+		revision = hook.revision
+	}
+	if err := r.reporting.enter(ctx, revision); err != nil {
+		return err
+	}
+	defer r.reporting.leave()
 	return r.change(ctx, key.String(), func(e *entry) error {
 		w := e.Webhook
 		if w == nil || w.Epoch != h.Epoch || !w.CreatedDate.Equal(h.Created) || w.Status == events.Disabled {

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -40,30 +39,36 @@ func (r *Registry) watch(ctx context.Context) error {
 }
 
 func (r *Registry) applyAll(batch []broker.Message) error {
-	for _, m := range batch {
-		key := strings.TrimPrefix(m.Subject, broker.ConfigSubjectPrefix)
-		var e entry
-		if len(m.Data) > 0 { // A deletion has no body.
-			if err := json.Unmarshal(m.Data, &e); err != nil {
-				return fmt.Errorf("read %s: %w", key, err)
-			}
-		}
-		if err := r.apply(key, e, m.Sequence); err != nil {
-			return fmt.Errorf("read %s: %w", key, err)
+	defer r.advance()
+	versions := r.decodeAll(batch)
+	for i := range versions {
+		if err := r.apply(&versions[i]); err != nil {
+			return fmt.Errorf("read %s: %w", versions[i].key, err)
 		}
 	}
 	return nil
 }
 
-func (r *Registry) apply(key string, e entry, revision uint64) error {
-	kind, name, _ := strings.Cut(key, ".")
-	var hook *Webhook
-	if e.Webhook != nil {
-		var err error
-		if hook, err = r.load(e.Webhook); err != nil {
+// advance wakes all who wait for a revision.
+func (r *Registry) advance() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(r.advanced)
+	r.advanced = make(chan struct{})
+}
+
+func (r *Registry) apply(v *version) error {
+	if v.err != nil {
+		return v.err
+	}
+	e := &v.value
+	if v.hook != nil {
+		v.hook.revision = v.Sequence
+		if err := r.attachPolicy(v.hook, e.Webhook); err != nil {
 			return err
 		}
 	}
+	kind, name, _ := strings.Cut(v.key, ".")
 
 	r.mu.Lock()
 	notify := func() {}
@@ -75,22 +80,20 @@ func (r *Registry) apply(key string, e entry, revision uint64) error {
 	case policyKind:
 		r.policies[name] = e.Policy
 	case tokenKind:
-		r.putToken(uuid.MustParse(name), e.Token)
+		r.tokens.put(uuid.MustParse(name), e.Token)
 	case webhookKind:
 		scheme, id, _ := strings.Cut(name, ".")
 		changed := WebhookKey{scheme, uuid.MustParse(id)}
-		r.putWebhook(changed, hook)
+		r.putWebhook(changed, v.hook)
 		if onChange := r.onChange; onChange != nil {
 			notify = func() { onChange(changed) }
 		}
 	}
-	delete(r.unrecorded, key)
+	delete(r.unrecorded, v.key)
 	if e.Unrecorded != nil {
-		r.unrecorded[key] = revision
+		r.unrecorded[v.key] = v.Sequence
 	}
-	r.revision = revision
-	close(r.advanced)
-	r.advanced = make(chan struct{})
+	r.revision = v.Sequence
 	r.mu.Unlock()
 	notify()
 	return nil

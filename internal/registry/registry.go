@@ -7,7 +7,6 @@ package registry
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"sync"
@@ -53,18 +52,21 @@ type Registry struct {
 	stop     context.CancelFunc
 	stopped  sync.WaitGroup
 	onChange func(WebhookKey)
+	// filters is an allocation of its own, or its cleanups would keep the registry alive.
+	filters *filters
+	// reporting bounds the health reports that are being stored.
+	reporting gate
 
 	mu       sync.RWMutex
 	schemes  map[string]events.Scheme
 	webhooks map[string]*subscriptions
-	tokens   map[uuid.UUID]storedToken
-	byHash   map[[sha256.Size]byte]uuid.UUID
+	tokens   tokenIndex
 	settings map[string]string
 	policies map[string]*policy.Policy
 	// unrecorded holds the keys whose facts may not have reached the record yet.
 	unrecorded map[string]uint64
 	revision   uint64
-	// advanced is closed and replaced whenever revision rises.
+	// advanced is closed and replaced after each batch that raises revision.
 	advanced chan struct{}
 }
 
@@ -81,7 +83,7 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 	}
 	r := &Registry{
 		cfg: cfg, schemes: map[string]events.Scheme{}, webhooks: map[string]*subscriptions{},
-		tokens: map[uuid.UUID]storedToken{}, byHash: map[[sha256.Size]byte]uuid.UUID{},
+		tokens: newTokenIndex(), filters: newFilters(),
 		settings: map[string]string{}, policies: map[string]*policy.Policy{},
 		unrecorded: map[string]uint64{}, advanced: make(chan struct{}),
 	}

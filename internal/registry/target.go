@@ -18,7 +18,8 @@ var (
 	notASCII  = regexp.MustCompile(`[^[:ascii:]]`)
 )
 
-// parseTarget reads a webhook's URL. Its errors do not quote it: it may hold a password or a token.
+// parseTarget reads a webhook's URL, which [escapeTarget] then makes fit to send.
+// Its errors do not quote it: it may hold a password or a token.
 func parseTarget(text string) (*url.URL, error) {
 	if text == "" {
 		return nil, invalid("url: is required")
@@ -44,11 +45,15 @@ func parseTarget(text string) (*url.URL, error) {
 	if password, _ := target.User.Password(); password == events.Masked || target.User.Username() == events.Masked {
 		return nil, invalid("url: its credentials are the mask that answers show; give the real ones")
 	}
+	return target, nil
+}
+
+// escapeTarget takes what [parseTarget] made of text.
+func escapeTarget(target *url.URL, text string) {
 	// Given one unescaped character, net/url would encode the whole path anew and turn %2F into /.
 	target.RawPath = notInPath.ReplaceAllStringFunc(urlParts.FindStringSubmatch(text)[3], url.QueryEscape)
 	// net/url would send these raw, which HTTP forbids and strict servers answer with 400.
 	target.RawQuery = notASCII.ReplaceAllStringFunc(target.RawQuery, url.QueryEscape)
-	return target, nil
 }
 
 // maskURL hides a URL's password, or a user name that stands alone, which is then the credential.

@@ -18,8 +18,10 @@ func TestARequestsTargetIsTheURLAsGiven(t *testing.T) {
 		"//a/../b;c=[d]/%41%2f+@?q=%zz#cut":   "//a/../b;c=[d]/%41%2f+@?q=%zz",
 		"/a%2Fb/é|{x}?next=https://u:p@other": "/a%2Fb/%C3%A9%7C%7Bx%7D?next=https://u:p@other",
 	} {
-		target, err := parseTarget("HTTPS://shop.example" + given)
+		text := "HTTPS://shop.example" + given
+		target, err := parseTarget(text)
 		require.NoError(t, err)
+		escapeTarget(target, text)
 		require.Equal(t, want, target.RequestURI())
 	}
 }

@@ -39,14 +39,33 @@ const AdminActor = "admin"
 // Actor returns how facts name a token. The id keeps one called "admin" apart from [AdminActor].
 func Actor(t events.Token) string { return t.Name + " (" + t.ID.String() + ")" }
 
-func (r *Registry) putToken(id uuid.UUID, token *storedToken) {
-	if old, ok := r.tokens[id]; ok {
-		delete(r.byHash, [sha256.Size]byte(old.Hash))
-		delete(r.tokens, id)
+// tokenIndex finds a token, or a scheme's, without looking at the others.
+type tokenIndex struct {
+	byID     map[uuid.UUID]*storedToken
+	byHash   map[[sha256.Size]byte]*storedToken
+	byScheme map[string]map[uuid.UUID]*storedToken
+}
+
+func newTokenIndex() tokenIndex {
+	return tokenIndex{map[uuid.UUID]*storedToken{}, map[[sha256.Size]byte]*storedToken{}, map[string]map[uuid.UUID]*storedToken{}}
+}
+
+// put takes nil for a token that was deleted.
+func (x tokenIndex) put(id uuid.UUID, token *storedToken) {
+	if old, ok := x.byID[id]; ok {
+		delete(x.byID, id)
+		delete(x.byHash, [sha256.Size]byte(old.Hash))
+		if delete(x.byScheme[old.SchemeID], id); len(x.byScheme[old.SchemeID]) == 0 {
+			delete(x.byScheme, old.SchemeID)
+		}
 	}
-	if token != nil {
-		r.tokens[id], r.byHash[[sha256.Size]byte(token.Hash)] = *token, id
+	if token == nil {
+		return
 	}
+	if x.byScheme[token.SchemeID] == nil {
+		x.byScheme[token.SchemeID] = map[uuid.UUID]*storedToken{}
+	}
+	x.byID[id], x.byHash[[sha256.Size]byte(token.Hash)], x.byScheme[token.SchemeID][id] = token, token, token
 }
 
 // Authenticate returns the token with this text, unless it is unknown or has expired.
@@ -54,7 +73,7 @@ func (r *Registry) Authenticate(text string) (events.Token, bool) {
 	hash := sha256.Sum256([]byte(text))
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	token, ok := r.tokens[r.byHash[hash]]
+	token, ok := r.tokens.byHash[hash]
 	if !ok || (token.ExpiresDate != nil && !time.Now().Before(*token.ExpiresDate)) {
 		return events.Token{}, false
 	}
@@ -66,24 +85,17 @@ func (r *Registry) Tokens(scheme string) []events.Token {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	tokens := []events.Token{}
-	for _, token := range r.tokens {
-		if token.SchemeID == scheme {
-			tokens = append(tokens, token.Token)
-		}
+	for _, token := range r.tokens.byScheme[scheme] {
+		tokens = append(tokens, token.Token)
 	}
 	slices.SortFunc(tokens, func(a, b events.Token) int { return slices.Compare(a.ID[:], b.ID[:]) })
 	return tokens
 }
 
-func (r *Registry) countTokens(scheme string) (count int) {
+func (r *Registry) countTokens(scheme string) int {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for _, token := range r.tokens {
-		if token.SchemeID == scheme {
-			count++
-		}
-	}
-	return count
+	return len(r.tokens.byScheme[scheme])
 }
 
 // CreateToken takes the scheme, name, scopes and expiry from token. It returns

@@ -3,22 +3,27 @@ package registry
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
 )
 
 // storedWebhook is a webhook as the bucket holds it.
 type storedWebhook struct {
 	events.Webhook
+	// PolicyText hides the webhook's Policy, which is left empty when it is read: parsing one
+	// costs ten times the rest, and the registry already holds it by its revision.
+	PolicyText json.RawMessage `json:"policy"`
 	// AfterEvent is the last position of HOOKLINE_EVENTS from before the webhook existed.
 	AfterEvent uint64 `json:"afterEvent"`
 	Failures   int    `json:"failures,omitempty"`
@@ -49,47 +54,89 @@ type Webhook struct {
 	Epoch int `json:"-"`
 
 	afterEvent uint64
-	secrets    secrets
-	credential string
-	target     *url.URL
-	header     http.Header
-	signer     *signature.Signer
-	filter     *filter.Filter
+	// revision is that of its key, and zero unless the webhook is the mirror's.
+	revision uint64
+	secrets  secrets
+	filter   *lazyFilter
+	// sending is built for the first request, so that an idle webhook takes little memory.
+	sending atomic.Pointer[sending]
 }
 
+// sending is what a webhook's requests have in common.
+type sending struct {
+	target     *url.URL
+	header     http.Header
+	credential string
+	signer     *signature.Signer
+}
+
+// noHeaders is shared by the webhooks that have none.
+var noHeaders = map[string]string{}
+
 func (r *Registry) load(stored *storedWebhook) (*Webhook, error) {
-	w := &Webhook{Webhook: stored.Webhook, Failures: stored.Failures, Epoch: stored.Epoch, afterEvent: stored.AfterEvent}
-	if shared, ok := r.Policy(w.PolicyRevision); ok {
-		w.Policy = *shared // Thousands of webhooks then share one schedule and one map.
+	w, err := r.unseal(stored)
+	if err != nil {
+		return nil, err
 	}
+	return w, r.attachPolicy(w, stored)
+}
+
+// unseal returns the webhook but for its policy. It refuses one that [Webhook.prepared] could not build.
+func (r *Registry) unseal(stored *storedWebhook) (*Webhook, error) {
+	w := &Webhook{Webhook: stored.Webhook, Failures: stored.Failures, Epoch: stored.Epoch, afterEvent: stored.AfterEvent}
 	plain, err := r.cfg.Vault.Open(w.Key().String(), stored.Sealed)
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(plain, &w.secrets); err != nil {
-		return nil, fmt.Errorf("read secrets: %w", err)
+	if unmarshal(plain, &w.secrets) != nil {
+		return nil, errors.New("its secrets cannot be read") // The cause could quote them.
 	}
-	if w.target, err = parseTarget(w.secrets.URL); err != nil {
+	if _, err := parseTarget(w.secrets.URL); err != nil {
 		return nil, err
 	}
-	if w.signer, err = signature.NewSigner(w.Signature, w.secrets.Secret); err != nil {
+	if _, err := signature.NewSigner(w.Signature, w.secrets.Secret); err != nil {
 		return nil, err
 	}
 	if w.Filter != "" {
-		if w.filter, err = filter.Compile(w.Filter); err != nil {
-			return nil, fmt.Errorf("filter: %w", err)
-		}
+		w.filter = r.filters.get(w.Filter)
 	}
-	w.header = http.Header{}
-	if user := w.target.User; user != nil {
-		password, _ := user.Password()
-		(&http.Request{Header: w.header}).SetBasicAuth(user.Username(), password)
-		w.credential, w.target.User = cmp.Or(password, user.Username()), nil
+	if w.secrets.URL == w.URL {
+		w.secrets.URL = w.URL // One copy in memory.
 	}
-	for name, value := range w.secrets.Headers {
-		w.header.Set(name, value)
+	if len(w.Headers) == 0 {
+		w.Headers = noHeaders
 	}
 	return w, nil
+}
+
+func (r *Registry) attachPolicy(w *Webhook, stored *storedWebhook) error {
+	if shared, ok := r.Policy(w.PolicyRevision); ok {
+		w.Policy = *shared // Thousands of webhooks then share one schedule and one map.
+		return nil
+	}
+	w.Policy = policy.Policy{}
+	return unmarshal(stored.PolicyText, &w.Policy)
+}
+
+func (w *Webhook) prepared() *sending {
+	if s := w.sending.Load(); s != nil {
+		return s
+	}
+	s := &sending{header: http.Header{}}
+	// Both succeeded when the webhook was unsealed.
+	s.target, _ = parseTarget(w.secrets.URL)
+	s.signer, _ = signature.NewSigner(w.Signature, w.secrets.Secret)
+	escapeTarget(s.target, w.secrets.URL)
+	if user := s.target.User; user != nil {
+		password, _ := user.Password()
+		(&http.Request{Header: s.header}).SetBasicAuth(user.Username(), password)
+		s.credential, s.target.User = cmp.Or(password, user.Username()), nil
+	}
+	for name, value := range w.secrets.Headers {
+		s.header.Set(name, value)
+	}
+	w.sending.CompareAndSwap(nil, s)
+	return w.sending.Load()
 }
 
 // store writes a clean draft into stored.
@@ -107,6 +154,9 @@ func (r *Registry) store(stored *storedWebhook, d *Draft, retired []retiredSecre
 		w.Headers[name] = events.Masked
 	}
 	var err error
+	if stored.PolicyText, err = d.Policy.MarshalJSON(); err != nil {
+		return fmt.Errorf("encode policy: %w", err)
+	}
 	if w.PublicKey, err = signature.PublicKey(d.Signature, d.Secret); err != nil {
 		return invalid("%v", err)
 	}
@@ -143,13 +193,16 @@ func (w *Webhook) Draft() Draft {
 
 // Target returns where requests go, and the webhook's own headers. Credentials
 // in the URL have become an Authorization header, unless the webhook sets one.
-func (w *Webhook) Target() (*url.URL, http.Header) { return w.target, w.header }
+func (w *Webhook) Target() (*url.URL, http.Header) {
+	s := w.prepared()
+	return s.target, s.header
+}
 
 // Signer signs with the newest secret, and with those still in their grace at now.
 func (w *Webhook) Signer(now time.Time) *signature.Signer {
 	live := w.secrets.inGrace(now)
 	if len(live) == 0 {
-		return w.signer
+		return w.prepared().signer
 	}
 	all := []string{w.secrets.Secret}
 	for _, retired := range live {
@@ -157,7 +210,7 @@ func (w *Webhook) Signer(now time.Time) *signature.Signer {
 	}
 	signer, err := signature.NewSigner(w.Signature, all...)
 	if err != nil {
-		return w.signer // An old secret need not suit a method chosen since.
+		return w.prepared().signer // An old secret need not suit a method chosen since.
 	}
 	return signer
 }
@@ -188,9 +241,10 @@ func (w *Webhook) Scrub(text string) string {
 	for _, retired := range w.secrets.Retired {
 		mask(retired.Secret)
 	}
-	mask(w.credential)
-	mask(w.target.RawQuery)
-	for _, values := range w.header {
+	s := w.prepared()
+	mask(s.credential)
+	mask(s.target.RawQuery)
+	for _, values := range s.header {
 		mask(values[0])
 		mask(values[0][strings.LastIndexByte(values[0], ' ')+1:]) // The token of "Bearer token".
 	}
