@@ -22,8 +22,9 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 bench: build ## Measure speed and memory, in about 25 minutes; BENCH="-only rest -scale 0.2" narrows it
 	go run ./bench $(BENCH)
 
-chaos: ## Break a cluster 100 times under load, in about 20 minutes; CHAOS="-seed 2" varies it
+chaos: ## Break a cluster 100 times and cut the power 400 times, in about 35 minutes; CHAOS="-seed 2" varies it
 	go test ./e2e/chaos -run TestChaos -count 1 -v -timeout 0 -faults 100 -events 100000 -rate 100 -within 15s $(CHAOS)
+	go test ./e2e/chaos -run TestPowerCuts -count 1 -v -timeout 0 -cuts 200 $(CHAOS)
 
 VERSION ?= 0.0.0+$(shell git rev-parse --short HEAD)
 NFPM_VERSION = v2.45.2

@@ -54,7 +54,7 @@ func startLoad(w *world, rate int) *load {
 	l := &load{rate: rate, began: time.Now()}
 	l.end.Store(1 << 62)
 	var publishers sync.WaitGroup
-	overREST, overNATS := restPublisher(w), natsPublisher(w)
+	overREST, overNATS := restPublisher(w), natsPublisher(w.connect("publisher", harness.PublisherPassword))
 	publishers.Go(func() { l.publish(w.t.Context(), 0, overREST) })
 	publishers.Go(func() { l.publish(w.t.Context(), 1, overNATS) })
 	w.t.Cleanup(publishers.Wait)
@@ -92,22 +92,29 @@ func (l *load) finish(w *world, atLeast int) int {
 func restPublisher(w *world) func([]int) bool {
 	copies, turn := w.copiesOf("query"), 0
 	return func(batch []int) bool {
-		var body []string
-		for _, n := range batch {
-			body = append(body, fmt.Sprintf(`{"id":"%d","type":%q,"data":%s}`, n, kindOf(n), payload(n)))
-		}
-		if c := copies[turn%2]; !c.down.Load() {
-			if answer, _ := c.Try("POST", "/api/Event/Batch", "["+strings.Join(body, ",")+"]"); answer.Status == http.StatusAccepted {
-				return true
-			}
+		if c := copies[turn%2]; !c.down.Load() && post(c.Client, batch) {
+			return true
 		}
 		turn++
 		return false
 	}
 }
 
-func natsPublisher(w *world) func([]int) bool {
-	js := w.connect("publisher", harness.PublisherPassword)
+// post reports whether a batch was accepted over REST.
+func post(c *harness.Client, batch []int) bool {
+	var body []string
+	for _, n := range batch {
+		body = append(body, restEvent(n))
+	}
+	answer, _ := c.Try("POST", "/api/Event/Batch", "["+strings.Join(body, ",")+"]")
+	return answer.Status == http.StatusAccepted
+}
+
+func restEvent(n int) string {
+	return fmt.Sprintf(`{"id":"%d","type":%q,"data":%s}`, n, kindOf(n), payload(n))
+}
+
+func natsPublisher(js jetstream.JetStream) func([]int) bool {
 	return func(batch []int) bool {
 		var futures []jetstream.PubAckFuture
 		for _, n := range batch {

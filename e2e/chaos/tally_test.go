@@ -33,16 +33,17 @@ type tally struct {
 // pause is that of first attempts, and that of the retries and ordered deliveries which go through lanes.
 type pause struct{ first, lanes time.Duration }
 
+var retryPolicy = harness.Object{"schedule": []string{"500ms", "1s", "1s", "2s"}, "jitter": 0.1, "onExhausted": "deadLetter"}
+
 func startReceivers(w *world) *tally {
 	y := &tally{logs: map[delivery]string{}, taken: map[delivery]bool{}, newest: map[string]int{}, flowed: map[string]time.Time{}}
-	policy := harness.Object{"schedule": []string{"500ms", "1s", "1s", "2s"}, "jitter": 0.1, "onExhausted": "deadLetter"}
 	for _, webhook := range []string{steady, flaky, ordered, doomed} {
-		fields := harness.Object{"policy": policy, "ordered": webhook == ordered, "email": "owner@example.com"}
+		fields := harness.Object{"policy": retryPolicy, "ordered": webhook == ordered, "email": "owner@example.com"}
 		if webhook != steady {
 			fields["eventTypes"] = []string{webhook}
 		}
 		w.api().AddWebhook(harness.NewReceiver(w.t, func(answer http.ResponseWriter, r harness.Request) {
-			n, err := strconv.Atoi(r.Header.Get("Hookline-Event-Id"))
+			n, err := strconv.Atoi(r.EventID())
 			if err != nil || r.Body != payload(n) {
 				w.t.Errorf("log %s carries what nobody published: %.80s", r.ID(), r.Body)
 			}

@@ -61,7 +61,11 @@ type verdict struct {
 	PartialLogs int `json:"partialLogs"`
 }
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so the default of one a core would idle. -parallel still outranks this.
+	_ = flag.Set("test.parallel", "10")
+	harness.Main(m)
+}
 
 // eachVersion runs test on every folder of testdata. It is parallel, and so comes after an update.
 func eachVersion(t *testing.T, test func(t *testing.T, dir string, m manifest)) {

@@ -22,22 +22,30 @@ type Disk struct {
 
 	t      testing.TB
 	holder *Process
+	// namespaces are nsenter's flags for those of the holder.
+	namespaces []string
 }
 
 // NewDisk skips the test where Linux's user namespaces are missing, or fails it if CI is true.
 func NewDisk(t testing.TB, size int64) *Disk {
 	t.Helper()
-	d := &Disk{t: t, Dir: t.TempDir()}
-	mount := []string{"--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o "size=$1" tmpfs "$0" && echo mounted && exec sleep "$2"`, d.Dir, fmt.Sprint(size)}
-	if output, err := exec.Command("unshare", append(mount, "0")...).CombinedOutput(); err != nil {
-		if os.Getenv("CI") != "true" {
-			t.Skipf("a small disk needs unshare, nsenter and user namespaces: %v %s", err, output)
-		}
-		t.Fatalf("mount a small disk: %v %s", err, output)
+	d := &Disk{t: t, Dir: t.TempDir(), namespaces: []string{"--user", "--mount", "--preserve-credentials"}}
+	if err := d.mount(size, "--map-root-user", "--mount"); err != nil {
+		skipOutsideCI(t, "a small disk needs unshare, nsenter and user namespaces: %v", err)
 	}
-	d.holder = Spawn(t, nil, "unshare", append(mount, "infinity")...)
-	d.holder.AwaitOutput("mounted")
 	return d
+}
+
+// mount starts the holder in the new namespaces that these flags of unshare ask for.
+func (d *Disk) mount(size int64, flags ...string) error {
+	d.t.Helper()
+	args := slices.Concat(flags, []string{"sh", "-c", `mount -t tmpfs -o "size=$1" tmpfs "$0" && echo mounted && exec sleep "$2"`, d.Dir, fmt.Sprint(size)})
+	if err := execute(exec.Command("unshare", append(args, "0")...)); err != nil {
+		return err
+	}
+	d.holder = Spawn(d.t, nil, "unshare", append(args, "infinity")...)
+	d.holder.AwaitOutput("mounted")
+	return nil
 }
 
 // OnDisk puts a server's data dir on d.
@@ -59,8 +67,12 @@ func (d *Disk) spawn(t testing.TB, env []string, path string, args ...string) *P
 	if d == nil {
 		return spawn(t, env, path, args...)
 	}
-	enter := []string{"--target", strconv.Itoa(d.holder.PID()), "--user", "--mount", "--preserve-credentials", path}
-	return spawn(t, env, "nsenter", slices.Concat(enter, args)...)
+	return spawn(t, env, "nsenter", d.enter(path, args...)...)
+}
+
+// enter returns the arguments with which nsenter runs a program beside the holder.
+func (d *Disk) enter(path string, args ...string) []string {
+	return slices.Concat([]string{"--target", strconv.Itoa(d.holder.PID())}, d.namespaces, []string{path}, args)
 }
 
 func (d *Disk) filler() string {

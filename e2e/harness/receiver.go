@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -34,6 +35,15 @@ type Request struct {
 // ID is the log's id.
 func (r Request) ID() string { return r.Header.Get("Webhook-Id") }
 
+// EventID is the id of the event that the request carries.
+func (r Request) EventID() string { return r.Header.Get("Hookline-Event-Id") }
+
+// Attempt is the attempt's number by the sender's count, or 0. Unlike Nth, it stays the same when a crash repeats an attempt.
+func (r Request) Attempt() int {
+	number, _ := strconv.Atoi(r.Header.Get("Hookline-Attempt"))
+	return number
+}
+
 // Verify checks the signature with the Standard Webhooks library.
 func (r Request) Verify(secret string) error {
 	verifier, err := standardwebhooks.NewWebhook(secret)
@@ -49,6 +59,11 @@ type Script func(w http.ResponseWriter, r Request)
 // Statuses answers each log's nth request with the nth code, and later ones with the last.
 func Statuses(codes ...int) Script {
 	return func(w http.ResponseWriter, r Request) { w.WriteHeader(codes[min(r.Nth, len(codes))-1]) }
+}
+
+// ByAttempt is [Statuses] by the sender's count, so an attempt that is repeated gets the same answer.
+func ByAttempt(codes ...int) Script {
+	return func(w http.ResponseWriter, r Request) { w.WriteHeader(codes[min(r.Attempt(), len(codes))-1]) }
 }
 
 // Hang never answers.
@@ -155,6 +170,16 @@ func (r *Receiver) Requests() []Request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Clone(r.requests)
+}
+
+// Firsts returns the first request for each event, in order.
+func (r *Receiver) Firsts() []Request {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(r.Requests(), func(request Request) bool {
+		repeat := seen[request.EventID()]
+		seen[request.EventID()] = true
+		return repeat
+	})
 }
 
 // Peak is the most requests that were open at once.

@@ -29,6 +29,7 @@ type Server struct {
 	NATSAddr string
 
 	t         testing.TB
+	binary    string
 	flags     map[string]string
 	env       []string
 	unaudited string
@@ -44,6 +45,9 @@ func Flag(name, value string) Option { return func(s *Server) { s.flags[name] = 
 
 // Env adds a NAME=value to the server's environment.
 func Env(variable string) Option { return func(s *Server) { s.env = append(s.env, variable) } }
+
+// Executable runs another binary, such as [Released], for the server and its commands. "" is the present build.
+func Executable(path string) Option { return func(s *Server) { s.binary = path } }
 
 // Unaudited skips the check of the record that otherwise ends the test.
 func Unaudited(reason string) Option { return func(s *Server) { s.unaudited = reason } }
@@ -90,12 +94,31 @@ func (s *Server) Args(options ...Option) []string {
 // Start runs the server, again after Stop or Kill. Options add to the earlier ones.
 func (s *Server) Start(options ...Option) {
 	s.t.Helper()
+	s.Launch(options...)
+	s.AwaitReady()
+}
+
+// Launch is [Server.Start] without the wait.
+func (s *Server) Launch(options ...Option) {
+	s.t.Helper()
 	s.apply(options)
 	if s.Process != nil {
 		require.True(s.t, s.Exited(), "the server is still running")
 		s.earlier = append(s.earlier, s.Process)
 	}
-	s.Process = s.disk.spawn(s.t, s.env, Binary(s.t), s.Args()...)
+	s.Process = s.disk.spawn(s.t, s.env, s.executable(), s.Args()...)
+}
+
+func (s *Server) executable() string {
+	if s.binary != "" {
+		return s.binary
+	}
+	return Binary(s.t)
+}
+
+// AwaitReady waits for a server that was launched, and points the client at it.
+func (s *Server) AwaitReady() {
+	s.t.Helper()
 	var ready struct{ URL, NATS string }
 	require.NoError(s.t, json.Unmarshal([]byte(s.AwaitOutput(`(?m)^\{.*"hookline is ready".*\}$`)[0]), &ready))
 	s.url.Store(&ready.URL)
@@ -128,7 +151,7 @@ func (s *Server) Output() string {
 // Command runs a client command against the server as the admin, and returns its output and exit code.
 func (s *Server) Command(args ...string) (output string, code int) {
 	s.t.Helper()
-	p := Spawn(s.t, []string{"HOOKLINE_URL=" + s.URL(), "HOOKLINE_TOKEN=" + s.Token}, Binary(s.t), args...)
+	p := Spawn(s.t, []string{"HOOKLINE_URL=" + s.URL(), "HOOKLINE_TOKEN=" + s.Token}, s.executable(), args...)
 	code = p.Wait()
 	return p.Output(), code
 }
