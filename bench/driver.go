@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,9 +19,13 @@ const (
 	batchSize    = 100
 	payloadBytes = 1024
 	sentField    = `"sent":`
+	numberField  = `"number":`
+
+	defaultScheme = "default"
+	allSchemes    = "*"
 )
 
-var httpClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * publishers}}
+var httpClient = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 2 * publishers}}
 
 // payloadTail has as many quotes as real JSON does, because the record pays for escaping each.
 var payloadTail = func() string {
@@ -42,24 +47,44 @@ func event(to []byte, eventType string) []byte {
 	return append(payload(fmt.Appendf(to, `{"type":%q,"data":`, eventType)), '}')
 }
 
+// numberedEvent carries a number in place of the time, so that a receiver can tell what is missing or out of order.
+func numberedEvent(to []byte, eventType string, number int) []byte {
+	return fmt.Appendf(to, `{"type":%q,"data":{%s%d,%s}`, eventType, numberField, number, payloadTail)
+}
+
+// integer reads the sentField or the numberField of a delivered payload.
+func integer(payload io.Reader, field string) (int64, error) {
+	body, err := io.ReadAll(payload)
+	if err != nil {
+		return 0, err
+	}
+	_, digits, _ := bytes.Cut(body, []byte(field))
+	digits, _, _ = bytes.Cut(digits, []byte(","))
+	return strconv.ParseInt(string(digits), 10, 64)
+}
+
 // batch returns batchSize events, numbered from first.
 func batch(first int, eventType func(int) string) []byte {
-	body := append(make([]byte, 0, batchSize*(payloadBytes+64)), '[')
-	for i := range batchSize {
-		body = append(event(body, eventType(first+i)), ',')
+	return batchOf(batchSize, func(to []byte, i int) []byte { return event(to, eventType(first+i)) })
+}
+
+func batchOf(size int, appendEvent func(to []byte, i int) []byte) []byte {
+	body := append(make([]byte, 0, size*(payloadBytes+64)), '[')
+	for i := range size {
+		body = append(appendEvent(body, i), ',')
 	}
 	body[len(body)-1] = ']'
 	return body
 }
 
 // call sends a request as the admin, and again after a second while it is pushed back.
-func call(ctx context.Context, method, url string, body []byte) ([]byte, http.Header, error) {
+func call(ctx context.Context, scheme, method, url string, body []byte) ([]byte, http.Header, error) {
 	for {
 		request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 		if err != nil {
 			return nil, nil, err
 		}
-		request.Header = http.Header{"Authorization": {"Bearer " + secret}, "X-Scheme": {"default"}, "Content-Type": {"application/json"}}
+		request.Header = http.Header{"Authorization": {"Bearer " + secret}, "X-Scheme": {scheme}, "Content-Type": {"application/json"}}
 		response, err := httpClient.Do(request)
 		if err != nil {
 			return nil, nil, err
@@ -78,8 +103,16 @@ func call(ctx context.Context, method, url string, body []byte) ([]byte, http.He
 	}
 }
 
+func get(ctx context.Context, url string) ([]byte, http.Header, error) {
+	return call(ctx, defaultScheme, http.MethodGet, url, nil)
+}
+
 func post(ctx context.Context, url string, body []byte) error {
-	_, _, err := call(ctx, http.MethodPost, url, body)
+	return postIn(ctx, defaultScheme, url, body)
+}
+
+func postIn(ctx context.Context, scheme, url string, body []byte) error {
+	_, _, err := call(ctx, scheme, http.MethodPost, url, body)
 	return err
 }
 

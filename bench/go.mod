@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/nats-io/nats.go v1.56.0
 	github.com/prometheus/procfs v0.23.0
+	github.com/hookline/hookline v0.0.0
 	golang.org/x/sync v0.25.0
 )
 

@@ -31,7 +31,7 @@ func (b *bench) calm(ctx context.Context) (s *server, samples []time.Duration, e
 	if s, err = b.start(ctx, "disk"); err != nil {
 		return nil, nil, err
 	}
-	if err = s.webhook(ctx, b.receiver.url+"/timed", timedType, ""); err == nil {
+	if err = s.webhook(ctx, b.receiver.url+"/timed", timedType); err == nil {
 		samples, err = b.timedThrough(ctx, s)
 	}
 	if err != nil {
@@ -64,7 +64,7 @@ func (b *bench) hung(ctx context.Context) error {
 	defer s.stop()
 	const webhooks = 100
 	for range webhooks {
-		if err := s.webhook(ctx, b.receiver.url+"/hung", benchType, ""); err != nil {
+		if err := s.webhook(ctx, b.receiver.url+"/hung", benchType); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,8 @@ func (b *bench) retries(ctx context.Context) error {
 	defer s.stop()
 	// 200 events a second, each refused five times.
 	const wait, retries, perSecond = time.Second, 4, 200
-	if err := s.webhook(ctx, b.receiver.url+"/failing", benchType, `,"policy":{"schedule":["1s","1s","1s","1s"],"jitter":0}`); err != nil {
+	failing := webhook{URL: b.receiver.url + "/failing", EventTypes: []string{benchType}, Policy: retryAfter(wait, wait, wait, wait)}
+	if _, err := s.addWebhook(ctx, defaultScheme, failing); err != nil {
 		return err
 	}
 	n := b.count(20 * perSecond)

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -37,6 +38,22 @@ var measures = []struct {
 	{"retries", (*bench).retries},
 	{"sustained", (*bench).sustained},
 	{"queries", (*bench).queries},
+	{"many", tenfold((*bench).failing, manyFailing)},
+	{"paused", tenfold((*bench).waiting, pausedLoad)},
+	{"ordered", tenfold((*bench).waiting, orderedLoad)},
+	{"limited", tenfold((*bench).waiting, limitedLoad)},
+	{"stuck", tenfold((*bench).waiting, stuckLoad)},
+	{"schedules", tenfold((*bench).waiting, schedulesLoad)},
+	{"fanout", tenfold((*bench).fanout, 2500)},
+	{"burst", once((*bench).busy, burstLoad)},
+	{"busy", once((*bench).busy, busyLoad)},
+	{"filters", once((*bench).busy, filtersLoad)},
+	{"cluster", tenfold((*bench).failing, clusterFailing)},
+}
+
+// once makes a measure that runs a load at its one size.
+func once[Load any](run func(*bench, context.Context, Load) error, load Load) func(*bench, context.Context) error {
+	return func(b *bench, ctx context.Context) error { return run(b, ctx, load) }
 }
 
 func main() {
@@ -53,7 +70,7 @@ func run() error {
 	}
 	b := &bench{}
 	flag.StringVar(&b.binary, "binary", "bin/hookline", "the server to measure")
-	flag.StringVar(&b.profiles, "profiles", "", "write a CPU and a heap profile of each rate measure to this folder")
+	flag.StringVar(&b.profiles, "profiles", "", "write a CPU and a heap profile of each load to this folder")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply counts and durations, for a quick look")
 	only := flag.String("only", strings.Join(names, ","), "the measures to run")
 	flag.Parse()
@@ -72,15 +89,28 @@ func run() error {
 	}
 	defer b.receiver.close()
 	defer b.report.print(os.Stdout)
+	var failures []error
 	for _, m := range measures {
-		if slices.Contains(wanted, m.name) {
-			progress("%s", m.name)
-			if err := m.run(b, ctx); err != nil {
-				return fmt.Errorf("%s: %w", m.name, err)
-			}
+		if slices.Contains(wanted, m.name) && ctx.Err() == nil {
+			failures = append(failures, b.measure(ctx, m.name, m.run))
 		}
 	}
-	return nil
+	return errors.Join(failures...)
+}
+
+// measure gives a failure a row too, so that the table of a long run shows what it lacks.
+func (b *bench) measure(ctx context.Context, name string, run func(*bench, context.Context) error) error {
+	progress("%s", name)
+	limit := max(time.Hour, b.duration(time.Hour))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("not done in %s", limit))
+	defer cancel()
+	err := run(b, ctx)
+	if err == nil {
+		return nil
+	}
+	reason, _, _ := strings.Cut(err.Error(), "\n")
+	b.report.add("`"+name+"`", "failed: "+reason, "runs to its end", false)
+	return fmt.Errorf("%s: %w", name, errors.Join(err, context.Cause(ctx)))
 }
 
 func (b *bench) count(n int) int { return max(1, int(float64(n)*b.scale)) }
@@ -89,27 +119,4 @@ func (b *bench) duration(d time.Duration) time.Duration { return time.Duration(f
 
 func progress(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, time.Now().Format(time.TimeOnly)+" "+format+"\n", args...)
-}
-
-// until polls done until it is true, for at most ten minutes.
-func until(ctx context.Context, what string, every time.Duration, done func() (bool, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
-	defer cancel()
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		if err := sleep(ctx, every); err != nil {
-			return fmt.Errorf("wait for %s: %w", what, err)
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -28,7 +27,7 @@ func (b *bench) queries(ctx context.Context) error {
 	defer s.stop()
 	numbered := func(i int) string { return "order.t" + strconv.Itoa(i%queryWebhooks) }
 	for i := range queryWebhooks {
-		if err := s.webhook(ctx, b.receiver.url+"/ok", numbered(i), ""); err != nil {
+		if err := s.webhook(ctx, b.receiver.url+"/ok", numbered(i)); err != nil {
 			return err
 		}
 	}
@@ -55,7 +54,7 @@ func (b *bench) queries(ctx context.Context) error {
 
 	start := time.Now()
 	b.profile(ctx, s, "rebuild")
-	if err := s.run(ctx, b.binary, "rebuild"); err != nil {
+	if err := s.run(ctx, "rebuild"); err != nil {
 		return err
 	}
 	rate := float64(logs) / time.Since(start).Seconds()
@@ -71,7 +70,7 @@ func (b *bench) queries(ctx context.Context) error {
 func timeQueries(ctx context.Context, s *server, logs int) ([]timedQuery, error) {
 	list := s.URL + "/api/WebhookLog?"
 	// The log nine tenths of the way down gives the filters their values, and the deep cursor.
-	answer, header, err := call(ctx, http.MethodGet, fmt.Sprintf("%spage=%d", list, max(1, logs*9/10/50)), nil)
+	answer, header, err := get(ctx, fmt.Sprintf("%spage=%d", list, max(1, logs*9/10/50)))
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +95,7 @@ func timeQueries(ctx context.Context, s *server, logs int) ([]timedQuery, error)
 		samples := make([]time.Duration, 51)
 		for i := range samples {
 			start := time.Now()
-			if _, _, err := call(ctx, http.MethodGet, list+query[1], nil); err != nil {
+			if _, _, err := get(ctx, list+query[1]); err != nil {
 				return nil, err
 			}
 			samples[i] = time.Since(start)

@@ -72,7 +72,7 @@ func (b *bench) oneWebhook(ctx context.Context, name, durability string, publish
 	if err != nil {
 		return t, 0, err
 	}
-	if err = s.webhook(ctx, b.receiver.url+"/ok", benchType, ""); err == nil {
+	if err = s.webhook(ctx, b.receiver.url+"/ok", benchType); err == nil {
 		n := b.wholeBatches(rateEvents)
 		b.profile(ctx, s, name)
 		t, err = b.deliver(ctx, s, 0, n, func() error { return publish(s, n) })
@@ -127,7 +127,7 @@ func (b *bench) batches(ctx context.Context) error {
 	const defined, busy = 10_000, 1000
 	numbered := func(i int) string { return "order.t" + strconv.Itoa(i) }
 	if err := flatOut(ctx, defined, func(ctx context.Context, i int) error {
-		return s.webhook(ctx, b.receiver.url+"/ok", numbered(i), "")
+		return s.webhook(ctx, b.receiver.url+"/ok", numbered(i))
 	}); err != nil {
 		return err
 	}

@@ -1,20 +1,35 @@
 package main
 
 import (
-	"bytes"
 	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// receiver is a plain net/http server. Each path is a kind of endpoint.
-type receiver struct {
+// endpoint serves a handler on a port of its own.
+type endpoint struct {
 	url    string
 	server *http.Server
+}
+
+func (e *endpoint) listen(handler http.Handler) error {
+	listener, err := net.Listen("tcp", anyPort)
+	if err != nil {
+		return err
+	}
+	e.url, e.server = "http://"+listener.Addr().String(), &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	go func() { _ = e.server.Serve(listener) }()
+	return nil
+}
+
+func (e *endpoint) close() { _ = e.server.Close() }
+
+// receiver is a plain net/http server. Each path is a kind of endpoint.
+type receiver struct {
+	endpoint
 	// received counts requests to /ok.
 	received atomic.Int64
 
@@ -27,17 +42,9 @@ type receiver struct {
 }
 
 func startReceiver() (*receiver, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	r := &receiver{url: "http://" + listener.Addr().String(), refused: map[string]time.Time{}}
-	r.server = &http.Server{Handler: r, ReadHeaderTimeout: time.Minute}
-	go func() { _ = r.server.Serve(listener) }()
-	return r, nil
+	r := &receiver{refused: map[string]time.Time{}}
+	return r, r.listen(r)
 }
-
-func (r *receiver) close() { _ = r.server.Close() }
 
 func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch request.URL.Path {
@@ -48,10 +55,7 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		_, _ = io.Copy(io.Discard, request.Body)
 		<-request.Context().Done()
 	case "/timed":
-		body, _ := io.ReadAll(request.Body)
-		_, stamp, _ := bytes.Cut(body, []byte(sentField))
-		stamp, _, _ = bytes.Cut(stamp, []byte(","))
-		sent, _ := strconv.ParseInt(string(stamp), 10, 64)
+		sent, _ := integer(request.Body, sentField)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.latencies = append(r.latencies, time.Since(time.Unix(0, sent)))

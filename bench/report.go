@@ -7,13 +7,15 @@ import (
 	"time"
 )
 
+const unmet = "**no**"
+
 type row struct{ measure, result, target, verdict string }
 
 // report is the table that a run prints, in Markdown.
 type report struct{ rows []row }
 
 func (r *report) add(measure, result, target string, met bool) {
-	verdict := "**no**"
+	verdict := unmet
 	if met {
 		verdict = "yes"
 	}
@@ -39,5 +41,7 @@ func percentile(samples []time.Duration, share float64) time.Duration {
 	sorted := slices.Sorted(slices.Values(samples))
 	return sorted[int(share*float64(len(sorted)-1))]
 }
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
 
 func ms(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }

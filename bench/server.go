@@ -6,17 +6,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
-	"strconv"
+	"sync"
 	"time"
-
-	"github.com/prometheus/procfs"
 )
 
-// secret is the admin token and the publisher's password.
-const secret = "bench"
+const (
+	// secret is the admin token and every password.
+	secret  = "bench"
+	anyPort = "127.0.0.1:0"
+)
 
 // server is the binary, running on a fresh data dir.
 type server struct {
@@ -24,25 +24,43 @@ type server struct {
 	NATS  string `json:"nats"`
 	pprof string
 
-	cmd *exec.Cmd
-	dir string
+	binary, dir string
+	flags       []string
+	cmd         *exec.Cmd
+	// cluster is nil with the embedded NATS server.
+	cluster   *cluster
+	profiling sync.WaitGroup
 }
 
 func (b *bench) start(ctx context.Context, durability string) (*server, error) {
+	return b.startWith(ctx, "--durability", durability, "--nats-listen", anyPort, "--nats-publisher-password", secret)
+}
+
+func (b *bench) startWith(ctx context.Context, flags ...string) (*server, error) {
 	dir, err := os.MkdirTemp("", "hookline-bench-")
 	if err != nil {
 		return nil, err
 	}
-	s := &server{dir: dir, cmd: exec.CommandContext(ctx, b.binary, "serve", "--data-dir", dir, "--durability", durability,
-		"--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--pprof-listen", "127.0.0.1:0", "--allow-networks", "127.0.0.0/8",
-		"--admin-token", secret, "--nats-publisher-password", secret, "--log-format", "json")}
-	output, err := s.cmd.StderrPipe()
-	if err == nil {
-		err = s.cmd.Start()
-	}
-	if err != nil {
+	s := &server{binary: b.binary, dir: dir, flags: flags}
+	if err := s.launch(ctx); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
+	return s, nil
+}
+
+// launch starts the process, and returns once that has named its addresses.
+func (s *server) launch(ctx context.Context) error {
+	cmd := exec.CommandContext(ctx, s.binary, append([]string{"serve", "--data-dir", s.dir, "--listen", anyPort, "--pprof-listen", anyPort,
+		"--allow-networks", "127.0.0.0/8", "--admin-token", secret, "--log-format", "json"}, s.flags...)...)
+	output, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	s.cmd, s.URL = cmd, ""
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
 	lines := bufio.NewScanner(output)
 	for s.URL == "" && lines.Scan() {
 		var line struct{ URL, NATS, Pprof string }
@@ -54,52 +72,29 @@ func (b *bench) start(ctx context.Context, durability string) (*server, error) {
 		}
 	}
 	if s.URL == "" {
-		s.stop()
-		return nil, errors.New("the server did not start")
+		kill(cmd)
+		return fmt.Errorf("the server exited, or did not start in %s", patience)
 	}
 	go func() {
 		for lines.Scan() {
 			progress("server: %s", lines.Text())
 		}
 	}()
-	return s, nil
+	return nil
+}
+
+func kill(cmd *exec.Cmd) {
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
 }
 
 func (s *server) stop() {
-	_ = s.cmd.Process.Kill()
-	_ = s.cmd.Wait()
+	s.profiling.Wait()
+	kill(s.cmd)
 	_ = os.RemoveAll(s.dir)
-}
-
-// webhook subscribes url to one type. more holds further JSON members.
-func (s *server) webhook(ctx context.Context, url, eventType, more string) error {
-	return post(ctx, s.URL+"/api/Webhook", fmt.Appendf(nil, `{"url":%q,"eventTypes":[%q]%s}`, url, eventType, more))
-}
-
-// logs counts those that pass a filter.
-func (s *server) logs(ctx context.Context, filter string) (int, error) {
-	_, header, err := call(ctx, http.MethodGet, s.URL+"/api/WebhookLog?pageSize=1&count=true&filters="+filter, nil)
-	if err != nil {
-		return 0, err
+	if s.cluster != nil {
+		s.cluster.stop()
 	}
-	return strconv.Atoi(header.Get("X-Total-Count"))
-}
-
-// usage is what the process has taken so far. It is read from /proc, so the bench needs Linux.
-type usage struct {
-	cpu               time.Duration
-	residentMiB, peak float64
-}
-
-func (s *server) usage() (usage, error) {
-	process, err := procfs.NewProc(s.cmd.Process.Pid)
-	if err != nil {
-		return usage{}, err
-	}
-	stat, statErr := process.Stat()
-	status, err := process.NewStatus()
-	const mib = 1 << 20
-	return usage{time.Duration(stat.CPUTime() * float64(time.Second)), float64(status.VmRSS) / mib, float64(status.VmHWM) / mib}, errors.Join(statErr, err)
 }
 
 // profile saves a CPU profile of the next few seconds and then a heap profile, if they were asked for.
@@ -107,9 +102,10 @@ func (b *bench) profile(ctx context.Context, s *server, name string) {
 	if b.profiles == "" {
 		return
 	}
-	go func() {
+	s.profiling.Wait() // A process takes one CPU profile at a time.
+	s.profiling.Go(func() {
 		for _, kind := range [][2]string{{"cpu", "profile?seconds=6"}, {"heap", "heap"}} {
-			data, _, err := call(ctx, http.MethodGet, s.pprof+"/debug/pprof/"+kind[1], nil)
+			data, _, err := get(ctx, s.pprof+"/debug/pprof/"+kind[1])
 			if err == nil {
 				err = os.WriteFile(fmt.Sprintf("%s/%s-%s.pprof", b.profiles, name, kind[0]), data, 0o600)
 			}
@@ -117,12 +113,12 @@ func (b *bench) profile(ctx context.Context, s *server, name string) {
 				progress("no %s profile of %s: %v", kind[0], name, err)
 			}
 		}
-	}()
+	})
 }
 
 // run runs a client command against the server.
-func (s *server) run(ctx context.Context, binary, command string) error {
-	output, err := exec.CommandContext(ctx, binary, command, "--url", s.URL, "--token", secret).CombinedOutput()
+func (s *server) run(ctx context.Context, command string, flags ...string) error {
+	output, err := exec.CommandContext(ctx, s.binary, append([]string{command, "--url", s.URL, "--token", secret}, flags...)...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("hookline %s: %w: %s", command, err, output)
 	}

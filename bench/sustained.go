@@ -31,7 +31,7 @@ func (b *bench) sustained(ctx context.Context) error {
 		return err
 	}
 	defer s.stop()
-	if err := s.webhook(ctx, b.receiver.url+"/ok", benchType, ""); err != nil {
+	if err := s.webhook(ctx, b.receiver.url+"/ok", benchType); err != nil {
 		return err
 	}
 
