@@ -51,8 +51,8 @@ func manifestOf(t *testing.T, file string) string {
 	return string(manifest)
 }
 
-// underLoad backs up while deliveries move from the record to a queue, on to a
-// retry lane and out of it. It stops the copies, and returns how many events were accepted before the backup.
+// underLoad backs up while deliveries move from the record to a backlog, on to a
+// timer and out of the queue. It stops the copies, and returns how many events were accepted before the backup.
 func underLoad(t *testing.T, receiver *harness.Receiver, copies ...*harness.Server) (file string, before int) {
 	t.Helper()
 	s := copies[0]
@@ -106,7 +106,7 @@ func TestABackupUnderLoadLosesNothing(t *testing.T) {
 	requireAllEnded(t, restored, before)
 }
 
-func TestABackupOfAClusterPausesTheOtherCopies(t *testing.T) {
+func TestABackupOfAClusterUnderLoadLosesNothing(t *testing.T) {
 	t.Parallel()
 	_, url := harness.StartCluster(t)
 	on := func(services string) *harness.Server {

@@ -72,8 +72,10 @@ func (r *Registry) Webhooks(scheme string) []*Webhook {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	var hooks []*Webhook
-	for id, s := range r.webhooks {
-		if id == scheme || scheme == events.AllSchemes {
+	if s := r.webhooks[scheme]; s != nil {
+		hooks = slices.Collect(maps.Values(s.byID))
+	} else if scheme == events.AllSchemes {
+		for _, s := range r.webhooks {
 			hooks = slices.AppendSeq(hooks, maps.Values(s.byID))
 		}
 	}

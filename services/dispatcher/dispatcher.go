@@ -69,8 +69,6 @@ type run struct {
 	read atomic.Uint64
 	// seen holds the latest requests' ids, since a crash of ingest can store one twice. It belongs to the reader of the record.
 	seen recent.Set[uuid.UUID]
-	// reports holds the webhooks whose health has changed.
-	reports chan *webhook
 	// paced holds a signal while ingest should be told of the pace.
 	paced chan struct{}
 
@@ -108,8 +106,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	})()
 	r := &run{
 		Config: d.cfg, id: rand.Text()[:8], taking: taking, working: working,
-		reports: make(chan *webhook, maxReports), paced: make(chan struct{}, 1),
-		jobs: map[*job]struct{}{}, logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
+		paced: make(chan struct{}, 1),
+		jobs:  map[*job]struct{}{}, logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
 		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}},
 	}
 	// Until the first attempt there is nothing to finish.
@@ -120,10 +118,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	r.Metrics.PartitionsOwned.Set(workqueue.Partitions)
 	defer r.Metrics.PartitionsOwned.Set(0)
 
-	var reporting, saving sync.WaitGroup
-	for range reporters {
-		reporting.Go(r.sendReports)
-	}
+	var saving sync.WaitGroup
 	drained := make(chan struct{})
 	saving.Go(func() { r.keepCheckpoints(drained, abort) })
 	r.Registry.OnWebhookChange(r.webhookChanged)
@@ -139,8 +134,6 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	r.locked(func() { r.stopped = true })
 	go r.limitShutdown(abort)
 	r.work.Wait()
-	close(r.reports)
-	reporting.Wait()
 	close(drained)
 	saving.Wait()
 	r.queue.Wait()

@@ -11,21 +11,15 @@ import (
 	"github.com/hookline/hookline/policy"
 )
 
-const (
-	// reportInterval is the least time between two reports on one webhook. A
-	// receiver that fails every other request then costs two facts a second, not two a request.
-	reportInterval = time.Second
-	// reporters send the reports, of which maxReports may wait. Thousands of webhooks can begin to fail at once.
-	reporters  = 16
-	maxReports = 1 << 16
-)
+// reportInterval is the least time between two reports on one webhook. A
+// receiver that fails every other request then costs two facts a second, not two a request.
+const reportInterval = time.Second
 
 // health counts a webhook's failures, for the registry.
 type health struct {
 	registry.Health
-	// changed is set while there is news, and reporting until that has been sent.
+	// changed is set while there is news, and reporting while a goroutine is there to send it.
 	changed, reporting bool
-	reported           time.Time
 }
 
 // noteHealth counts an attempt. If that ends the webhook, it returns once the registry says so.
@@ -33,44 +27,28 @@ func (r *run) noteHealth(w *webhook, hook *registry.Webhook, data *events.Delive
 	r.mu.Lock()
 	h := &w.health
 	h.count(hook, data)
-	state, begin, wait := h.Health, h.changed && !h.reporting, reportInterval-time.Since(h.reported)
-	h.End, h.reporting = "", h.reporting || begin
-	r.mu.Unlock()
-	if begin {
-		r.reportAfter(wait, w)
+	state := h.Health
+	if h.End = ""; h.changed && !h.reporting {
+		h.reporting = true
+		r.work.Go(func() { r.keepReporting(w) })
 	}
+	r.mu.Unlock()
 	if state.End != "" {
 		r.report(w.key, state)
 	}
 }
 
-func (r *run) reportAfter(wait time.Duration, w *webhook) {
-	if wait <= 0 {
-		r.reports <- w
-		return
-	}
-	r.work.Go(func() {
-		_ = broker.Sleep(r.taking, wait) // A shutdown sends the last report at once.
-		r.reports <- w
-	})
-}
-
-func (r *run) sendReports() {
-	for w := range r.reports {
-		for h, again := &w.health, true; again; {
-			r.mu.Lock()
-			state := h.Health
-			h.changed, h.reported = false, time.Now()
-			r.mu.Unlock()
-			r.report(w.key, state)
-
-			// No further attempt may come to prompt a report of what has changed meanwhile.
-			r.mu.Lock()
-			if h.reporting, again = h.changed, h.changed && r.stopped; h.changed && !r.stopped {
-				r.reportAfter(reportInterval, w)
-			}
-			r.mu.Unlock()
+func (r *run) keepReporting(w *webhook) {
+	for h := &w.health; ; {
+		r.mu.Lock()
+		state, changed := h.Health, h.changed
+		h.changed, h.reporting = false, changed
+		r.mu.Unlock()
+		if !changed {
+			return
 		}
+		r.report(w.key, state)
+		_ = broker.Sleep(r.taking, reportInterval) // A shutdown sends the last report at once.
 	}
 }
 

@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,6 +71,7 @@ func TestABadMessageIsRejectedWithItsReasonAndBlocksNothing(t *testing.T) {
 
 	facts := r.drain()
 	require.Len(t, facts, len(cases)+1)
+	slices.SortFunc(facts, func(a, b events.Fact) int { return a.Time.Compare(b.Time) }) // Each scheme has its own order.
 	for i, c := range cases {
 		rejected := facts[i].Data.(*events.EventRejected)
 		require.Contains(t, rejected.Reason, c.reason)

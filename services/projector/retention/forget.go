@@ -54,8 +54,8 @@ func (r *run) tidyLogs(ctx context.Context) error {
 	return nil
 }
 
-// tidyEvents deletes the rejected and unmatched events that are older than any
-// which the record still holds. Ingest records them in the order of their times.
+// tidyEvents deletes the rejected and unmatched events that are expired, and older than
+// the first which the record still holds. One of a scheme that was behind may so go from the views before it goes from the record.
 func (r *run) tidyEvents(ctx context.Context) error {
 	before := r.cutoff
 	m, found, err := next(ctx, r.cfg.Broker.Log, events.LogPrefix+"*.event.>", 0)
