@@ -42,7 +42,7 @@ type Broker struct {
 	Events, Log, Dead, Retry, Progress *Stream
 	// Config holds schemes, webhooks, tokens and settings. Only the registry uses it.
 	Config jetstream.KeyValue
-	// ConfigStream is the stream behind Config, for following it.
+	// ConfigStream is the stream behind Config, for following it and for writes that share their fsyncs.
 	ConfigStream *Stream
 	// State holds the services' small, durable notes, such as their positions.
 	State jetstream.KeyValue
@@ -104,7 +104,7 @@ func connectOptions(log zerolog.Logger) []nats.Option {
 
 // Close fails the writes that still wait, and disconnects.
 func (b *Broker) Close() {
-	for _, s := range []*Stream{b.Events, b.Log, b.Dead, b.Retry, b.Progress} {
+	for _, s := range []*Stream{b.Events, b.Log, b.Dead, b.Retry, b.Progress, b.ConfigStream} {
 		if s != nil {
 			s.writer.stop()
 		}

@@ -81,11 +81,17 @@ func (b *Broker) provision(ctx context.Context) error {
 	if b.Config, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: ConfigBucket}); err != nil {
 		return err
 	}
+	// A bucket's own writes each cost an fsync, and thousands of webhooks can change at once.
 	configStream, err := b.JS.Stream(ctx, "KV_"+ConfigBucket)
+	if err == nil {
+		config := configStream.CachedInfo().Config
+		config.AllowAtomicPublish = true
+		configStream, err = askAgain(ctx, b.JS.UpdateStream, config)
+	}
 	if err != nil {
 		return fmt.Errorf("open bucket %s: %w", ConfigBucket, err)
 	}
-	b.ConfigStream = &Stream{Stream: configStream, name: ConfigBucket, broker: b}
+	b.ConfigStream = &Stream{Stream: configStream, name: ConfigBucket, broker: b, writer: startWriter(writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: true})}
 	if b.State, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: StateBucket}); err != nil {
 		return err
 	}

@@ -27,6 +27,15 @@ var batchRefusals = []jetstream.ErrorCode{
 	10176, // Incomplete, which is also the answer once an earlier message of the batch was refused.
 	10199, // Larger than this server allows.
 	10210, // Too many batches are open, as any publisher can cause.
+	10174, // The stream takes no batches, as a bucket does not for a moment while another copy starts.
+}
+
+// conflicts refuse a message, and its batch, whose subject is not at the sequence that it expects.
+var conflicts = []jetstream.ErrorCode{10071, 10164}
+
+func refusedWith(err error, codes []jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, refusal.ErrorCode)
 }
 
 // publish stores msgs in order, in batches that JetStream accepts.
@@ -49,7 +58,7 @@ func (w *writer) publish(msgs []*nats.Msg) ([]Ack, error) {
 func (w *writer) publishBatch(msgs []*nats.Msg) ([]Ack, error) {
 	if (w.atomic && len(msgs) >= minAtomicBatch) || (w.gapless && len(msgs) > 1) {
 		acks, err := w.publishAtomic(msgs)
-		if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || !slices.Contains(batchRefusals, refusal.ErrorCode) {
+		if !refusedWith(err, batchRefusals) && !refusedWith(err, conflicts) {
 			return acks, err
 		}
 	}
@@ -117,7 +126,9 @@ func (w *writer) publishAsking(msgs []*nats.Msg, ask func(index int) bool) ([]Ac
 		case ack := <-future.Ok():
 			acks[i] = Ack{Sequence: ack.Sequence, Duplicate: ack.Duplicate}
 		case err := <-future.Err():
-			return nil, err
+			if acks[i].Conflict = refusedWith(err, conflicts); !acks[i].Conflict {
+				return nil, err
+			}
 		}
 	}
 	return acks, nil

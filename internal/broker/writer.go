@@ -15,6 +15,8 @@ const (
 	// maxBatchMessages is JetStream's default limit on an atomic batch.
 	maxBatchMessages = 1000
 	maxBatchBytes    = 4 << 20
+	// maxGroup bounds the messages of the writes that share a batch. More save no CPU, and keep the next write waiting.
+	maxGroup = 512
 	// maxQueuedBytes bounds what TryWrite lets pile up behind a slow disk.
 	maxQueuedBytes = 32 << 20
 	// A busy stream's next batch waits gatherTime to grow. A very busy one's waits
@@ -33,13 +35,20 @@ type Ack struct {
 	Sequence uint64
 	// Duplicate is set when the stream already held the message's Nats-Msg-Id.
 	Duplicate bool
+	// Conflict is set, and nothing was stored, when the message's subject was not at the sequence that it expected.
+	Conflict bool
 }
 
 // Write stores msgs in order and returns once they are durable. Concurrent
 // writes share a batch, and so an fsync. After an error any of the messages
 // may still have been stored.
 func (s *Stream) Write(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
-	return s.write(ctx, msgs, false)
+	return s.write(ctx, &write{msgs: msgs})
+}
+
+// WriteFirst is Write for a few messages that should not wait behind a burst.
+func (s *Stream) WriteFirst(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
+	return s.write(ctx, &write{msgs: msgs, first: true})
 }
 
 // TryWrite is Write for callers that can push back: it returns [ErrBusy], having
@@ -48,7 +57,7 @@ func (s *Stream) TryWrite(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error)
 	if s.broker.Full.Load() {
 		return nil, ErrFull
 	}
-	return s.write(ctx, msgs, true)
+	return s.write(ctx, &write{msgs: msgs, mayRefuse: true})
 }
 
 // WritePatiently is Write that waits out failures, until ctx ends. A message
@@ -61,19 +70,19 @@ func (s *Stream) WritePatiently(ctx context.Context, msgs ...*nats.Msg) (acks []
 	return acks, err
 }
 
-func (s *Stream) write(ctx context.Context, msgs []*nats.Msg, mayRefuse bool) ([]Ack, error) {
-	if len(msgs) == 0 {
+func (s *Stream) write(ctx context.Context, w *write) ([]Ack, error) {
+	if len(w.msgs) == 0 {
 		return nil, nil
 	}
-	w := &write{msgs: msgs, done: make(chan struct{})}
-	for _, m := range msgs {
+	w.done = make(chan struct{})
+	for _, m := range w.msgs {
 		// Found now, a message that is too large fails its own write and not a shared batch.
 		if int64(m.Size()+batchHeaderBytes) > s.broker.Conn.MaxPayload() {
 			return nil, fmt.Errorf("write to %s: %w", s.name, nats.ErrMaxPayload)
 		}
 		w.bytes += len(m.Data)
 	}
-	if err := s.writer.enqueue(w, mayRefuse); err != nil {
+	if err := s.writer.enqueue(w); err != nil {
 		return nil, err
 	}
 	select {
@@ -88,11 +97,12 @@ func (s *Stream) write(ctx context.Context, msgs []*nats.Msg, mayRefuse bool) ([
 }
 
 type write struct {
-	msgs  []*nats.Msg
-	bytes int
-	done  chan struct{}
-	acks  []Ack
-	err   error
+	msgs             []*nats.Msg
+	first, mayRefuse bool
+	bytes            int
+	done             chan struct{}
+	acks             []Ack
+	err              error
 }
 
 type writerConfig struct {
@@ -118,8 +128,10 @@ type writer struct {
 	wake     chan struct{}
 	done     chan struct{}
 
-	mu          sync.Mutex
-	queue       []*write
+	mu           sync.Mutex
+	first, queue []*write
+	// passed is set when the last batch left the queue waiting behind the first writes.
+	passed      bool
 	queuedBytes int
 	queuedMsgs  int
 	wanted      int
@@ -132,16 +144,20 @@ func startWriter(cfg writerConfig) *writer {
 	return w
 }
 
-func (w *writer) enqueue(next *write, mayRefuse bool) error {
+func (w *writer) enqueue(next *write) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case w.stopped:
 		return ErrClosed
-	case mayRefuse && w.queuedBytes > maxQueuedBytes:
+	case next.mayRefuse && w.queuedBytes > maxQueuedBytes:
 		return ErrBusy
 	}
-	w.queue = append(w.queue, next)
+	if next.first {
+		w.first = append(w.first, next)
+	} else {
+		w.queue = append(w.queue, next)
+	}
 	w.queuedBytes += next.bytes
 	w.queuedMsgs += len(next.msgs)
 	signal(w.wake)
@@ -152,18 +168,18 @@ func (w *writer) enqueue(next *write, mayRefuse bool) error {
 }
 
 func (w *writer) hasEnough() bool {
-	return len(w.queue) >= w.wanted || w.queuedMsgs >= maxBatchMessages || w.queuedBytes >= maxBatchBytes
+	return len(w.queue) >= w.wanted || w.queuedMsgs >= maxGroup || w.queuedBytes >= maxBatchBytes
 }
 
 func (w *writer) stop() {
 	w.mu.Lock()
 	if !w.stopped {
 		w.stopped = true
-		for _, waiting := range w.queue {
+		for _, waiting := range append(w.first, w.queue...) {
 			waiting.err = ErrClosed
 			close(waiting.done)
 		}
-		w.queue = nil
+		w.first, w.queue = nil, nil
 		close(w.wake)
 	}
 	w.mu.Unlock()
@@ -206,20 +222,27 @@ func (w *writer) gather(answered, stored int, took time.Duration) {
 	}
 }
 
-// take returns the writes that fit one batch, or a single one that does not.
-func (w *writer) take() []*write {
+// take returns the writes that fit one batch, or a single one that does not. Behind a burst the
+// first writes get a small batch of their own, and the burst gets the next, so that neither starves.
+func (w *writer) take() (group []*write) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var n, messages, bytes int
-	for _, next := range w.queue {
-		if n > 0 && (messages+len(next.msgs) > maxBatchMessages || bytes+next.bytes > maxBatchBytes) {
-			break
+	var messages, bytes int
+	fill := func(from *[]*write) {
+		for len(*from) > 0 {
+			next := (*from)[0]
+			if len(group) > 0 && (messages+len(next.msgs) > maxGroup || bytes+next.bytes > maxBatchBytes) {
+				return
+			}
+			group, messages, bytes = append(group, next), messages+len(next.msgs), bytes+next.bytes
+			(*from)[0], *from = nil, (*from)[1:]
 		}
-		n, messages, bytes = n+1, messages+len(next.msgs), bytes+next.bytes
 	}
-	group := w.queue[:n:n]
-	if w.queue = w.queue[n:]; len(w.queue) == 0 {
-		w.queue = nil
+	if !w.passed {
+		fill(&w.first)
+	}
+	if w.passed = len(group) > 0 && len(w.queue) > 0 && (w.queuedMsgs > maxGroup || w.queuedBytes > maxBatchBytes); !w.passed {
+		fill(&w.queue)
 	}
 	w.queuedBytes -= bytes
 	w.queuedMsgs -= messages

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -80,42 +81,38 @@ func (r *Registry) change(ctx context.Context, key string, edit func(*entry) err
 	}
 }
 
-// read returns an empty entry and revision 0 for a key that is missing.
+// read returns an empty entry for a key that is missing, and revision 0 if it has never been there.
 func (r *Registry) read(ctx context.Context, key string) (e entry, revision uint64, err error) {
-	stored, err := r.cfg.Broker.Config.Get(ctx, key)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
+	stored, err := r.cfg.Broker.ConfigStream.GetLastMsgForSubject(ctx, broker.ConfigSubjectPrefix+key)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return entry{}, 0, nil
 	}
-	if err == nil {
-		err = unmarshal(stored.Value(), &e)
+	if err == nil && len(stored.Data) > 0 { // A deletion has no body.
+		err = unmarshal(stored.Data, &e)
 	}
 	if err != nil {
 		return entry{}, 0, fmt.Errorf("read %s: %w", key, err)
 	}
-	return e, stored.Revision(), nil
+	return e, stored.Sequence, nil
 }
 
 // write returns jetstream.ErrKeyExists if the entry is no longer at revision.
-func (r *Registry) write(ctx context.Context, key string, e entry, revision uint64) (uint64, error) {
-	value, err := json.Marshal(e)
-	if err != nil {
+func (r *Registry) write(ctx context.Context, key string, e entry, revision uint64) (_ uint64, err error) {
+	m := nats.NewMsg(broker.ConfigSubjectPrefix + key)
+	m.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(revision, 10))
+	if e.empty() {
+		m.Header.Set("KV-Operation", "DEL")
+	} else if m.Data, err = json.Marshal(e); err != nil {
 		return 0, fmt.Errorf("encode %s: %w", key, err)
 	}
-	switch bucket := r.cfg.Broker.Config; {
-	case e.empty():
-		err = bucket.Delete(ctx, key, jetstream.LastRevision(revision))
-	case revision == 0:
-		revision, err = bucket.Create(ctx, key, value)
-	default:
-		revision, err = bucket.Update(ctx, key, value, revision)
-	}
-	if errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
+	acks, err := r.cfg.Broker.ConfigStream.Write(ctx, m)
+	if err == nil && acks[0].Conflict {
 		err = jetstream.ErrKeyExists
 	}
 	if err != nil {
 		return 0, fmt.Errorf("store %s: %w", key, err)
 	}
-	return revision, nil
+	return acks[0].Sequence, nil
 }
 
 // record appends e's facts to the record, and then takes them out of the entry.

@@ -17,8 +17,8 @@ const (
 
 // gate lets a few writers at the bucket at once, and the rest follow in sweeps over it.
 //
-// The bucket syncs each write by itself, so thousands at once would time out, and users'
-// changes behind them. And to replace a key JetStream loads the whole block that holds it:
+// Thousands of writes at once would keep users' changes waiting
+// behind them. And to replace a key JetStream loads the whole block that holds it:
 // in the order of their revisions, the keys of a block share one load, and few blocks are in memory.
 type gate struct {
 	mu            sync.Mutex

@@ -12,7 +12,7 @@ import (
 const (
 	// A job holds a ticket from its start until it is answered, but no longer than ticketLife. So the
 	// dispatcher begins work no faster than the machine finishes it: quick receivers set the pace, and slow ones cannot.
-	ticketsPerCore = 64
+	ticketsPerCore = 16
 	ticketLife     = 25 * time.Millisecond
 	// maxUnrecorded stops new attempts while NATS does not take the outcomes of the last.
 	maxUnrecorded = 4096

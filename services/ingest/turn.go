@@ -19,6 +19,8 @@ const (
 	turnFacts     = 500
 	turnBytes     = 2 << 20
 	turnFiltering = 20 * time.Millisecond
+	// fewFacts of a steady scheme go ahead of the other writes to the record.
+	fewFacts = 64
 	// steadyFor is how long a turn that left no event waiting counts its scheme as steady.
 	steadyFor = time.Second
 )
@@ -111,7 +113,7 @@ func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message) (
 		return 0, err
 	}
 	defer q.writing.Release(weight)
-	return t.finished, r.record(ctx, in, t, batch)
+	return t.finished, r.record(ctx, q, in, t, batch)
 }
 
 // sit makes a turn's facts, and returns once there is room to write them.
@@ -177,12 +179,16 @@ func (r *run) add(t *turn, fact events.Fact) error {
 }
 
 // record writes a turn's facts, and moves the scheme's cursor past them.
-func (r *run) record(ctx context.Context, in *inbox, t *turn, batch []broker.Message) error {
+func (r *run) record(ctx context.Context, q *queue, in *inbox, t *turn, batch []broker.Message) error {
 	r.mu.Lock()
 	in.writing, in.writingFrom = true, r.recordEnd
 	r.mu.Unlock()
+	write := r.Broker.Log.Write
+	if q == r.steady && len(t.msgs) <= fewFacts {
+		write = r.Broker.Log.WriteFirst
+	}
 	// A shutdown lets the write end, so that the checkpoint can cover it.
-	acks, err := r.Broker.Log.Write(context.WithoutCancel(ctx), t.msgs...)
+	acks, err := write(context.WithoutCancel(ctx), t.msgs...)
 	if err != nil {
 		return err
 	}
