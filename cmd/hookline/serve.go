@@ -29,6 +29,7 @@ func (*serveCmd) Help() string {
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
+	tuneScheduler()
 	go tuneGC(ctx)
 	if err := servePprof(c.PprofListen, c.logger()); err != nil {
 		return err

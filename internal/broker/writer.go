@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ const (
 	maxBatchMessages = 1000
 	maxBatchBytes    = 4 << 20
 	// maxGroup bounds the messages of the writes that share a batch. More save no CPU, and keep the next write waiting.
+	// Half as many share one that follows a batch of first writes.
 	maxGroup = 512
 	// maxQueuedBytes bounds what TryWrite lets pile up behind a slow disk.
 	maxQueuedBytes = 32 << 20
@@ -128,14 +130,17 @@ type writer struct {
 	wake     chan struct{}
 	done     chan struct{}
 
+	// quickest is about the least that a batch has taken lately. It and passed belong to run.
+	quickest time.Duration
+	// passed is set when the last batch held first writes alone, and left a burst waiting.
+	passed bool
+
 	mu           sync.Mutex
 	first, queue []*write
-	// passed is set when the last batch left the queue waiting behind the first writes.
-	passed      bool
-	queuedBytes int
-	queuedMsgs  int
-	wanted      int
-	stopped     bool
+	queuedBytes  int
+	queuedMsgs   int
+	wanted       int
+	stopped      bool
 }
 
 func startWriter(cfg writerConfig) *writer {
@@ -191,9 +196,39 @@ func (w *writer) run() {
 	for range w.wake {
 		for group := w.take(); len(group) > 0; group = w.take() {
 			began := time.Now()
-			if stored := w.commit(group); w.atomic && stored >= minAtomicBatch {
-				w.gather(len(group), stored, time.Since(began))
+			stored, took := w.commit(group), time.Since(began)
+			if w.quickest = min(took, cmp.Or(w.quickest+w.quickest/64, took)); w.passed {
+				w.makeWay(took)
+			} else if w.atomic && stored >= minAtomicBatch {
+				w.gather(len(group), stored, took)
 			}
+		}
+	}
+}
+
+// makeWay holds a burst back, and commits only first writes, after a batch of those was slow.
+// So small a batch is slow only on a machine that has no CPU to spare, where each of a delivery's
+// many steps waits as long. And all of a burst's work comes through here, as requests and as outcomes.
+func (w *writer) makeWay(took time.Duration) {
+	const fsyncsInABatch, weight, longest = 4, 6, 200 * time.Millisecond
+	excess := took - fsyncsInABatch*w.quickest - time.Millisecond
+	if excess <= 0 {
+		return
+	}
+	for over := time.After(min(weight*excess, longest)); ; {
+		select {
+		case <-over:
+			return
+		case _, open := <-w.wake:
+			if !open {
+				return
+			}
+		}
+		w.mu.Lock()
+		group := w.fill(nil, &w.first, maxGroup)
+		w.mu.Unlock()
+		if len(group) > 0 {
+			w.commit(group)
 		}
 	}
 }
@@ -227,25 +262,28 @@ func (w *writer) gather(answered, stored int, took time.Duration) {
 func (w *writer) take() (group []*write) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var messages, bytes int
-	fill := func(from *[]*write) {
-		for len(*from) > 0 {
-			next := (*from)[0]
-			if len(group) > 0 && (messages+len(next.msgs) > maxGroup || bytes+next.bytes > maxBatchBytes) {
-				return
-			}
-			group, messages, bytes = append(group, next), messages+len(next.msgs), bytes+next.bytes
-			(*from)[0], *from = nil, (*from)[1:]
+	if w.passed {
+		w.passed = false
+		return w.fill(nil, &w.queue, maxGroup/2)
+	}
+	burst := len(w.queue) > 0 && (w.queuedMsgs > maxGroup/2 || w.queuedBytes > maxBatchBytes)
+	group = w.fill(nil, &w.first, maxGroup)
+	if w.passed = burst && len(group) > 0; w.passed {
+		return group
+	}
+	return w.fill(group, &w.queue, maxGroup)
+}
+
+// fill moves writes from a queue to a group, while they fit. The caller holds the lock.
+func (w *writer) fill(group []*write, from *[]*write, limit int) []*write {
+	for messages, bytes := 0, 0; len(*from) > 0; (*from)[0], *from = nil, (*from)[1:] {
+		next := (*from)[0]
+		if messages > 0 && (messages+len(next.msgs) > limit || bytes+next.bytes > maxBatchBytes) {
+			break
 		}
+		group, messages, bytes = append(group, next), messages+len(next.msgs), bytes+next.bytes
+		w.queuedMsgs, w.queuedBytes = w.queuedMsgs-len(next.msgs), w.queuedBytes-next.bytes
 	}
-	if !w.passed {
-		fill(&w.first)
-	}
-	if w.passed = len(group) > 0 && len(w.queue) > 0 && (w.queuedMsgs > maxGroup || w.queuedBytes > maxBatchBytes); !w.passed {
-		fill(&w.queue)
-	}
-	w.queuedBytes -= bytes
-	w.queuedMsgs -= messages
 	return group
 }
 

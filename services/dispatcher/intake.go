@@ -20,7 +20,7 @@ import (
 var (
 	// schemeFull asks ingest to wait with one scheme's events, and crowded with all bursts.
 	schemeFull = load{500, 4 << 20}
-	crowded    = load{4000, 16 << 20}
+	crowded    = load{2000, 16 << 20}
 	// schemeOverfull is reached by what ingest does not pace, such as a Recover. The rest goes to the backlogs.
 	schemeOverfull = load{2500, 16 << 20}
 	// maxFresh stops the reading of the record, and maxWoken that of the timers.

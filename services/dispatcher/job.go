@@ -107,6 +107,7 @@ func (r *run) setStarted(j *job, started bool) {
 		return
 	}
 	j.started, r.running = started, r.running+sign(started)
+	j.webhook.scheme.running += sign(started)
 	if j.webhook.running += sign(started); j.Manual == nil {
 		j.webhook.automatic += sign(started)
 	}

@@ -14,10 +14,11 @@ const (
 	// dispatcher begins work no faster than the machine finishes it: quick receivers set the pace, and slow ones cannot.
 	ticketsPerCore = 16
 	ticketLife     = 25 * time.Millisecond
-	// maxUnrecorded stops new attempts while NATS does not take the outcomes of the last.
-	maxUnrecorded = 4096
-	// steadyFor is how long a success counts its scheme as steady.
-	steadyFor = time.Second
+	// maxUnrecorded holds bursts back while the record does not take the outcomes of their last attempts.
+	maxUnrecorded = 1024
+	// A success counts its scheme as steady for steadyFor, while it has fewer jobs running than steadyJobs.
+	steadyFor  = time.Second
+	steadyJobs = 256
 )
 
 type fifo[T comparable] []T
@@ -39,6 +40,7 @@ type scheme struct {
 	ready    fifo[*webhook]
 	// fresh weighs its jobs from the record that have neither started nor been queued.
 	fresh     load
+	running   int
 	succeeded time.Time
 	// listed says in which of the rounds it stands.
 	listed [2]bool
@@ -59,7 +61,7 @@ const burstRound, steadyRound = 0, 1
 
 func (t *turns) enlist(s *scheme) {
 	round := burstRound
-	if s.fresh.count > 0 && time.Since(s.succeeded) < steadyFor {
+	if s.fresh.count > 0 && s.running < steadyJobs && time.Since(s.succeeded) < steadyFor {
 		round = steadyRound
 	}
 	if len(s.ready) > 0 && !s.listed[round] && !s.listed[steadyRound] {
@@ -69,9 +71,9 @@ func (t *turns) enlist(s *scheme) {
 }
 
 // take returns nil if no webhook is ready.
-func (t *turns) take() *webhook {
-	for len(t.rounds[burstRound])+len(t.rounds[steadyRound]) > 0 {
-		if t.next = 1 - t.next; len(t.rounds[t.next]) == 0 {
+func (t *turns) take(bursts bool) *webhook {
+	for len(t.rounds[steadyRound]) > 0 || (bursts && len(t.rounds[burstRound]) > 0) {
+		if t.next = 1 - t.next; len(t.rounds[t.next]) == 0 || (t.next == burstRound && !bursts) {
 			continue
 		}
 		s := t.rounds[t.next].pop()
@@ -99,8 +101,8 @@ func (r *run) reconsider(w *webhook) {
 }
 
 func (r *run) startJobs() {
-	for r.turns.tickets < ticketsPerCore*max(runtime.GOMAXPROCS(0), 2) && r.running-r.inFlight < maxUnrecorded {
-		w := r.turns.take()
+	for r.turns.tickets < ticketsPerCore*max(runtime.GOMAXPROCS(0), 2) {
+		w := r.turns.take(r.running-r.inFlight < maxUnrecorded)
 		if w == nil {
 			return
 		}

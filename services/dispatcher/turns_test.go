@@ -16,7 +16,7 @@ func ready(t *turns, s *scheme, webhooks int) {
 
 func order(t *turns, count int) (ids []string) {
 	for range count {
-		ids = append(ids, t.take().scheme.id)
+		ids = append(ids, t.take(true).scheme.id)
 	}
 	return ids
 }

@@ -34,13 +34,13 @@ type queue struct {
 }
 
 // newQueues keeps apart what would wait longest behind the other: schemes that keep within
-// their turns, bursts, and schemes whose filters use up their time. The last get half the cores at most.
+// their turns, bursts, and schemes whose filters use up their time. The last get a quarter of the threads.
 func newQueues() (steady, burst, slow *queue) {
 	with := func(seats int) *queue {
-		return &queue{make(chan struct{}, seats), semaphore.NewWeighted(2 * turnFacts)}
+		return &queue{make(chan struct{}, seats), semaphore.NewWeighted(turnFacts)}
 	}
 	cores := runtime.GOMAXPROCS(0)
-	return with(4 * cores), with(2 * cores), with(max(1, cores/2))
+	return with(4 * cores), with(2 * cores), with(max(1, cores/4))
 }
 
 func acquire(ctx context.Context, tokens chan<- struct{}) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -30,5 +31,13 @@ func tuneGC(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// tuneScheduler runs twice as many threads as a small machine has cores, unless the operator has set
+// GOMAXPROCS. Otherwise the projector and the collector can hold both, and each step of a delivery waits 10 ms for one.
+func tuneScheduler() {
+	if cores := runtime.GOMAXPROCS(0); cores <= 2 && os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(2 * cores)
 	}
 }
