@@ -12,8 +12,10 @@ import (
 const module = "github.com/hookline/hookline/"
 
 // dependencies returns all that each package of the product imports, directly or not. Tests' imports are left out.
-func dependencies(t *testing.T) map[string][]string {
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+func dependencies(t *testing.T) map[string][]string { return list(t, ".Deps") }
+
+func list(t *testing.T, field string) map[string][]string {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join `+field+` " "}}`, "./...").Output()
 	require.NoError(t, err)
 	all := map[string][]string{}
 	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "./")) {
@@ -36,6 +38,10 @@ func TestImportRules(t *testing.T) {
 			[]string{"./events", "./policy", "./signature"}, append([]string{"./services", "./internal", "./client"}, stores...),
 		},
 		"policy knows nothing of NATS": {[]string{"./policy"}, []string{"github.com/nats-io"}},
+		"the state machine knows events and policy alone": {
+			[]string{"./internal/delivery"}, append([]string{"./services", "./internal", "./client"}, stores...),
+		},
+		"what services share imports no service": {[]string{"./internal"}, []string{"./services", "./cmd"}},
 		"deliveries go on without the database": {
 			[]string{"./services/ingest", "./services/dispatcher"}, []string{"./internal/views", "modernc.org/sqlite", "github.com/jackc/pgx"},
 		},
@@ -49,7 +55,7 @@ func TestImportRules(t *testing.T) {
 	for name, rule := range rules {
 		t.Run(name, func(t *testing.T) {
 			for _, root := range rule.packages {
-				require.NotEmpty(t, all[root], "%s has moved", root)
+				require.DirExists(t, root, "it has moved")
 			}
 			for pkg, imports := range all {
 				for _, imported := range imports {
@@ -59,5 +65,13 @@ func TestImportRules(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestTheDispatcherLeavesJetStreamToTheWorkQueue(t *testing.T) {
+	imports := list(t, ".Imports")["./services/dispatcher"]
+	require.Contains(t, imports, "./internal/workqueue")
+	for _, imported := range imports {
+		require.False(t, under(imported, []string{"github.com/nats-io", "net/http"}), imported)
 	}
 }

@@ -83,11 +83,11 @@ func (b *bench) hung(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
-		// This event is behind the whole backlog, so its arrival shows that the backlog is in its lanes.
+		// This event is behind the whole backlog, so its arrival shows that the backlog is in the work queue.
 		if err := post(ctx, s.URL+"/api/Event", event(nil, timedType)); err != nil {
 			return err
 		}
-		if err := until(ctx, "the lanes", 10*time.Millisecond, func() (bool, error) { return b.receiver.take(&b.receiver.latencies, 1) != nil, nil }); err != nil {
+		if err := until(ctx, "the work queue", 10*time.Millisecond, func() (bool, error) { return b.receiver.take(&b.receiver.latencies, 1) != nil, nil }); err != nil {
 			return err
 		}
 		used, err := s.usage()

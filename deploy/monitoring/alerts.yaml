@@ -22,7 +22,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The disk of {{ $labels.instance }} will be full within six hours. Grow it, or shorten WebhookLogRetention."}
-      # Lanes are left out: they grow whenever a receiver is down.
+      # The work queue (lanes) is left out: it grows whenever a receiver is down.
       - alert: HooklineBacklogGrowing
         expr: >-
           max by (stage) (hookline_backlog{stage=~"events|first_attempts"}) > 1000

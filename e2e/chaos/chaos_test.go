@@ -48,7 +48,7 @@ func TestChaos(t *testing.T) {
 	l := startLoad(w, *rate)
 	awaitFlow := func() {
 		next, now := l.due(), time.Now()
-		harness.Until(t, "deliveries to flow", func() bool { return y.reached(next) && y.lanesFlowedSince(now) })
+		harness.Until(t, "deliveries to flow", func() bool { return y.reached(next) && y.queuedFlowedSince(now) })
 	}
 	awaitFlow()
 	y.takePause()
@@ -66,7 +66,7 @@ func TestChaos(t *testing.T) {
 		awaitFlow()
 		p := y.takePause()
 		pauses[f.kind] = append(pauses[f.kind], p)
-		t.Logf("%3d  %s  %-20s  %-36s  paused %s, lanes %s", i+1, began.Format(time.TimeOnly), f.kind, target, p.first, p.lanes)
+		t.Logf("%3d  %s  %-20s  %-36s  paused %s, queued %s", i+1, began.Format(time.TimeOnly), f.kind, target, p.first, p.queued)
 	}
 
 	total := l.finish(w, *eventCount)
@@ -79,8 +79,8 @@ func TestChaos(t *testing.T) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	table, longest := pauseTable(pauses)
-	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s, in lanes %s",
-		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest.first, longest.lanes)
+	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s, queued %s",
+		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest.first, longest.queued)
 	assert.Zero(t, y.outOfOrder, "events that reached the ordered webhook after a later one")
 	if *within > 0 {
 		assert.LessOrEqual(t, longest.first, *within, "the longest pause")
@@ -90,15 +90,15 @@ func TestChaos(t *testing.T) {
 func pauseTable(pauses map[string][]pause) (table string, longest pause) {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(columns, "fault\ttimes\tmedian pause\tlongest\tlongest in lanes")
+	fmt.Fprintln(columns, "fault\ttimes\tmedian pause\tlongest\tlongest queued")
 	for _, kind := range slices.Sorted(maps.Keys(pauses)) {
-		var first, lanes []time.Duration
+		var first, queued []time.Duration
 		for _, p := range pauses[kind] {
-			first, lanes = append(first, p.first), append(lanes, p.lanes)
+			first, queued = append(first, p.first), append(queued, p.queued)
 		}
 		slices.Sort(first)
-		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\t%s\n", kind, len(first), first[len(first)/2], slices.Max(first), slices.Max(lanes))
-		longest = pause{max(longest.first, slices.Max(first)), max(longest.lanes, slices.Max(lanes))}
+		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\t%s\n", kind, len(first), first[len(first)/2], slices.Max(first), slices.Max(queued))
+		longest = pause{max(longest.first, slices.Max(first)), max(longest.queued, slices.Max(queued))}
 	}
 	_ = columns.Flush() // Into memory.
 	return text.String(), longest

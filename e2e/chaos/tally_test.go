@@ -30,8 +30,8 @@ type tally struct {
 	longest pause
 }
 
-// pause is that of first attempts, and that of the retries and ordered deliveries which go through lanes.
-type pause struct{ first, lanes time.Duration }
+// pause is that of first attempts, and that of the retries and ordered deliveries, which may go through the work queue.
+type pause struct{ first, queued time.Duration }
 
 var retryPolicy = harness.Object{"schedule": []string{"500ms", "1s", "1s", "2s"}, "jitter": 0.1, "onExhausted": "deadLetter"}
 
@@ -77,7 +77,7 @@ func (y *tally) note(d delivery, id string, refused bool) string {
 		if waited := time.Since(y.flowed[d.webhook]).Round(100 * time.Millisecond); d.webhook == steady {
 			y.longest.first = max(y.longest.first, waited)
 		} else {
-			y.longest.lanes = max(y.longest.lanes, waited)
+			y.longest.queued = max(y.longest.queued, waited)
 		}
 		y.flowed[d.webhook] = time.Now()
 		y.taken[d], y.newest[d.webhook] = true, max(y.newest[d.webhook], d.event)
@@ -92,7 +92,7 @@ func (y *tally) reached(n int) bool {
 	return y.newest[steady] >= n
 }
 
-func (y *tally) lanesFlowedSince(t time.Time) bool {
+func (y *tally) queuedFlowedSince(t time.Time) bool {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	return y.flowed[flaky].After(t) && y.flowed[ordered].After(t)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/workqueue"
 	"github.com/hookline/hookline/policy/contract"
 )
 
@@ -18,6 +19,8 @@ const (
 	oldest = "2.12"
 	// streamsNeeded counts five streams and three buckets.
 	streamsNeeded = 8
+	// consumersNeeded is the work queue's timers, and some for short reads.
+	consumersNeeded = workqueue.MaxTimers + 52
 )
 
 // Survey is what a client can learn of a server without changing anything on it.
@@ -108,9 +111,9 @@ func (s *Survey) checkLimits(account *jetstream.AccountInfo, replicas int) error
 		return fmt.Errorf("the NATS account's max_streams is %d; Hookline needs %d, and one more for --source", limits.MaxStreams, streamsNeeded)
 	case limits.MaxAckPending > 0 && limits.MaxAckPending < contract.MaxWaiting:
 		return fmt.Errorf("the NATS account's max_ack_pending is %d; Hookline needs %d, for a webhook's waiting retries", limits.MaxAckPending, contract.MaxWaiting)
-	case limits.MaxConsumers > 0:
+	case limits.MaxConsumers > 0 && limits.MaxConsumers < consumersNeeded:
 		s.Warnings = append(s.Warnings, fmt.Sprintf(
-			"the NATS account's max_consumers is %d; each failing or slow webhook takes one to three, and past the limit its deliveries stand still", limits.MaxConsumers))
+			"the NATS account's max_consumers is %d; Hookline may need %d, and past the limit retries stand still", limits.MaxConsumers, consumersNeeded))
 	}
 	return nil
 }

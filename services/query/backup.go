@@ -11,7 +11,7 @@ import (
 
 const (
 	gzipMedia = "application/gzip"
-	// stallTimeout bounds how long a reader that has stopped keeps deliveries paused.
+	// stallTimeout bounds how long a reader that has stopped keeps retention paused.
 	stallTimeout = 10 * time.Second
 )
 
