@@ -35,6 +35,7 @@ var measures = []struct {
 	{"nats", (*bench).nats},
 	{"latency", (*bench).latency},
 	{"hung", (*bench).hung},
+	{"backlog", (*bench).backlog},
 	{"retries", (*bench).retries},
 	{"sustained", (*bench).sustained},
 	{"queries", (*bench).queries},

@@ -13,8 +13,8 @@ import (
 const (
 	// patience is how many timeouts in a row a webhook is allowed before each further one halves its slots.
 	patience = 4
-	// Past manyInFlight requests to all webhooks, or tightBytes of jobs, one that has
-	// not answered lately gets its fewest slots. A request costs some 40 KiB, and a job twice its size.
+	// Past manyInFlight requests to all webhooks, or tightBytes of jobs, one that has not answered
+	// lately gets its fewest slots, and one that has yet to answer a single one. A request costs some 40 KiB, and a job twice its size.
 	manyInFlight = 1024
 	tightBytes   = 64 << 20
 	// maxEnding bounds the jobs of a webhook that are being ended without a request.
@@ -99,8 +99,11 @@ func (w *webhook) hasRoom(hook *registry.Webhook) bool {
 
 // slots is how many requests may be in flight now.
 func (w *webhook) slots(hook *registry.Webhook) int {
-	fewest := min(hook.MaxConcurrency, 4)
-	if (w.run.inFlight > manyInFlight || w.run.held.bytes > tightBytes) && time.Since(w.answered) > time.Second {
+	fewest, scarce := min(hook.MaxConcurrency, 4), w.run.inFlight > manyInFlight || w.run.held.bytes > tightBytes
+	switch {
+	case scarce && w.answered.IsZero():
+		return 1
+	case scarce && time.Since(w.answered) > time.Second:
 		return fewest
 	}
 	return max(fewest, hook.MaxConcurrency>>max(w.timeouts-patience, 0))
