@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -27,6 +26,8 @@ type Open struct {
 type Replay struct {
 	whole bool
 	logs  map[uuid.UUID]Open
+	// owners holds the webhook of each log with an outcome, unless the replay is whole.
+	owners map[uuid.UUID]webhook
 	// manual holds unanswered manual retries by their webhook, and then by their own id.
 	manual map[webhook]map[uuid.UUID]manualRetry
 }
@@ -42,9 +43,9 @@ type manualRetry struct {
 }
 
 // NewReplay is told whether it will get the whole record. If not, outcomes may
-// belong to deliveries whose request it never gets, and [Replay.Changed] lists them.
+// belong to deliveries whose request it never gets, and [Replay.Changes] lists them.
 func NewReplay(whole bool) *Replay {
-	return &Replay{whole: whole, logs: map[uuid.UUID]Open{}, manual: map[webhook]map[uuid.UUID]manualRetry{}}
+	return &Replay{whole: whole, logs: map[uuid.UUID]Open{}, owners: map[uuid.UUID]webhook{}, manual: map[webhook]map[uuid.UUID]manualRetry{}}
 }
 
 // Request opens a delivery.
@@ -65,9 +66,9 @@ func (r *Replay) Apply(fact events.Fact) {
 	switch data := fact.Data.(type) {
 	case *events.DeliveryAttempted:
 		r.dropManual(webhook{fact.Scheme, data.WebhookID}, data.RequestID)
-		r.fold(fact)
+		r.fold(fact, data.WebhookID)
 	case *events.DeliveryFinished:
-		r.fold(fact)
+		r.fold(fact, data.WebhookID)
 	case *events.WebhookDisabled:
 		r.disable(webhook{fact.Scheme, data.Webhook.ID}, fact.Time)
 	case *events.WebhookUpdated:
@@ -77,7 +78,7 @@ func (r *Replay) Apply(fact events.Fact) {
 	}
 }
 
-func (r *Replay) fold(fact events.Fact) {
+func (r *Replay) fold(fact events.Fact, hook uuid.UUID) {
 	id, _ := fact.LogID()
 	log, known := r.logs[id]
 	if !known && r.whole {
@@ -90,8 +91,9 @@ func (r *Replay) fold(fact events.Fact) {
 	// A manual retry of the log may be waiting elsewhere, and must learn that it has been made.
 	if state = state.Apply(fact); state.Ended && log.Position != 0 && (r.whole || state.Answered == nil) {
 		delete(r.logs, id)
-	} else {
-		r.logs[id] = Open{log.Place, &state}
+		delete(r.owners, id)
+	} else if r.logs[id] = (Open{log.Place, &state}); !r.whole {
+		r.owners[id] = webhook{fact.Scheme, hook}
 	}
 }
 
@@ -126,13 +128,19 @@ func (r *Replay) Open() (open []Open) {
 	return open
 }
 
-// Changed yields the states that deliveries outside the replay must be told of, by log.
-func (r *Replay) Changed() iter.Seq2[uuid.UUID, State] {
-	return func(yield func(uuid.UUID, State) bool) {
-		for id, log := range r.logs {
-			if !r.whole && log.State != nil && (log.Position == 0 || log.State.Answered != nil) && !yield(id, *log.State) {
-				return
-			}
+// Change is a state that deliveries outside the replay must be told of.
+type Change struct {
+	Scheme           string
+	WebhookID, LogID uuid.UUID
+	State            State
+}
+
+// Changes returns none after a whole replay.
+func (r *Replay) Changes() (all []Change) {
+	for id, hook := range r.owners {
+		if log := r.logs[id]; log.Position == 0 || log.State.Answered != nil {
+			all = append(all, Change{hook.scheme, hook.id, id, *log.State})
 		}
 	}
+	return all
 }

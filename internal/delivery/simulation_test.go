@@ -157,8 +157,8 @@ func (w *world) recover() {
 			replay.Apply(w.record[i])
 		}
 	}
-	for id, state := range replay.Changed() {
-		w.states[id] = w.states[id].Merge(state)
+	for _, change := range replay.Changes() {
+		w.states[change.LogID] = w.states[change.LogID].Merge(change.State)
 	}
 	for _, open := range replay.Open() {
 		d, _ := delivery.Of(w.record[open.Position-1])

@@ -36,6 +36,8 @@ func (r Reading) Floor() uint64 {
 // checkpoint is a partition's note in the state bucket. It is written by compare-and-swap, which fences an earlier owner.
 type checkpoint struct {
 	Owner string `json:"owner"`
+	// Tenures are those of the latest earlier owners.
+	Tenures []tenure `json:"tenures,omitempty"`
 	// Sound is false from when the queue is found wanting until it has been filled again.
 	Sound bool `json:"sound"`
 	Reading
@@ -49,6 +51,19 @@ type checkpoint struct {
 	Live      int         `json:"live"`
 	End       uint64      `json:"end"`
 	StatesEnd uint64      `json:"statesEnd"`
+}
+
+// tenure says up to which position of the queue an earlier owner's messages count. Later ones came too
+// late for its successor's recovery, which has queued those deliveries itself.
+type tenure struct {
+	Run string `json:"run"`
+	End uint64 `json:"end"`
+}
+
+const maxTenures = 16
+
+func (q *Queue) isLate(l label, sequence uint64) bool {
+	return l.Run != q.cfg.Run && (sequence > q.opened || slices.ContainsFunc(q.tenures, func(t tenure) bool { return t.Run == l.Run && sequence > t.End }))
 }
 
 // ErrFenced means that another owner has taken a partition.
@@ -94,7 +109,10 @@ func (q *Queue) Checkpoint(ctx context.Context, read func() [Partitions]Reading)
 	var next [Partitions]checkpoint
 	q.mu.Lock()
 	for i := range next {
-		next[i] = checkpoint{Owner: q.cfg.Run, Sound: true, Reading: readings[i], Tail: tail, Live: q.partitions[i].live, End: q.end, StatesEnd: q.statesEnd}
+		next[i] = checkpoint{
+			Owner: q.cfg.Run, Tenures: q.tenures, Sound: true, Reading: readings[i],
+			Tail: tail, Live: q.partitions[i].live, End: q.end, StatesEnd: q.statesEnd,
+		}
 	}
 	for sequence, r := range q.finished {
 		next[r.partition].Finished = append(next[r.partition].Finished, sequence)

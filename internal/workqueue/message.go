@@ -122,10 +122,11 @@ func (q *Queue) take(l *line, m broker.Message) *Item {
 		return nil
 	}
 	label := labelOf(m)
-	if m.Sequence > q.opened && label.Run != q.cfg.Run {
-		// An earlier owner wrote it too late for this one's recovery, which has queued the delivery itself.
-		q.finished[m.Sequence] = l.removal()
-		return nil
+	if q.isLate(label, m.Sequence) {
+		if m.Data = nil; m.Sequence > q.opened { // It has not been counted.
+			q.finished[m.Sequence] = l.removal()
+			return nil
+		}
 	}
 	it := &Item{Key: l.key, Fact: m.Data, Origin: label.Origin, State: label.State, line: l, sequence: m.Sequence, sleeper: sleeper{wakes: l.wakes}}
 	q.taken[m.Sequence] = it

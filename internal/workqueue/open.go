@@ -27,6 +27,8 @@ type Recovery struct {
 	Held []uint64
 	// After is where in the record the replay begins.
 	After uint64
+	// Newest is the last fact that the checkpoints depend on.
+	Newest broker.Mark
 
 	read   [Partitions]uint64
 	queued map[uint64]bool
@@ -43,14 +45,14 @@ func Open(ctx context.Context, cfg Config) (*Queue, *Recovery, error) {
 	q := &Queue{cfg: cfg, ctx: ctx, creating: make(chan struct{}, 4)}
 	q.items = &outbox{ctx: ctx, stream: cfg.Broker.Retry, cfg: &q.cfg}
 	q.states = &outbox{ctx: ctx, stream: cfg.Broker.Progress, cfg: &q.cfg}
-	first := false
+	var last broker.Note[checkpoint]
 	err := eachPartition(func(i int) (err error) {
 		saved := &q.partitions[i].saved
 		if *saved, err = broker.Load[checkpoint](ctx, cfg.Broker, checkpointKey(i)); err != nil {
 			return err
 		}
 		if i == 0 {
-			first = saved.Revision == 0
+			last = *saved
 		}
 		own := saved.Value
 		own.Owner = cfg.Run
@@ -59,12 +61,14 @@ func Open(ctx context.Context, cfg Config) (*Queue, *Recovery, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	q.tenures = last.Value.Tenures
 	recovery, err := q.resume(ctx)
 	if lost, ok := errors.AsType[lossError](err); ok {
-		if recovery, err = (&Recovery{Whole: true}), q.empty(ctx); !first {
+		if recovery, err = (&Recovery{Whole: true}), q.empty(ctx); last.Revision != 0 {
 			recovery.Why = string(lost)
 		}
 	}
+	q.tenures = append(q.tenures[max(0, len(q.tenures)+1-maxTenures):], tenure{last.Value.Owner, q.opened})
 	return q, recovery, err
 }
 
@@ -84,6 +88,7 @@ func (q *Queue) resume(ctx context.Context) (*Recovery, error) {
 			return nil, lossError("the work queue was left half filled")
 		}
 		r.After, r.Held, r.read[i] = min(r.After, c.Replay), append(r.Held, c.Held...), c.Read
+		r.Newest = r.Newest.Later(c.Record)
 		tail, finished, marks[c.Record] = min(tail, c.Tail), append(finished, c.Finished...), true
 	}
 	if err := q.requireRecord(ctx, marks); err != nil {
@@ -153,6 +158,9 @@ func (q *Queue) readTail(ctx context.Context, after uint64, r *Recovery) error {
 			if l := q.lineOf(m.Subject); l != nil && m.Sequence > q.partitions[l.partition].saved.Value.End {
 				newer[l.partition]++
 			}
+			if q.isLate(label, m.Sequence) {
+				return nil
+			}
 			if r.queued[label.Origin], newest = true, newest.Later(label.Record); label.Replaces != 0 {
 				replaced = append(replaced, label.Replaces)
 			}
@@ -180,6 +188,7 @@ func (q *Queue) readTail(ctx context.Context, after uint64, r *Recovery) error {
 		if l := q.lineOf(m.Subject); l != nil {
 			if it := q.take(l, m); it != nil {
 				q.finish(it)
+				q.finished[m.Sequence].inBacklog = false // Those before it have not been taken yet.
 			}
 		}
 		return nil

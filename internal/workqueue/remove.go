@@ -28,6 +28,8 @@ type removal struct {
 	inBacklog, purgeable bool
 	// allowed is set once a checkpoint lists the message.
 	allowed bool
+	// then, unless nil, is called once it is removed. It must not wait.
+	then func()
 }
 
 func (l *line) removal() *removal {
@@ -134,8 +136,12 @@ func (q *Queue) forget(sequences []uint64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, sequence := range sequences {
-		if !q.finished[sequence].inBacklog {
+		r := q.finished[sequence]
+		if !r.inBacklog {
 			q.removed.Add(sequence)
+		}
+		if r.then != nil {
+			r.then()
 		}
 		delete(q.finished, sequence)
 	}

@@ -46,6 +46,20 @@ func (q *Queue) Load(ctx context.Context, log uuid.UUID) (delivery.State, Keep, 
 // Save returns once a log's state is durable, or the queue's context has ended.
 func (q *Queue) Save(log uuid.UUID, state delivery.State, keep Keep) error {
 	stored := make(chan struct{})
+	q.save(log, state, keep, func() { close(stored) })
+	select {
+	case <-stored:
+		return nil
+	case <-q.ctx.Done():
+		return q.ctx.Err()
+	}
+}
+
+// ExpireWith has a log's saved state kept only briefly once an item's message is
+// removed. Until then it may be all that tells a recovery that the log has ended.
+func (it *Item) ExpireWith(log uuid.UUID) { it.expires = log }
+
+func (q *Queue) save(log uuid.UUID, state delivery.State, keep Keep, stored func()) {
 	q.states.add(write{
 		msg:   &nats.Msg{Subject: broker.ProgressPrefix + log.String(), Header: nats.Header{jetstream.MsgTTLHeader: {lifetimes[keep]}}},
 		label: label{State: state},
@@ -53,13 +67,7 @@ func (q *Queue) Save(log uuid.UUID, state delivery.State, keep Keep) error {
 			q.mu.Lock()
 			defer q.mu.Unlock()
 			q.statesEnd = max(q.statesEnd, sequence)
-			close(stored)
+			stored()
 		},
 	})
-	select {
-	case <-stored:
-		return nil
-	case <-q.ctx.Done():
-		return q.ctx.Err()
-	}
 }

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// timersEach bounds a partition's timers, not counting its overflow.
-	timersEach = 16
+	// timersEach bounds a partition's timers, not counting its overflow. The last ownTimers of them are kept for single webhooks.
+	timersEach, ownTimers = 16, 4
 	// MaxTimers bounds the consumers that the queue keeps, whatever the number of webhooks.
 	MaxTimers = Partitions * (timersEach + 1)
 	// maxSleeping bounds a timer. JetStream looks through all that it holds whenever one comes due.
@@ -103,10 +103,10 @@ func (q *Queue) timerFor(key registry.WebhookKey, revision string) string {
 		}
 	}
 	switch {
-	case len(timers) >= timersEach:
-		return overflow
-	case sleeping >= largeShare:
+	case sleeping >= largeShare && len(timers) < timersEach:
 		return revision + "-" + own
+	case len(timers) >= timersEach-ownTimers:
+		return overflow
 	}
 	return revision + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
 }

@@ -18,6 +18,7 @@ import (
 	"hash/crc32"
 	"sync"
 
+	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
 	"github.com/hookline/hookline/internal/broker"
@@ -55,6 +56,7 @@ type Config struct {
 type Item struct {
 	Key registry.WebhookKey
 	// Fact is the request as the record has it, and Origin where it was first stored there.
+	// Fact is nil for an earlier owner's message that does not count, which only has to be finished.
 	Fact   []byte
 	Origin uint64
 	// State is a snapshot, which [Queue.Load] may know a later one of.
@@ -64,6 +66,7 @@ type Item struct {
 	line     *line
 	sequence uint64
 	sleeper  sleeper
+	expires  uuid.UUID
 }
 
 // InQueue reports whether the item came from the queue, and not from the record.
@@ -83,7 +86,8 @@ type Queue struct {
 	// creating holds a token for each consumer that is being made.
 	creating chan struct{}
 	// opened is the stream's last position at the start.
-	opened uint64
+	opened  uint64
+	tenures []tenure
 
 	mu         sync.Mutex
 	partitions [Partitions]partition
@@ -124,7 +128,11 @@ func (q *Queue) Finish(it *Item) {
 func (q *Queue) finish(it *Item) {
 	it.sleeper.acknowledge()
 	delete(q.taken, it.sequence)
-	q.finished[it.sequence] = it.line.removal()
+	r := it.line.removal()
+	if q.finished[it.sequence] = r; it.expires != uuid.Nil {
+		log, state := it.expires, it.State
+		r.then = func() { q.save(log, state, Briefly, func() {}) }
+	}
 	it.line.count(-1)
 	q.partitions[it.line.partition].live--
 	q.tidy(it.line)

@@ -139,6 +139,55 @@ func TestAnEarlierOwnersLateWriteIsDropped(t *testing.T) {
 	require.ErrorIs(t, earlier.Checkpoint(t.Context(), func() (none [Partitions]Reading) { return none }), ErrFenced)
 }
 
+func TestAnEarlierOwnersLateWriteDoesNotCountAtTheNextStartEither(t *testing.T) {
+	r := newRig(t)
+	r.enqueue(r.Queue, 1)
+	earlier, moving := r.Queue, r.drain(First)[0]
+	r.open()
+	r.checkpoint()
+	moved := make(chan struct{})
+	earlier.Enqueue(moving, Retry, func() { close(moved) })
+	<-moved
+
+	require.False(t, r.open().Whole)
+	require.Nil(t, r.drain(Retry)[0].Fact)
+	require.Equal(t, []byte("1"), r.drain(First)[0].Fact)
+}
+
+func TestMovesThatACrashCutsTakeNothingFromTheFrontOfTheirBacklog(t *testing.T) {
+	r := newRig(t)
+	r.enqueue(r.Queue, upTo(2*minPurge)...)
+	r.checkpoint()
+	var moved sync.WaitGroup
+	for _, it := range r.drain(First)[1:] {
+		moved.Add(1)
+		r.Enqueue(it, Retry, moved.Done)
+	}
+	moved.Wait()
+
+	r.open()
+	r.checkpoint()
+	require.Equal(t, []int{1}, origins(r.drain(First)))
+	require.False(t, r.open().Whole)
+}
+
+func TestAnEndedLogsStateOutlastsItsMessage(t *testing.T) {
+	r, log := newRig(t), uuid.UUID{1}
+	r.enqueue(r.Queue, 1)
+	require.NoError(t, r.Save(log, delivery.State{Ended: true}, WhileQueued))
+	kept := func() Keep {
+		_, keep, err := r.Load(t.Context(), log)
+		require.NoError(t, err)
+		return keep
+	}
+	it := r.drain(First)[0]
+	it.ExpireWith(log)
+	r.Finish(it)
+	require.Equal(t, WhileQueued, kept())
+	r.checkpoint()
+	require.Eventually(t, func() bool { return kept() == Briefly }, time.Minute, 10*time.Millisecond)
+}
+
 func TestAnyLossEmptiesTheQueue(t *testing.T) {
 	lostFact := broker.Mark{Position: 1, Sum: 1}
 	for name, lose := range map[string]func(*rig){
@@ -209,5 +258,10 @@ func TestNoWebhookCanFillASharedTimer(t *testing.T) {
 	next := sleep(neighbour, 1)
 	require.NotContains(t, []string{shared.name, own.name}, next.name)
 	require.Equal(t, shared.backOff, next.backOff)
-	require.Greater(t, next.backOff[0], time.Duration(0))
+
+	for range timersEach {
+		sleep(neighbour, 0).live = maxSleeping
+	}
+	require.Equal(t, overflow, sleep(neighbour, largeShare).name)
+	require.NotEqual(t, overflow, sleep(neighbour, 1).name, "nor the overflow")
 }

@@ -113,6 +113,8 @@ func (r *run) send(j *job, state delivery.State, hook *registry.Webhook, rules *
 	r.Metrics.AttemptDelay.WithLabelValues(kind).Observe(began.Sub(since).Seconds())
 	r.Metrics.InFlight.Inc()
 	defer r.Metrics.InFlight.Dec()
+	r.sending.Add(1)
+	defer r.sending.Add(-1)
 
 	outcome := r.Destination.Deliver(r.working, destination.Message{Delivery: j.Delivery, Attempt: attempt, Webhook: hook, Policy: rules})
 	attempt.DurationMs = float64(time.Since(began).Microseconds()) / 1000
@@ -156,6 +158,9 @@ func (r *run) carryOut(j *job, command delivery.Command, hook *registry.Webhook,
 func (r *run) leaveState(j *job, hook *registry.Webhook, attempted bool) error {
 	queued := j.log.kept == workqueue.WhileQueued
 	switch {
+	case j.Manual == nil && queued && !attempted:
+		j.ExpireWith(j.LogID)
+		return nil
 	case j.Manual == nil && queued, j.Manual != nil && attempted && !queued && !j.Manual.Status.InProgress():
 		return r.saveState(j, workqueue.Briefly)
 	case j.Manual == nil || !attempted:

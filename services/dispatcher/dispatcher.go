@@ -65,6 +65,8 @@ type run struct {
 	taking, working context.Context //nolint:containedctx // They are the run's lifetime.
 	// work counts the goroutines that a shutdown waits for.
 	work sync.WaitGroup
+	// sending counts the attempts that wait for a receiver.
+	sending atomic.Int64
 	// read is the position in the record through which every request has been taken.
 	read atomic.Uint64
 	// seen holds the latest requests' ids, since a crash of ingest can store one twice. It belongs to the reader of the record.
@@ -143,11 +145,9 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 // limitShutdown waits for receivers as long as their timeouts allow, but not for a NATS that is down.
 func (r *run) limitShutdown(abort func(error)) {
 	for quiet := time.Now(); time.Since(quiet) < stopGrace && broker.Sleep(r.working, tickInterval) == nil; {
-		r.locked(func() {
-			if r.inFlight > 0 {
-				quiet = time.Now()
-			}
-		})
+		if r.sending.Load() > 0 {
+			quiet = time.Now()
+		}
 	}
 	abort(context.DeadlineExceeded)
 }

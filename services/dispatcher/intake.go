@@ -55,7 +55,8 @@ func (r *run) followRecord() error {
 }
 
 func (r *run) takeRequests(batch []broker.Message) error {
-	synced, taken := false, false
+	last, synced, taken := batch[len(batch)-1], false, false
+	r.noteFact(last.Sequence, last.Data) // Before the position moves, so that no checkpoint reads past its mark.
 	for _, m := range batch {
 		if !isRequest(m) {
 			continue
@@ -78,8 +79,6 @@ func (r *run) takeRequests(batch []broker.Message) error {
 			})
 		}
 	}
-	last := batch[len(batch)-1]
-	r.noteFact(last.Sequence, last.Data)
 	if r.read.Store(last.Sequence); taken {
 		r.signalPace()
 	}
@@ -130,10 +129,15 @@ func (r *run) awaitRoomToWake(ctx context.Context) error {
 	return r.await(ctx, func() bool { return !r.woken.reaches(maxWoken) && !r.queue.Congested() })
 }
 
-func (r *run) decodeItem(item *workqueue.Item) *delivery.Delivery {
-	d, err := r.decode(item.Fact)
+// decodeItem finishes an item that asks for nothing.
+func (r *run) decodeItem(item *workqueue.Item) (d *delivery.Delivery) {
+	var err error
+	if item.Fact != nil {
+		d, err = r.decode(item.Fact)
+	}
 	if d == nil && err == nil {
 		r.queue.Finish(item)
+		r.locked(func() { r.reconsider(r.webhook(item.Key)) })
 	}
 	return d
 }

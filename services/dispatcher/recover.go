@@ -73,7 +73,7 @@ func (r *run) recover(abort func(error)) error {
 	if err != nil {
 		return err
 	}
-	if recovery.Why != "" {
+	if r.newest = recovery.Newest; recovery.Why != "" {
 		r.Log.Warn().Msg(recovery.Why + ", as after a power cut or a restore; filling the work queue from the record")
 	}
 	// Retention purges nothing past a checkpoint, but a run of it may have begun under the old ones.
@@ -144,13 +144,17 @@ func (r *run) replay(recovery *workqueue.Recovery, replay *delivery.Replay) erro
 func (r *run) saveChanged(replay *delivery.Replay) error {
 	var saving errgroup.Group
 	saving.SetLimit(1000)
-	for id, state := range replay.Changed() {
+	for _, change := range replay.Changes() {
+		// Nothing would ever clear the state of a log that has no message. A manual attempt's log may be about to get one.
+		if r.queue.Status(registry.WebhookKey{Scheme: change.Scheme, ID: change.WebhookID}) == (workqueue.Status{}) && change.State.Answered == nil {
+			continue
+		}
 		saving.Go(func() error {
-			saved, _, err := r.queue.Load(r.working, id)
+			saved, _, err := r.queue.Load(r.working, change.LogID)
 			if err != nil {
 				return err
 			}
-			return r.queue.Save(id, saved.Merge(state), workqueue.WhileQueued)
+			return r.queue.Save(change.LogID, saved.Merge(change.State), workqueue.WhileQueued)
 		})
 	}
 	return saving.Wait()

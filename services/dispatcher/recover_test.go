@@ -163,6 +163,19 @@ func TestAnAttemptInFlightStaysAheadOfItsBacklog(t *testing.T) {
 	require.Equal(t, []string{"0", "1", "2"}, []string{<-bodies, <-bodies, <-bodies})
 }
 
+func TestAStartWithNothingToReplayKeepsItsMark(t *testing.T) {
+	r := newRig(t)
+	for range 2 {
+		stop, _ := r.start()
+		r.awaitIdle()
+		time.Sleep(checkpointInterval)
+		stop(nil)
+	}
+	_, recovery, err := workqueue.Open(t.Context(), workqueue.Config{Broker: r.Broker, Registry: r.Registry, Run: "next"})
+	require.NoError(t, err)
+	require.Equal(t, recovery.After, recovery.Newest.Position)
+}
+
 func TestAnOwnerThatWasReplacedStops(t *testing.T) {
 	r := newRig(t)
 	_, ended := r.start()

@@ -17,6 +17,7 @@ const (
 	// maxUnrecorded holds bursts back while the record does not take the outcomes of their last attempts.
 	maxUnrecorded = 1024
 	// A success counts its scheme as steady for steadyFor, while it has fewer jobs running than steadyJobs.
+	// A scheme with a single job is steady too.
 	steadyFor  = time.Second
 	steadyJobs = 256
 )
@@ -61,7 +62,7 @@ const burstRound, steadyRound = 0, 1
 
 func (t *turns) enlist(s *scheme) {
 	round := burstRound
-	if s.fresh.count > 0 && s.running < steadyJobs && time.Since(s.succeeded) < steadyFor {
+	if s.fresh.count > 0 && (s.fresh.count+s.running == 1 || (s.running < steadyJobs && time.Since(s.succeeded) < steadyFor)) {
 		round = steadyRound
 	}
 	if len(s.ready) > 0 && !s.listed[round] && !s.listed[steadyRound] {

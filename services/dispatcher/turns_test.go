@@ -28,6 +28,14 @@ func TestSchemesTakeTurnsHoweverManyWebhooksTheyHave(t *testing.T) {
 	require.Equal(t, []string{"many", "few", "many", "few", "many", "many"}, order(&all, 6))
 }
 
+func TestAQuietSchemesOneJobIsNoBurst(t *testing.T) {
+	var all turns
+	ready(&all, &scheme{id: "burst", fresh: load{count: 10}}, 10)
+	ready(&all, &scheme{id: "quiet", fresh: load{count: 1}}, 1)
+	require.Equal(t, "quiet", all.take(false).scheme.id)
+	require.Nil(t, all.take(false))
+}
+
 func TestASteadySchemeGetsEveryOtherTurnBesideAThousandBursts(t *testing.T) {
 	var all turns
 	for range 1000 {

@@ -82,7 +82,9 @@ func (r *run) sort(ctx context.Context, m broker.Message) {
 		r.inboxes[scheme] = in
 	}
 	if !in.working {
-		in.cursor = cursor{After: m.Sequence - 1}
+		if in.cursor = (cursor{After: m.Sequence - 1}); time.Since(in.caughtUp) >= steadyFor && r.newcomers.Allow() {
+			in.caughtUp = time.Now()
+		}
 		r.begin(ctx, in)
 	}
 	r.read, in.Waiting = m.Sequence, in.Waiting+1

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/metrics"
@@ -49,6 +50,8 @@ type run struct {
 	pace    pace
 	// steady, burst and slow are the queues in which schemes wait for a turn.
 	steady, burst, slow *queue
+	// newcomers counts a scheme that has been quiet as steady, unless very many begin at once.
+	newcomers *rate.Limiter
 	// readers holds a token for each scheme that is catching up from the stream, and toRead counts those that wait for one.
 	readers chan struct{}
 	toRead  atomic.Int64
@@ -69,7 +72,7 @@ type run struct {
 // Run fans events out until ctx ends or a write fails. The next Run goes on
 // from the same place, and writes no fact that the record already has.
 func (in *Ingest) Run(ctx context.Context) error {
-	r := &run{Config: in.cfg, readers: make(chan struct{}, maxReaders), inboxes: map[string]*inbox{}}
+	r := &run{Config: in.cfg, readers: make(chan struct{}, maxReaders), newcomers: rate.NewLimiter(50, 20), inboxes: map[string]*inbox{}}
 	r.steady, r.burst, r.slow = newQueues()
 	at, err := r.resume(ctx)
 	if err != nil {
