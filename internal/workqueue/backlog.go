@@ -17,24 +17,24 @@ import (
 func (q *Queue) Enqueue(it *Item, to Backlog, stored func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.put(it, q.line(it.Key, backlogNames[to]), stored)
+	q.put(it, q.subject(it.Key, backlogNames[to]), stored)
 }
 
 // Drain takes up to count items, and about bytes of them, from the front of a backlog.
 // It may take none although there are more. One call may run for each webhook.
 func (q *Queue) Drain(ctx context.Context, key registry.WebhookKey, from Backlog, count, bytes int) ([]*Item, error) {
 	q.mu.Lock()
-	lines := q.lines[key]
-	at := slices.IndexFunc(lines, func(l *line) bool { return l.backlog == from && l.unread() })
+	subjects := q.subjects[key]
+	at := slices.IndexFunc(subjects, func(sub *subject) bool { return sub.backlog == from && sub.unread() })
 	if at < 0 {
 		q.mu.Unlock()
 		return nil, nil
 	}
-	l := lines[at]
-	before := *l
+	sub := subjects[at]
+	before := *sub
 	q.mu.Unlock()
 
-	batch, err := q.cfg.Broker.Retry.Next(ctx, l.subject, before.read, min(count, before.live), bytes)
+	batch, err := q.cfg.Broker.Retry.Next(ctx, sub.name, before.read, min(count, before.live), bytes)
 	if err != nil {
 		return nil, err
 	}
@@ -47,14 +47,14 @@ func (q *Queue) Drain(ctx context.Context, key registry.WebhookKey, from Backlog
 		if reached = min(m.Sequence, before.last); m.Sequence > before.last {
 			break
 		}
-		if it := q.take(l, m); it != nil {
+		if it := q.take(sub, m); it != nil {
 			items = append(items, it)
 		}
 	}
-	if l.wakes == before.wakes {
-		l.read = reached
+	if sub.wakes == before.wakes {
+		sub.read = reached
 	}
-	q.tidy(l)
+	q.tidy(sub)
 	return items, nil
 }
 
@@ -63,7 +63,7 @@ func (q *Queue) NewestOrigin(ctx context.Context, key registry.WebhookKey) (uint
 	if q.Status(key).Live[First] == 0 {
 		return 0, nil
 	}
-	m, err := q.cfg.Broker.Retry.GetLastMsgForSubject(ctx, subjectOf(key, backlogNames[First]))
+	m, err := q.cfg.Broker.Retry.GetLastMsgForSubject(ctx, nameOf(key, backlogNames[First]))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, nil
 	} else if err != nil {

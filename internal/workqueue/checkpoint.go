@@ -62,8 +62,8 @@ type tenure struct {
 
 const maxTenures = 16
 
-func (q *Queue) isLate(l label, sequence uint64) bool {
-	return l.Run != q.cfg.Run && (sequence > q.opened || slices.ContainsFunc(q.tenures, func(t tenure) bool { return t.Run == l.Run && sequence > t.End }))
+func (q *Queue) isLate(of label, sequence uint64) bool {
+	return of.Run != q.cfg.Run && (sequence > q.opened || slices.ContainsFunc(q.tenures, func(t tenure) bool { return t.Run == of.Run && sequence > t.End }))
 }
 
 // ErrFenced means that another owner has taken a partition.

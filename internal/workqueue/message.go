@@ -28,9 +28,9 @@ type label struct {
 }
 
 // labelOf returns the zero label for a message without one.
-func labelOf(m broker.Message) (l label) {
-	_ = json.Unmarshal([]byte(m.Header.Get(labelHeader)), &l)
-	return l
+func labelOf(m broker.Message) (read label) {
+	_ = json.Unmarshal([]byte(m.Header.Get(labelHeader)), &read)
+	return read
 }
 
 // outbox writes to a stream in the order given, without making its callers wait.
@@ -88,24 +88,24 @@ func (o *outbox) flush() {
 	}
 }
 
-// put writes an item to a line, and finishes the message that it came from. The caller holds the lock.
-func (q *Queue) put(it *Item, l *line, stored func()) {
-	l.writing++
-	l.count(1)
+// put writes an item to a subject, and finishes the message that it came from. The caller holds the lock.
+func (q *Queue) put(it *Item, sub *subject, stored func()) {
+	sub.writing++
+	sub.count(1)
 	q.items.add(write{
-		msg:   &nats.Msg{Subject: l.subject, Header: nats.Header{}, Data: it.Fact},
+		msg:   &nats.Msg{Subject: sub.name, Header: nats.Header{}, Data: it.Fact},
 		label: label{State: it.State, Origin: it.Origin, Replaces: it.sequence},
 		stored: func(sequence uint64) {
 			q.mu.Lock()
 			q.end = max(q.end, sequence)
-			q.partitions[l.partition].live++
-			if l.writing--; l.timer == nil {
-				l.last = max(l.last, sequence)
+			q.partitions[sub.partition].live++
+			if sub.writing--; sub.timer == nil {
+				sub.last = max(sub.last, sequence)
 			}
-			if it.line != nil {
+			if it.subject != nil {
 				q.finish(it)
 			}
-			q.tidy(l) // A timer may have been quicker than this answer.
+			q.tidy(sub) // A timer may have been quicker than this answer.
 			q.mu.Unlock()
 
 			stored()
@@ -117,18 +117,18 @@ func (q *Queue) put(it *Item, l *line, stored func()) {
 }
 
 // take returns nil for a message that is not the owner's to have. The caller holds the lock.
-func (q *Queue) take(l *line, m broker.Message) *Item {
+func (q *Queue) take(sub *subject, m broker.Message) *Item {
 	if q.taken[m.Sequence] != nil || q.finished[m.Sequence] != nil || q.removed.Has(m.Sequence) {
 		return nil
 	}
 	label := labelOf(m)
 	if q.isLate(label, m.Sequence) {
 		if m.Data = nil; m.Sequence > q.opened { // It has not been counted.
-			q.finished[m.Sequence] = l.removal()
+			q.finished[m.Sequence] = sub.removal()
 			return nil
 		}
 	}
-	it := &Item{Key: l.key, Fact: m.Data, Origin: label.Origin, State: label.State, line: l, sequence: m.Sequence, sleeper: sleeper{wakes: l.wakes}}
+	it := &Item{Key: sub.key, Fact: m.Data, Origin: label.Origin, State: label.State, subject: sub, sequence: m.Sequence, sleeper: sleeper{wakes: sub.wakes}}
 	q.taken[m.Sequence] = it
 	return it
 }

@@ -120,7 +120,7 @@ func (q *Queue) requireRecord(ctx context.Context, marks map[broker.Mark]bool) e
 	return nil
 }
 
-// survey counts what each line holds.
+// survey counts what each subject holds.
 func (q *Queue) survey(ctx context.Context) error {
 	queue, err := q.cfg.Broker.Retry.Info(ctx, jetstream.WithSubjectFilter(broker.RetryPrefix+">"))
 	if err != nil {
@@ -131,16 +131,16 @@ func (q *Queue) survey(ctx context.Context) error {
 		return err
 	}
 	q.opened, q.end, q.told, q.statesEnd = queue.State.LastSeq, queue.State.LastSeq, queue.State.LastSeq, states.LastSeq
-	q.lines, q.taken, q.finished = map[registry.WebhookKey][]*line{}, map[uint64]*Item{}, map[uint64]*removal{}
+	q.subjects, q.taken, q.finished = map[registry.WebhookKey][]*subject{}, map[uint64]*Item{}, map[uint64]*removal{}
 	for i := range q.partitions {
 		q.partitions[i].live, q.partitions[i].timers = 0, map[string]*timer{}
 	}
-	for subject, count := range queue.State.Subjects {
-		if l := q.lineOf(subject); l != nil {
-			if l.count(int(count)); l.timer == nil { //nolint:gosec // A count.
-				l.read = 0
+	for name, count := range queue.State.Subjects {
+		if sub := q.parse(name); sub != nil {
+			if sub.count(int(count)); sub.timer == nil { //nolint:gosec // A count.
+				sub.read = 0
 			}
-			q.partitions[l.partition].live += l.live
+			q.partitions[sub.partition].live += sub.live
 		}
 	}
 	return nil
@@ -155,8 +155,8 @@ func (q *Queue) readTail(ctx context.Context, after uint64, r *Recovery) error {
 	if after < q.opened {
 		err := b.Retry.Follow(ctx, broker.Range{After: after, Through: q.opened}, broker.Each(func(m broker.Message) error {
 			label := labelOf(m)
-			if l := q.lineOf(m.Subject); l != nil && m.Sequence > q.partitions[l.partition].saved.Value.End {
-				newer[l.partition]++
+			if sub := q.parse(m.Subject); sub != nil && m.Sequence > q.partitions[sub.partition].saved.Value.End {
+				newer[sub.partition]++
 			}
 			if q.isLate(label, m.Sequence) {
 				return nil
@@ -185,8 +185,8 @@ func (q *Queue) readTail(ctx context.Context, after uint64, r *Recovery) error {
 	}
 	slices.Sort(replaced)
 	return b.Retry.Pick(ctx, replaced, func(m broker.Message) error {
-		if l := q.lineOf(m.Subject); l != nil {
-			if it := q.take(l, m); it != nil {
+		if sub := q.parse(m.Subject); sub != nil {
+			if it := q.take(sub, m); it != nil {
 				q.finish(it)
 				q.finished[m.Sequence].inBacklog = false // Those before it have not been taken yet.
 			}

@@ -32,8 +32,8 @@ type removal struct {
 	then func()
 }
 
-func (l *line) removal() *removal {
-	return &removal{partition: l.partition, subject: l.subject, inBacklog: l.timer == nil}
+func (sub *subject) removal() *removal {
+	return &removal{partition: sub.partition, subject: sub.name, inBacklog: sub.timer == nil}
 }
 
 // Congested reports that messages are finished faster than they can be removed. The owner should then take no more.
@@ -47,8 +47,8 @@ func (q *Queue) Congested() bool {
 func (q *Queue) markPurgeable() {
 	oldestTaken := map[string]uint64{}
 	for sequence, it := range q.taken {
-		if oldest := oldestTaken[it.line.subject]; oldest == 0 || sequence < oldest {
-			oldestTaken[it.line.subject] = sequence
+		if oldest := oldestTaken[it.subject.name]; oldest == 0 || sequence < oldest {
+			oldestTaken[it.subject.name] = sequence
 		}
 	}
 	for sequence, r := range q.finished {

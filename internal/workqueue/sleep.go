@@ -23,7 +23,7 @@ type sleeper struct {
 	msg       jetstream.Msg
 	delivered int
 	heartbeat *time.Timer
-	// wakes is the line's count when the owner got the item.
+	// wakes is the subject's count when the owner got the item.
 	wakes int
 }
 
@@ -49,7 +49,7 @@ func (s *sleeper) acknowledge() {
 func (q *Queue) Sleep(it *Item, revision string, stored func()) {
 	q.mu.Lock()
 	if !it.Asleep() {
-		q.put(it, q.line(it.Key, sleepPrefix+q.timerFor(it.Key, revision)), stored)
+		q.put(it, q.subject(it.Key, sleepPrefix+q.timerFor(it.Key, revision)), stored)
 		q.mu.Unlock()
 		return
 	}
@@ -64,12 +64,12 @@ func (q *Queue) sendNaks() {
 	var again []*Item
 	q.mu.Lock()
 	for _, it := range q.burst {
-		switch s, l := &it.sleeper, it.line; {
-		case s.wakes != l.wakes:
-			s.wakes, again = l.wakes, append(again, it)
-		case s.msg != nil && l.timer.isLast(s.delivered):
+		switch s, sub := &it.sleeper, it.subject; {
+		case s.wakes != sub.wakes:
+			s.wakes, again = sub.wakes, append(again, it)
+		case s.msg != nil && sub.timer.isLast(s.delivered):
 			// Late heartbeats or early timers have used up deliveries that made no attempt. A new message gets more.
-			q.put(it, l, func() {})
+			q.put(it, sub, func() {})
 		default:
 			q.nak(it)
 		}
@@ -83,7 +83,7 @@ func (q *Queue) sendNaks() {
 
 func (q *Queue) nak(it *Item) {
 	delete(q.taken, it.sequence)
-	if msg, t := it.sleeper.release(), it.line.timer; msg != nil {
+	if msg, t := it.sleeper.release(), it.subject.timer; msg != nil {
 		// JetStream adds the present BackOff step, less the first, to the delay. What
 		// is left can be negative, which the server takes but the client's own nak does not.
 		delay := time.Until(it.State.Due) - t.ackWait(it.sleeper.delivered) + t.ackWait(1)
@@ -95,7 +95,7 @@ func (q *Queue) nak(it *Item) {
 func (q *Queue) hold(it *Item, msg jetstream.Msg, delivered int) {
 	s := &it.sleeper
 	s.release()
-	interval := min(it.line.timer.ackWait(delivered)/3, time.Minute)
+	interval := min(it.subject.timer.ackWait(delivered)/3, time.Minute)
 	s.msg, s.delivered, s.heartbeat = msg, delivered, time.AfterFunc(interval, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
@@ -110,9 +110,9 @@ func (q *Queue) hold(it *Item, msg jetstream.Msg, delivered int) {
 func (q *Queue) WakeAll(key registry.WebhookKey) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for _, l := range q.lines[key] {
-		if l.timer != nil {
-			l.read, l.last, l.wakes = 0, q.end, l.wakes+1
+	for _, sub := range q.subjects[key] {
+		if sub.timer != nil {
+			sub.read, sub.last, sub.wakes = 0, q.end, sub.wakes+1
 		}
 	}
 }

@@ -89,9 +89,9 @@ func (q *Queue) schedule(revision string) (waits []time.Duration) {
 // timerFor names the timer for a webhook's next retry. The caller holds the lock.
 func (q *Queue) timerFor(key registry.WebhookKey, revision string) string {
 	sleeping, own := 0, key.ID.String()
-	for _, l := range q.lines[key] {
-		if l.timer != nil {
-			sleeping += l.live
+	for _, sub := range q.subjects[key] {
+		if sub.timer != nil {
+			sleeping += sub.live
 		}
 	}
 	timers, waits := q.partitions[PartitionOf(key)].timers, q.schedule(revision)
@@ -235,9 +235,9 @@ func (q *Queue) fetch(ctx context.Context, consumer jetstream.Consumer, fetched 
 func (q *Queue) delivered(msg jetstream.Msg, meta *jetstream.MsgMetadata) (fresh *Item) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if l := q.lineOf(msg.Subject()); l != nil {
-		if fresh = q.take(l, broker.Delivered(msg, meta)); fresh == nil {
-			q.tidy(l)
+	if sub := q.parse(msg.Subject()); sub != nil {
+		if fresh = q.take(sub, broker.Delivered(msg, meta)); fresh == nil {
+			q.tidy(sub)
 		}
 	}
 	if it := q.taken[meta.Sequence.Stream]; it != nil {

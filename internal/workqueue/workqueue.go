@@ -1,11 +1,11 @@
 // Package workqueue keeps the deliveries that wait, in the stream HOOKLINE_RETRY.
 // It is all that knows of consumers, BackOff and naks.
 //
-// A delivery waits on the subject hookline.retry.<partition>.<line>.<scheme>.<webhook id>:
+// A delivery waits on the subject hookline.retry.<partition>.<kind>.<scheme>.<webhook id>:
 //
-//   - in a backlog, whose line is first, retry or manual, for its webhook's limits.
+//   - in a backlog, whose kind is first, retry or manual, for its webhook's limits.
 //     A backlog has no consumer, and costs nothing until [Queue.Drain] reads it.
-//   - asleep, on the line sleep-<timer>, for its due time. A timer is a consumer
+//   - asleep, under the kind sleep-<timer>, for its due time. A timer is a consumer
 //     that many webhooks share. Its MaxDeliver and BackOff are their retry policy.
 //
 // The queue is a view of the record. A message is removed only after a checkpoint
@@ -62,18 +62,18 @@ type Item struct {
 	// State is a snapshot, which [Queue.Load] may know a later one of.
 	State delivery.State
 
-	// line is nil for an item that is not in the queue.
-	line     *line
+	// subject is nil for an item that is not in the queue.
+	subject  *subject
 	sequence uint64
 	sleeper  sleeper
 	expires  uuid.UUID
 }
 
 // InQueue reports whether the item came from the queue, and not from the record.
-func (it *Item) InQueue() bool { return it.line != nil }
+func (it *Item) InQueue() bool { return it.subject != nil }
 
-// Asleep reports whether the item came from a timer's line.
-func (it *Item) Asleep() bool { return it.line != nil && it.line.timer != nil }
+// Asleep reports whether the item came from a timer's subject.
+func (it *Item) Asleep() bool { return it.subject != nil && it.subject.timer != nil }
 
 // Queue is safe for concurrent use. It calls no function of its owner's while it holds a lock.
 type Queue struct {
@@ -91,8 +91,8 @@ type Queue struct {
 
 	mu         sync.Mutex
 	partitions [Partitions]partition
-	// lines holds those that are not empty.
-	lines map[registry.WebhookKey][]*line
+	// subjects holds those that are not empty.
+	subjects map[registry.WebhookKey][]*subject
 	// end is the last position that is counted, and told the last whose writer has been called back.
 	end, told uint64
 	// statesEnd is the last position of HOOKLINE_PROGRESS.
@@ -118,7 +118,7 @@ type partition struct {
 
 // Finish takes an item out of the queue, if it is in it.
 func (q *Queue) Finish(it *Item) {
-	if it.line != nil {
+	if it.subject != nil {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.finish(it)
@@ -128,14 +128,14 @@ func (q *Queue) Finish(it *Item) {
 func (q *Queue) finish(it *Item) {
 	it.sleeper.acknowledge()
 	delete(q.taken, it.sequence)
-	r := it.line.removal()
+	r := it.subject.removal()
 	if q.finished[it.sequence] = r; it.expires != uuid.Nil {
 		log, state := it.expires, it.State
 		r.then = func() { q.save(log, state, Briefly, func() {}) }
 	}
-	it.line.count(-1)
-	q.partitions[it.line.partition].live--
-	q.tidy(it.line)
+	it.subject.count(-1)
+	q.partitions[it.subject.partition].live--
+	q.tidy(it.subject)
 }
 
 // Wait returns once the timers have stopped, and all that a checkpoint allows has been removed or the queue's context has ended.

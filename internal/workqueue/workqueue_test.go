@@ -94,7 +94,7 @@ func (r *rig) stored() int {
 }
 
 func TestPartitionsAreStoredAndSoNeverChange(t *testing.T) {
-	require.Equal(t, "hookline.retry.3.first.acme.01000000-0000-0000-0000-000000000000", subjectOf(key, "first"))
+	require.Equal(t, "hookline.retry.3.first.acme.01000000-0000-0000-0000-000000000000", nameOf(key, "first"))
 }
 
 func TestABacklogKeepsItsOrderAndLosesOnlyWhatIsFinishedAndCheckpointed(t *testing.T) {
@@ -244,9 +244,9 @@ func TestNoWebhookCanFillASharedTimer(t *testing.T) {
 		neighbour.ID[1]++
 	}
 	sleep := func(key registry.WebhookKey, count int) *timer {
-		l := r.line(key, sleepPrefix+r.timerFor(key, revision))
-		l.count(count)
-		return l.timer
+		sub := r.subject(key, sleepPrefix+r.timerFor(key, revision))
+		sub.count(count)
+		return sub.timer
 	}
 	shared := sleep(key, largeShare)
 	own := sleep(key, 10*maxSleeping)

@@ -56,7 +56,7 @@ func TestAStopInsideAFanOutRepeatsAndLosesNoFact(t *testing.T) {
 	r.publish("default.a", strings.Repeat("1", maxPayload))
 
 	release := r.holdAfterOneTurn()
-	require.Len(t, r.requests("default"), 8, "eight payloads make a turn's 2 MiB")
+	require.Len(t, r.requests(), 8, "eight payloads make a turn's 2 MiB")
 	release()
 
 	r.requireDistinct(r.drain(), 64)
@@ -112,7 +112,7 @@ func TestEventsWhoseFactsTheRecordHasLostAreFannedOutAgain(t *testing.T) {
 		r.publish("default.a", strconv.Itoa(n))
 		r.drain()
 	}
-	before := r.requests("default")
+	before := r.requests()
 
 	// The record as a power cut leaves it: without its last three facts, whose positions others have taken.
 	facts := brokertest.Facts(t, r.broker)
@@ -123,6 +123,6 @@ func TestEventsWhoseFactsTheRecordHasLostAreFannedOutAgain(t *testing.T) {
 	require.NoError(t, r.broker.Record(t.Context(), slices.Concat(facts[:len(facts)-3], facts[:2], facts[:2])...))
 
 	brokertest.Run(t, r.ingest.Run)
-	require.Eventually(t, func() bool { return len(r.requests("default")) >= 6 }, patience, 10*time.Millisecond)
-	require.Equal(t, before, r.requests("default"))
+	require.Eventually(t, func() bool { return len(r.requests()) >= 6 }, patience, 10*time.Millisecond)
+	require.Equal(t, before, r.requests())
 }

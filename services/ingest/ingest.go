@@ -48,8 +48,8 @@ type run struct {
 	Config
 	workers *errgroup.Group
 	pace    pace
-	// steady, burst and slow are the queues in which schemes wait for a turn.
-	steady, burst, slow *queue
+	// steady, burst and slow are the classes in which schemes wait for a turn.
+	steady, burst, slow *class
 	// newcomers counts a scheme that has been quiet as steady, unless very many begin at once.
 	newcomers *rate.Limiter
 	// readers holds a token for each scheme that is catching up from the stream, and toRead counts those that wait for one.
@@ -73,7 +73,7 @@ type run struct {
 // from the same place, and writes no fact that the record already has.
 func (in *Ingest) Run(ctx context.Context) error {
 	r := &run{Config: in.cfg, readers: make(chan struct{}, maxReaders), newcomers: rate.NewLimiter(50, 20), inboxes: map[string]*inbox{}}
-	r.steady, r.burst, r.slow = newQueues()
+	r.steady, r.burst, r.slow = newClasses()
 	at, err := r.resume(ctx)
 	if err != nil {
 		return err

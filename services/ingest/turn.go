@@ -25,19 +25,19 @@ const (
 	steadyFor = time.Second
 )
 
-// queue is where schemes wait for a turn, first come first served.
-type queue struct {
+// class is where schemes of one kind wait for a turn, first come first served.
+type class struct {
 	// seats holds a token for each turn that is making its facts.
 	seats chan struct{}
 	// writing bounds the facts on their way to the record, which every later one waits behind.
 	writing *semaphore.Weighted
 }
 
-// newQueues keeps apart what would wait longest behind the other: schemes that keep within
+// newClasses keeps apart what would wait longest behind the other: schemes that keep within
 // their turns, bursts, and schemes whose filters use up their time. The last get a quarter of the threads.
-func newQueues() (steady, burst, slow *queue) {
-	with := func(seats int) *queue {
-		return &queue{make(chan struct{}, seats), semaphore.NewWeighted(turnFacts)}
+func newClasses() (steady, burst, slow *class) {
+	with := func(seats int) *class {
+		return &class{make(chan struct{}, seats), semaphore.NewWeighted(turnFacts)}
 	}
 	cores := runtime.GOMAXPROCS(0)
 	return with(4 * cores), with(2 * cores), with(max(1, cores/4))
@@ -96,33 +96,33 @@ func (r *run) takeTurns(ctx context.Context, in *inbox, batch []broker.Message, 
 
 // takeTurn waits for a turn, records its facts, and returns how many events of the batch it has finished.
 func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message) (int, error) {
-	q := r.burst
+	c := r.burst
 	if in.slow {
-		q = r.slow
+		c = r.slow
 	} else if time.Since(in.caughtUp) < steadyFor {
-		q = r.steady
+		c = r.steady
 	}
 	err := r.pace.await(ctx, func(p broker.Pace) bool {
-		return slices.Contains(p.Full, in.scheme) || (q != r.steady && p.Read < in.lastFact)
+		return slices.Contains(p.Full, in.scheme) || (c != r.steady && p.Read < in.lastFact)
 	})
 	if err != nil {
 		return 0, err
 	}
-	t, weight, err := r.sit(ctx, q, in, batch)
+	t, weight, err := r.sit(ctx, c, in, batch)
 	if err != nil {
 		return 0, err
 	}
-	defer q.writing.Release(weight)
-	return t.finished, r.record(ctx, q, in, t, batch)
+	defer c.writing.Release(weight)
+	return t.finished, r.record(ctx, c, in, t, batch)
 }
 
 // sit makes a turn's facts, and returns once there is room to write them.
-func (r *run) sit(ctx context.Context, q *queue, in *inbox, batch []broker.Message) (t *turn, weight int64, err error) {
-	if err := acquire(ctx, q.seats); err != nil {
+func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Message) (t *turn, weight int64, err error) {
+	if err := acquire(ctx, c.seats); err != nil {
 		return nil, 0, err
 	}
-	defer func() { <-q.seats }()
-	if err := r.pace.await(ctx, func(p broker.Pace) bool { return p.Crowded && q != r.steady }); err != nil {
+	defer func() { <-c.seats }()
+	if err := r.pace.await(ctx, func(p broker.Pace) bool { return p.Crowded && c != r.steady }); err != nil {
 		return nil, 0, err
 	}
 	if t, err = r.makeFacts(in, batch); err != nil {
@@ -130,7 +130,7 @@ func (r *run) sit(ctx context.Context, q *queue, in *inbox, batch []broker.Messa
 	}
 	in.slow = t.filtering >= turnFiltering
 	weight = int64(min(max(len(t.msgs), t.bytes/(turnBytes/turnFacts)), turnFacts))
-	return t, weight, q.writing.Acquire(ctx, weight)
+	return t, weight, c.writing.Acquire(ctx, weight)
 }
 
 func (r *run) makeFacts(in *inbox, batch []broker.Message) (*turn, error) {
@@ -179,12 +179,12 @@ func (r *run) add(t *turn, fact events.Fact) error {
 }
 
 // record writes a turn's facts, and moves the scheme's cursor past them.
-func (r *run) record(ctx context.Context, q *queue, in *inbox, t *turn, batch []broker.Message) error {
+func (r *run) record(ctx context.Context, c *class, in *inbox, t *turn, batch []broker.Message) error {
 	r.mu.Lock()
 	in.writing, in.writingFrom = true, r.recordEnd
 	r.mu.Unlock()
 	write := r.Broker.Log.Write
-	if q == r.steady && len(t.msgs) <= fewFacts {
+	if c == r.steady && len(t.msgs) <= fewFacts {
 		write = r.Broker.Log.WriteFirst
 	}
 	// A shutdown lets the write end, so that the checkpoint can cover it.
@@ -207,7 +207,7 @@ func (r *run) record(ctx context.Context, q *queue, in *inbox, t *turn, batch []
 		in.Begun, in.Requested = in.current.message.Sequence, in.current.requested
 	}
 	if t.finished > 0 {
-		in.After, in.Waiting = batch[t.finished-1].Sequence, in.Waiting-min(in.Waiting, uint64(t.finished)) //nolint:gosec // A count.
+		in.After, in.Waiting = batch[t.finished-1].Sequence, in.Waiting-min(in.Waiting, uint64(t.finished))
 	}
 	return ctx.Err()
 }

@@ -26,10 +26,10 @@ func (r *rig) scheme(id, filter string) {
 	require.NoError(r, err)
 }
 
-// requests returns a scheme's, in the record's order.
-func (r *rig) requests(scheme string) []events.Fact {
+// requests returns the default scheme's, in the record's order.
+func (r *rig) requests() []events.Fact {
 	return slices.DeleteFunc(brokertest.Facts(r, r.broker), func(f events.Fact) bool {
-		return f.Scheme != scheme || f.Data.FactType() != events.TypeDeliveryRequested
+		return f.Scheme != events.DefaultScheme || f.Data.FactType() != events.TypeDeliveryRequested
 	})
 }
 
@@ -86,7 +86,7 @@ func TestASchemeThatIsHeldBackHoldsUpNoOtherAndKeepsItsOrder(t *testing.T) {
 			stop := r.holdAfterOneTurn()
 			r.awaitRequests("calm", 1)
 			stop()
-			done := len(r.requests("default"))
+			done := len(r.requests())
 			require.Less(t, done, count)
 			waiting, err := broker.Load[broker.IngestBacklog](t.Context(), r.broker, broker.IngestCheckpoint)
 			require.NoError(t, err)
@@ -96,7 +96,7 @@ func TestASchemeThatIsHeldBackHoldsUpNoOtherAndKeepsItsOrder(t *testing.T) {
 			require.EqualValues(t, done, floor, "retention may trim only what is fanned out")
 
 			r.requireDistinct(r.drain(), count+1)
-			for n, f := range r.requests("default") {
+			for n, f := range r.requests() {
 				require.Equal(t, strconv.Itoa(n), strings.TrimSpace(request(f).Payload))
 			}
 		})
@@ -109,7 +109,7 @@ func TestADispatcherThatFallsSilentSetsNoPace(t *testing.T) {
 	count := r.flood(func(int) string { return "default.a" })
 	stop := r.report(broker.Pace{Read: 1 << 60, Full: []string{"default"}})
 	brokertest.Run(t, r.ingest.Run)
-	require.Never(t, func() bool { return len(r.requests("default")) == count }, time.Second, 100*time.Millisecond)
+	require.Never(t, func() bool { return len(r.requests()) == count }, time.Second, 100*time.Millisecond)
 	stop()
 	r.awaitRequests("default", count)
 }
