@@ -19,7 +19,7 @@ test: ## Run every test, under the race detector where there is a C compiler
 
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
-bench: build ## Measure speed and memory, in about 25 minutes; BENCH="-only rest -scale 0.2" narrows it
+bench: build ## Measure speed and memory, in about 45 minutes; BENCH="-only rest -scale 0.2" narrows it
 	go run ./bench $(BENCH)
 
 chaos: ## Break a cluster 100 times and cut the power 400 times, in about 35 minutes; CHAOS="-seed 2" varies it

@@ -71,8 +71,8 @@ type run struct {
 	read atomic.Uint64
 	// seen holds the latest requests' ids, since a crash of ingest can store one twice. It belongs to the reader of the record.
 	seen recent.Set[uuid.UUID]
-	// paced holds a signal while ingest should be told of the pace.
-	paced chan struct{}
+	// paced is raised when ingest should be told of the pace at once, and tickWanted when keepTime has work soon.
+	paced, tickWanted signal
 
 	marking sync.Mutex
 	newest  broker.Mark
@@ -108,8 +108,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	})()
 	r := &run{
 		Config: d.cfg, id: rand.Text()[:8], taking: taking, working: working,
-		paced: make(chan struct{}, 1),
-		jobs:  map[*job]struct{}{}, logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
+		paced: make(signal, 1), tickWanted: make(signal, 1),
+		jobs: map[*job]struct{}{}, logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
 		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}},
 	}
 	// Until the first attempt there is nothing to finish.
@@ -152,18 +152,24 @@ func (r *run) limitShutdown(abort func(error)) {
 	abort(context.DeadlineExceeded)
 }
 
-// keepTime does what no event prompts.
+// keepTime does what no event prompts. It ticks only on request, so a dispatcher at rest sleeps.
 func (r *run) keepTime() {
-	tick, tidy := time.NewTicker(tickInterval), time.NewTicker(idleAfter)
-	defer tick.Stop()
+	tidy := time.NewTicker(idleAfter)
 	defer tidy.Stop()
-	for last := (broker.Pace{}); ; {
+	tick := time.After(tickInterval)
+	for last, wanted := (broker.Pace{}), r.tickWanted; ; {
 		select {
 		case <-r.paced:
 			last = r.sendPace(last, false)
-		case <-tick.C:
+			r.tickWanted.raise()
+		case <-wanted:
+			tick, wanted = time.After(tickInterval), nil
+		case <-tick:
+			wanted = r.tickWanted
 			r.locked(r.queueTheLate)
-			last = r.sendPace(last, true)
+			if last = r.sendPace(last, true); last.Crowded || last.Full != nil {
+				r.tickWanted.raise()
+			}
 		case <-tidy.C:
 			r.locked(r.forgetIdle)
 		case <-r.taking.Done():
@@ -194,4 +200,14 @@ func (r *run) webhookChanged(key registry.WebhookKey) {
 		}
 		r.reconsider(w)
 	})
+}
+
+// signal stays raised until it is received. Its capacity is one.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
 }

@@ -80,8 +80,9 @@ func (r *run) takeRequests(batch []broker.Message) error {
 		}
 	}
 	if r.read.Store(last.Sequence); taken {
-		r.signalPace()
+		r.paced.raise()
 	}
+	r.tickWanted.raise()
 	return nil
 }
 
@@ -140,13 +141,6 @@ func (r *run) decodeItem(item *workqueue.Item) (d *delivery.Delivery) {
 		r.locked(func() { r.reconsider(r.webhook(item.Key)) })
 	}
 	return d
-}
-
-func (r *run) signalPace() {
-	select {
-	case r.paced <- struct{}{}:
-	default:
-	}
 }
 
 // sendPace tells ingest of any change. Ingest heeds a report for a second, so a

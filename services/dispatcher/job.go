@@ -97,7 +97,7 @@ func (r *run) setWaiting(j *job, waiting bool) {
 			delete(r.full, s.id)
 		}
 		if wasFull != len(r.full) || wasCrowded != r.fresh.reaches(crowded) {
-			r.signalPace()
+			r.paced.raise()
 		}
 	}
 }
