@@ -74,7 +74,7 @@ func (e *echo) add(msgs []*nats.Msg, acks []Ack) {
 		e.msgs = append(e.msgs, Message{Sequence: acks[i].Sequence, Subject: m.Subject, Header: m.Header, Data: m.Data})
 		e.bytes += len(m.Data)
 	}
-	signal(e.some)
+	Signal(e.some)
 }
 
 // take returns the messages that directly follow a sequence. If it holds only

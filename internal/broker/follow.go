@@ -112,7 +112,7 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 	reconnects := s.broker.Conn.Stats().Reconnects
 	consuming, err := consumer.Consume(in.add, append(s.pullOptions(), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
 		if errors.Is(err, jetstream.ErrNoHeartbeat) || errors.Is(err, nats.ErrNoResponders) {
-			signal(in.broken)
+			Signal(in.broken)
 		}
 	}))...)
 	if err != nil {

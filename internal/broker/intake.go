@@ -39,7 +39,7 @@ func (in *intake) isFull() bool {
 func (in *intake) add(msg jetstream.Msg) {
 	meta, err := msg.Metadata()
 	if err != nil || meta.Sequence.Consumer != in.delivered+1 {
-		signal(in.broken)
+		Signal(in.broken)
 		return
 	}
 	if in.delivered++; meta.Sequence.Stream <= in.after {
@@ -57,10 +57,10 @@ func (in *intake) add(msg jetstream.Msg) {
 	in.bytes += len(msg.Data())
 	in.atEnd = in.atEnd || meta.NumPending == 0
 	if len(in.batch) == 1 {
-		signal(in.some)
+		Signal(in.some)
 	}
 	if in.isFull() {
-		signal(in.full)
+		Signal(in.full)
 	}
 }
 
@@ -89,11 +89,4 @@ func (in *intake) close() {
 	defer in.mu.Unlock()
 	in.closed = true
 	in.room.Signal()
-}
-
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

@@ -32,3 +32,8 @@ func Load[Value any](ctx context.Context, b *Broker, key string) (note Note[Valu
 	}
 	return note, nil
 }
+
+// IsConflict reports that somebody else wrote a key first.
+func IsConflict(err error) bool {
+	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
+}

@@ -165,9 +165,9 @@ func (w *writer) enqueue(next *write) error {
 	}
 	w.queuedBytes += next.bytes
 	w.queuedMsgs += len(next.msgs)
-	signal(w.wake)
+	Signal(w.wake)
 	if w.hasEnough() {
-		signal(w.gathered)
+		Signal(w.gathered)
 	}
 	return nil
 }

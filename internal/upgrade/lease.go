@@ -30,7 +30,7 @@ func withLease(ctx context.Context, js jetstream.JetStream, replicas int, work f
 		return fmt.Errorf("open bucket %s: %w", broker.LeaseBucket, err)
 	}
 	for {
-		if err := leaseOnce(ctx, leases, work); !conflicts(err) {
+		if err := leaseOnce(ctx, leases, work); !broker.IsConflict(err) {
 			return err
 		}
 		if err := broker.Sleep(ctx, leaseInterval); err != nil {
@@ -70,9 +70,4 @@ func leaseOnce(ctx context.Context, leases jetstream.KeyValue, work func(ctx con
 		_ = leases.Delete(ctx, leaseKey, jetstream.LastRevision(revision))
 	}
 	return err
-}
-
-// conflicts reports that somebody else wrote a key first.
-func conflicts(err error) bool {
-	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
 }

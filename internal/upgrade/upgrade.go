@@ -60,7 +60,7 @@ func (u *Upgrade) Run(ctx context.Context, js jetstream.JetStream) error {
 		return err
 	}
 	if found.format.Version < datadir.Format {
-		if err := stamp(ctx, js, found.format); conflicts(err) {
+		if err := stamp(ctx, js, found.format); broker.IsConflict(err) {
 			return u.Run(ctx, js)
 		} else if err != nil {
 			return fmt.Errorf("stamp the streams' format: %w", err)

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/internal/broker"
@@ -146,7 +145,7 @@ func (q *Queue) store(ctx context.Context, partition int, next checkpoint) error
 		saved.Value, saved.Revision = next, revision
 		return nil
 	}
-	if errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch) {
+	if broker.IsConflict(err) {
 		// A write of this owner's that got no answer may have been stored all the same.
 		if now, loadErr := broker.Load[checkpoint](ctx, q.cfg.Broker, key); loadErr == nil && now.Revision > saved.Revision {
 			if now.Value.Owner != q.cfg.Run {

@@ -52,7 +52,7 @@ func (r *run) join(j *job, line workqueue.Backlog) {
 	r.setWaiting(j, true)
 	if w.lines[line].push(j); !j.inBacklog() {
 		r.backlogs.unqueued[w] = struct{}{}
-		r.tickWanted.raise()
+		broker.Signal(r.tickWanted)
 		overfull := len(w.lines[line]) > 1 && w.scheme.fresh.reaches(schemeOverfull)
 		if w.backlog.stalled || paused(hook) || overfull || (line == workqueue.First && ordered(hook) && w.hasFirstAttemptsQueued()) {
 			r.enqueue(w, line)
@@ -96,7 +96,7 @@ func (r *run) queueTheLate() {
 		}
 	}
 	if len(r.backlogs.unqueued) > 0 {
-		r.tickWanted.raise()
+		broker.Signal(r.tickWanted)
 	}
 }
 

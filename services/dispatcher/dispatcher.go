@@ -71,8 +71,8 @@ type run struct {
 	read atomic.Uint64
 	// seen holds the latest requests' ids, since a crash of ingest can store one twice. It belongs to the reader of the record.
 	seen recent.Set[uuid.UUID]
-	// paced is raised when ingest should be told of the pace at once, and tickWanted when keepTime has work soon.
-	paced, tickWanted signal
+	// paced is signalled when ingest should be told of the pace at once, and tickWanted when keepTime has work soon.
+	paced, tickWanted chan struct{}
 
 	marking sync.Mutex
 	newest  broker.Mark
@@ -108,7 +108,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	})()
 	r := &run{
 		Config: d.cfg, id: rand.Text()[:8], taking: taking, working: working,
-		paced: make(signal, 1), tickWanted: make(signal, 1),
+		paced: make(chan struct{}, 1), tickWanted: make(chan struct{}, 1),
 		jobs: map[*job]struct{}{}, logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
 		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}},
 	}
@@ -161,14 +161,14 @@ func (r *run) keepTime() {
 		select {
 		case <-r.paced:
 			last = r.sendPace(last, false)
-			r.tickWanted.raise()
+			broker.Signal(r.tickWanted)
 		case <-wanted:
 			tick, wanted = time.After(tickInterval), nil
 		case <-tick:
 			wanted = r.tickWanted
 			r.locked(r.queueTheLate)
 			if last = r.sendPace(last, true); last.Crowded || last.Full != nil {
-				r.tickWanted.raise()
+				broker.Signal(r.tickWanted)
 			}
 		case <-tidy.C:
 			r.locked(r.forgetIdle)
@@ -200,14 +200,4 @@ func (r *run) webhookChanged(key registry.WebhookKey) {
 		}
 		r.reconsider(w)
 	})
-}
-
-// signal stays raised until it is received. Its capacity is one.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }

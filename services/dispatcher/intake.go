@@ -80,9 +80,9 @@ func (r *run) takeRequests(batch []broker.Message) error {
 		}
 	}
 	if r.read.Store(last.Sequence); taken {
-		r.paced.raise()
+		broker.Signal(r.paced)
 	}
-	r.tickWanted.raise()
+	broker.Signal(r.tickWanted)
 	return nil
 }
 

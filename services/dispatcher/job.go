@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/delivery"
 	"github.com/hookline/hookline/internal/workqueue"
 )
@@ -97,7 +98,7 @@ func (r *run) setWaiting(j *job, waiting bool) {
 			delete(r.full, s.id)
 		}
 		if wasFull != len(r.full) || wasCrowded != r.fresh.reaches(crowded) {
-			r.paced.raise()
+			broker.Signal(r.paced)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
 )
 
 // maxQueued is how many mails of a topic wait apart under an interval of zero.
@@ -44,13 +45,6 @@ func newPost(interval time.Duration) *post {
 	return &post{interval: interval, arrived: make(chan struct{}, 1), departed: make(chan struct{}, 1), outboxes: map[topic]*outbox{}}
 }
 
-func wake(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 // add takes in the mail for the fact at sequence.
 func (p *post) add(t topic, d digest, sequence uint64) {
 	p.mu.Lock()
@@ -72,7 +66,7 @@ func (p *post) add(t topic, d digest, sequence uint64) {
 	default:
 		box.Queue[last] = box.Queue[last].plus(d)
 	}
-	wake(p.arrived)
+	broker.Signal(p.arrived)
 }
 
 // forget drops the mail from before sequence about a webhook or a scheme that fact deletes.
@@ -147,7 +141,7 @@ func (p *post) settle(t topic, sent time.Time) {
 	if box := p.outboxes[t]; box != nil && box.sending {
 		box.Queue, box.Sent, box.sending, box.pause = slices.Delete(box.Queue, 0, 1), sent, false, 0
 		box.version++
-		wake(p.departed)
+		broker.Signal(p.departed)
 	}
 }
 
