@@ -2,12 +2,19 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/hookline/hookline/internal/backup"
 	"github.com/hookline/hookline/internal/external"
+	"github.com/hookline/hookline/internal/printable"
 )
+
+const natsPatience = 2 * time.Minute
 
 type restoreCmd struct {
 	File    string `arg:"" help:"An archive from hookline backup."`
@@ -17,7 +24,7 @@ type restoreCmd struct {
 }
 
 func (*restoreCmd) Help() string {
-	return `No server may be running on the data dir or the NATS account.
+	return `No server may be running on the data dir or the NATS account. A NATS that is not ready is given two minutes.
 
 Examples:
 
@@ -40,7 +47,11 @@ func (c *restoreCmd) Run(ctx context.Context) error {
 		return usagef("%s is not a plain file, which a restore must read twice", c.File)
 	}
 	bar := newByteProgress("checking and restoring", 2*info.Size())
-	manifest, err := backup.Target{DataDir: c.DataDir, NATS: c.Flags}.Restore(ctx, struct {
+	remind := rate.Sometimes{Interval: external.RemindInterval}
+	target := backup.Target{DataDir: c.DataDir, NATS: c.Flags, Patience: natsPatience, Waiting: func(reason error) {
+		remind.Do(func() { fmt.Fprintf(os.Stderr, "Waiting for NATS: %s\n", printable.Line(reason.Error())) })
+	}}
+	manifest, err := target.Restore(ctx, struct {
 		io.Reader
 		io.Seeker
 	}{io.TeeReader(file, bar), file})

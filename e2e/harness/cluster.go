@@ -29,15 +29,30 @@ type Cluster struct {
 func StartCluster(t testing.TB) (nodes []*NATS, url string) {
 	t.Helper()
 	nodes = Cluster{}.Start(t)
+	return nodes, ServicesURL(nodes...)
+}
+
+// ServicesURL names nodes that have been started, for the user hookline.
+func ServicesURL(nodes ...*NATS) string {
 	var addresses []string
 	for _, node := range nodes {
 		addresses = append(addresses, node.Address())
 	}
-	return nodes, NATSURL("hookline", ServicesPassword, addresses...)
+	return NATSURL("hookline", ServicesPassword, addresses...)
 }
 
 // Start runs the nodes, which are named n0, n1 and n2.
-func (c Cluster) Start(t testing.TB) (nodes []*NATS) {
+func (c Cluster) Start(t testing.TB) []*NATS {
+	t.Helper()
+	nodes := c.New(t)
+	for _, node := range nodes {
+		node.Start()
+	}
+	return nodes
+}
+
+// New is [Cluster.Start] without the start.
+func (c Cluster) New(t testing.TB) (nodes []*NATS) {
 	t.Helper()
 	config := filepath.Join(t.TempDir(), "nats.conf")
 	require.NoError(t, os.WriteFile(config, []byte(natsconf.Node), 0o600))
@@ -52,7 +67,7 @@ func (c Cluster) Start(t testing.TB) (nodes []*NATS) {
 			// Nodes pass each other's addresses on, and would otherwise find a way round.
 			args = append(args, "--cluster_advertise", strings.TrimPrefix(Refusing(t), "http://"))
 		}
-		nodes = append(nodes, startNATS(&NATS{t: t, disk: disk, env: []string{
+		nodes = append(nodes, newNATS(&NATS{t: t, disk: disk, env: []string{
 			fmt.Sprint("NATS_NAME=n", i), "NATS_CLUSTER_LISTEN=" + listen[i], "NATS_ROUTES=" + c.routes(i, listen), "NATS_ROUTE_PASSWORD=route",
 			"HOOKLINE_NATS_PASSWORD=" + ServicesPassword,
 			"HOOKLINE_NATS_PUBLISHER_PASSWORD=" + PublisherPassword, "HOOKLINE_NATS_AUDITOR_PASSWORD=" + AuditorPassword,

@@ -32,20 +32,18 @@ func StartNATS(t testing.TB, config string) *NATS {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "nats.conf")
 	require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
-	return startNATS(&NATS{t: t}, "--config", file, "--jetstream", "--store_dir", dir)
+	n := newNATS(&NATS{t: t}, "--config", file, "--jetstream", "--store_dir", dir)
+	n.Start()
+	return n
 }
 
-func startNATS(n *NATS, args ...string) *NATS {
-	t := n.t
-	t.Helper()
-	args = append(args, "--addr", "127.0.0.1", "--port", "-1")
-	n.args = args
-	t.Cleanup(func() {
+func newNATS(n *NATS, args ...string) *NATS {
+	n.args = append(args, "--addr", "127.0.0.1", "--port", "-1")
+	n.t.Cleanup(func() {
 		if n.Process != nil {
 			n.Kill()
 		}
 	})
-	n.Start()
 	return n
 }
 

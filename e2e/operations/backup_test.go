@@ -3,6 +3,7 @@ package operations_test
 import (
 	"archive/tar"
 	"compress/gzip"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -161,6 +163,35 @@ func TestRestoringMovesToAClusterWithLogsAndWaitingRetries(t *testing.T) {
 	require.False(t, resumed.WebhookAttempts[1].CreatedDate.Before(*waiting.NextAttemptDate), "the retry came early")
 	require.Len(t, receiver.Requests(), 3)
 	require.Contains(t, string(moved.Must(http.StatusAccepted, "POST", "/api/Event", repeated, nil).Body), `"duplicate":true`)
+}
+
+func TestARestoreWaitsForTheLastNodeOfACluster(t *testing.T) {
+	t.Parallel()
+	old, receiver := harness.Start(t), harness.NewReceiver(t, harness.Statuses(200))
+	old.AddWebhook(receiver.URL, nil)
+	delivered := old.AwaitLog(old.Publish("a", "1"), events.Delivered, 1)
+	file, _ := backUp(t, old)
+
+	nodes := harness.Cluster{}.New(t)
+	nodes[0].Start()
+	nodes[1].Start()
+	url := harness.ServicesURL(nodes[:2]...)
+	_, js := harness.Connect(t, url)
+	harness.Until(t, "two nodes to elect a leader", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := js.AccountInfo(ctx)
+		return err == nil
+	})
+	moved := harness.New(t, harness.Flag("nats-url", url), harness.Flag("replicas", "3"))
+	restoring := harness.Spawn(t, nil, harness.Binary(t), "restore", file, "--data-dir", moved.Dir, "--nats-url", url, "--replicas", "3")
+	restoring.AwaitOutput("Waiting for NATS.*no suitable peers")
+	nodes[2].Start()
+	require.Zero(t, restoring.Wait(), restoring.Output())
+
+	require.Len(t, streamInfo(t, js, events.LogStream).Cluster.Replicas, 2)
+	moved.Start()
+	require.Equal(t, delivered, moved.AwaitLog(delivered.EventID, events.Delivered, 1))
 }
 
 func TestBadBackupsAreRefused(t *testing.T) {

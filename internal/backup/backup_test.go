@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -175,9 +176,27 @@ func TestARestoreThatFailsLeavesNothing(t *testing.T) {
 	for _, name := range slices.Concat(streams, queues) {
 		require.NoError(t, js.DeleteStream(t.Context(), name))
 	}
-	require.ErrorContains(t, load(context.Background(), js, 1, m, bytes.NewReader(broken)), "restore HOOKLINE_DEAD")
+	require.ErrorContains(t, Target{NATS: external.Flags{Replicas: 1}}.load(context.Background(), js, m, bytes.NewReader(broken)), "restore HOOKLINE_DEAD")
 	for _, name := range slices.Concat(streams, queues) {
 		_, err := js.Stream(t.Context(), name)
 		require.ErrorIs(t, err, jetstream.ErrStreamNotFound, name)
 	}
+}
+
+func TestARestoreGivesUpOnANATSThatStaysDown(t *testing.T) {
+	var archive bytes.Buffer
+	require.NoError(t, newSource(t).Write(t.Context(), &archive))
+	// It takes each connection and drops it, as a proxy does for a server that is down.
+	down, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer down.Close()
+	go func() {
+		for conn, err := down.Accept(); err == nil; conn, err = down.Accept() {
+			conn.Close()
+		}
+	}()
+	target := Target{DataDir: t.TempDir(), NATS: external.Flags{NATSURL: down.Addr().String(), Replicas: 1}, Patience: 100 * time.Millisecond}
+	_, err = target.Restore(t.Context(), bytes.NewReader(archive.Bytes()))
+	require.ErrorContains(t, err, "NATS was not ready within 100ms: connect to --nats-url")
+	require.NoError(t, checkEmpty(target.DataDir), "the same command can be run again")
 }

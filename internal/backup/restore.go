@@ -24,6 +24,7 @@ const pieceTimeout = 5 * time.Minute
 type loader struct {
 	js       jetstream.JetStream
 	replicas int
+	waiting  func(reason error)
 	// begun names the streams that this restore has created.
 	begun []string
 	// subject takes the pieces of the last of them, and is empty once that is complete.
@@ -31,7 +32,7 @@ type loader struct {
 }
 
 // load restores a verified archive, and removes its streams again if it fails.
-func load(ctx context.Context, js jetstream.JetStream, replicas int, m Manifest, archive io.Reader) error {
+func (t Target) load(ctx context.Context, js jetstream.JetStream, m Manifest, archive io.ReadSeeker) error {
 	if version := js.Conn().ConnectedServerVersion(); external.Older(version, m.NATSVersion) {
 		return fmt.Errorf("the backup was made on nats-server %s, whose snapshots %s may not read; upgrade the NATS server first", m.NATSVersion, version)
 	}
@@ -42,7 +43,10 @@ func load(ctx context.Context, js jetstream.JetStream, replicas int, m Manifest,
 			return fmt.Errorf("look for %s: %w", name, err)
 		}
 	}
-	l := &loader{js: js, replicas: replicas}
+	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+		return fmt.Errorf("read the backup again: %w", err)
+	}
+	l := &loader{js: js, replicas: t.NATS.Replicas, waiting: t.Waiting}
 	_, err := read(archive, func(name string, content []byte) error {
 		switch {
 		case path.Base(name) == streamFile:
@@ -60,7 +64,7 @@ func load(ctx context.Context, js jetstream.JetStream, replicas int, m Manifest,
 	}
 	if err == nil && !slices.Contains(l.begun, broker.RetryStream) {
 		l.begun = append(l.begun, queues...)
-		err = broker.CreateQueues(ctx, js, replicas)
+		err = broker.CreateQueues(ctx, js, l.replicas)
 	}
 	if err != nil {
 		return errors.Join(err, l.undo(context.WithoutCancel(ctx)))
@@ -121,12 +125,15 @@ func (l *loader) finish(ctx context.Context) error {
 	}
 	l.subject = ""
 	name := l.begun[len(l.begun)-1]
-	for deadline := time.Now().Add(time.Hour); !l.replicated(ctx, name); {
+	for began := time.Now(); !l.replicated(ctx, name); {
 		if err := broker.Sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
 		}
-		if time.Now().After(deadline) || l.js.Conn().IsClosed() {
+		switch waited := time.Since(began); {
+		case waited > time.Hour || l.js.Conn().IsClosed():
 			return fmt.Errorf("restore %s: its replicas did not catch up", name)
+		case waited > external.RemindInterval:
+			l.waiting(fmt.Errorf("a replica of %s is down or still catching up", name))
 		}
 	}
 	return nil

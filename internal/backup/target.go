@@ -16,7 +16,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
-	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/natsd"
@@ -25,13 +24,15 @@ import (
 // StoreDir holds the embedded server's store, within the data dir.
 const StoreDir = "nats"
 
-const clusterPatience = 15 * time.Second
-
 // Target is where an archive is restored.
 type Target struct {
 	// DataDir must be empty or missing. It gets the archive's credentials, and its streams unless NATS names a server.
 	DataDir string
 	NATS    external.Flags
+	// Patience bounds the wait for a NATS that is not ready, such as a cluster that is still forming.
+	Patience time.Duration
+	// Waiting, unless nil, is told again and again why the restore waits.
+	Waiting func(reason error)
 }
 
 // Restore reads the archive twice: nothing is written until all of it is known to be sound.
@@ -46,8 +47,8 @@ func (t Target) Restore(ctx context.Context, archive io.ReadSeeker) (m Manifest,
 	if m, err = Verify(archive); err != nil {
 		return m, err
 	}
-	if _, err := archive.Seek(0, io.SeekStart); err != nil {
-		return m, fmt.Errorf("read the backup again: %w", err)
+	if t.Waiting == nil {
+		t.Waiting = func(error) {}
 	}
 	dir, err := datadir.Open(t.DataDir)
 	if err != nil {
@@ -78,7 +79,7 @@ func checkEmpty(dir string) error {
 	return err
 }
 
-func (t Target) fill(ctx context.Context, m Manifest, archive io.Reader) error {
+func (t Target) fill(ctx context.Context, m Manifest, archive io.ReadSeeker) error {
 	credentials, err := json.MarshalIndent(m.Credentials, "", "  ")
 	if err == nil {
 		err = os.WriteFile(filepath.Join(t.DataDir, datadir.CredentialsFile), append(credentials, '\n'), 0o600)
@@ -89,12 +90,18 @@ func (t Target) fill(ctx context.Context, m Manifest, archive io.Reader) error {
 	if t.NATS.NATSURL == "" {
 		return t.fillStore(ctx, m, archive)
 	}
-	// A cluster that has just been started takes some seconds to elect.
-	_, err = t.NATS.Inspect(ctx)
-	for deadline := time.Now().Add(clusterPatience); external.NotReady(err) && time.Now().Before(deadline) && broker.Sleep(ctx, time.Second) == nil; {
-		_, err = t.NATS.Inspect(ctx)
+	// A load that fails removes its streams, so the next begins afresh.
+	deadline := time.Now().Add(t.Patience)
+	err = external.Await(ctx, func(err error) bool { return external.NotReady(err) && time.Now().Before(deadline) }, t.Waiting,
+		func() error { return t.fillAccount(ctx, m, archive) })
+	if external.NotReady(err) {
+		return fmt.Errorf("NATS was not ready within %s: %w", t.Patience, err)
 	}
-	if err != nil {
+	return errors.Join(err, syncAll(t.DataDir))
+}
+
+func (t Target) fillAccount(ctx context.Context, m Manifest, archive io.ReadSeeker) error {
+	if _, err := t.NATS.Inspect(ctx); err != nil {
 		return err
 	}
 	js, err := t.NATS.Connect()
@@ -102,7 +109,7 @@ func (t Target) fill(ctx context.Context, m Manifest, archive io.Reader) error {
 		return err
 	}
 	defer js.Conn().Close()
-	return errors.Join(load(ctx, js, t.NATS.Replicas, m, archive), syncAll(t.DataDir))
+	return t.load(ctx, js, m, archive)
 }
 
 // partial marks a store that is still being filled, so that a restore that is killed leaves none that looks whole.
@@ -116,7 +123,7 @@ func CheckFinished(dataDir string) error {
 	return nil
 }
 
-func (t Target) fillStore(ctx context.Context, m Manifest, archive io.Reader) error {
+func (t Target) fillStore(ctx context.Context, m Manifest, archive io.ReadSeeker) error {
 	store := filepath.Join(t.DataDir, StoreDir)
 	embedded, err := natsd.Start(natsd.Config{Dir: store + partial, PublisherPassword: rand.Text(), AuditorPassword: rand.Text(), Log: zerolog.Nop()})
 	if err != nil {
@@ -126,7 +133,7 @@ func (t Target) fillStore(ctx context.Context, m Manifest, archive io.Reader) er
 	if err == nil {
 		var js jetstream.JetStream
 		if js, err = jetstream.New(conn); err == nil {
-			err = load(ctx, js, 1, m, archive)
+			err = t.load(ctx, js, m, archive)
 		}
 		conn.Close()
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/url"
 	"os"
@@ -133,33 +132,4 @@ func isTLS(err error) bool {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	op, isOp := errors.AsType[*net.OpError](err)
 	return unverified || (isOp && op.Op == "remote error") || errors.Is(err, nats.ErrTLS) || errors.Is(err, nats.ErrSecureConnWanted)
-}
-
-// passing are the refusals of a cluster that is still forming, or in which copies create the same stream at once.
-var passing = []jetstream.ErrorCode{
-	10004, // Incomplete results.
-	10005, // No suitable peers.
-	10008, // Temporarily unavailable.
-	10009, // Not the leader.
-	10118, // Stream offline.
-	jetstream.JSErrCodeStreamNameInUse,
-	jetstream.JSErrCodeStreamNotFound,
-	jetstream.JSErrCodeJetStreamNotEnabled,
-}
-
-// NotReady reports whether waiting may cure err, as it will not cure wrong credentials.
-func NotReady(err error) bool {
-	if isTLS(err) {
-		return false
-	}
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return slices.Contains(passing, refusal.ErrorCode)
-	}
-	_, network := errors.AsType[*net.OpError](err)
-	_, dns := errors.AsType[*net.DNSError](err)
-	return network || dns || slices.ContainsFunc([]error{
-		nats.ErrNoServers, nats.ErrTimeout, nats.ErrNoResponders, nats.ErrConnectionClosed, nats.ErrDisconnected, nats.ErrReconnectBufExceeded,
-		jetstream.ErrJetStreamNotEnabled, jetstream.ErrNoStreamResponse, jetstream.ErrBucketExists, jetstream.ErrBucketNotFound, jetstream.ErrKeyNotFound,
-		context.DeadlineExceeded, io.EOF,
-	}, func(kind error) bool { return errors.Is(err, kind) })
 }

@@ -10,15 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hookline/hookline/internal/broker"
+	"golang.org/x/time/rate"
+
+	"github.com/hookline/hookline/internal/external"
 )
 
-const (
-	// quickStart is how long requests wait in the listener's queue, in the hope of a real answer.
-	quickStart     = 3 * time.Second
-	retryInterval  = 500 * time.Millisecond
-	remindInterval = 10 * time.Second
-)
+// quickStart is how long requests wait in the listener's queue, in the hope of a real answer.
+const quickStart = 3 * time.Second
 
 // starting answers probes until the services take the listener over.
 type starting struct {
@@ -59,19 +57,10 @@ func answerWhileStarting(listener net.Listener, metrics http.Handler) *starting 
 
 // await tries until it succeeds, or fails in a way that waiting cannot cure.
 func (s *Server) await(ctx context.Context, what string, notReady func(error) bool, try func() error) error {
-	for reminded := (time.Time{}); ; {
-		err := try()
-		if err == nil || ctx.Err() != nil || !notReady(err) {
-			return err
-		}
+	remind := rate.Sometimes{Interval: external.RemindInterval}
+	return external.Await(ctx, notReady, func(err error) {
 		s.starting.reason.Store(new("waiting for " + what))
 		s.starting.begin()
-		if time.Since(reminded) > remindInterval {
-			reminded = time.Now()
-			s.log.Warn().Err(err).Str("url", s.URL).Msg("waiting for " + what)
-		}
-		if err := broker.Sleep(ctx, retryInterval); err != nil {
-			return err
-		}
-	}
+		remind.Do(func() { s.log.Warn().Err(err).Str("url", s.URL).Msg("waiting for " + what) })
+	}, try)
 }
