@@ -2,7 +2,6 @@ package httpsender
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"strconv"
 
@@ -10,12 +9,16 @@ import (
 	"github.com/hookline/hookline/internal/tracing"
 )
 
+// All requests share these values, and none changes them.
+var acceptAny, typeJSON = []string{"*/*"}, []string{"application/json"}
+
 // Deliver implements [destination.Destination].
 func (s *Sender) Deliver(ctx context.Context, m destination.Message) destination.Outcome {
 	logID, began := m.LogID.String(), m.Attempt.CreatedDate
 	target, own := m.Webhook.Target()
 	header := http.Header{
-		"Content-Type":        {"application/json"},
+		"Accept":              acceptAny,
+		"Content-Type":        typeJSON,
 		"User-Agent":          {s.userAgent},
 		"Hookline-Event-Id":   {m.Request.EventID},
 		"Hookline-Event-Type": {m.Request.EventType},
@@ -23,8 +26,13 @@ func (s *Sender) Deliver(ctx context.Context, m destination.Message) destination
 		"Hookline-Attempt":    {strconv.Itoa(m.Attempt.Number)},
 	}
 	span := s.tracer.Start(m.Request, header)
-	maps.Copy(header, own)
+	for name, values := range own {
+		setAsTyped(header, name, values)
+	}
 	m.Webhook.Signer(began).Sign(header, logID, began, []byte(m.Request.Payload))
+	if name := m.Webhook.Signature.Header(); name != "" {
+		setAsTyped(header, name, header.Values(name))
+	}
 	outcome := s.Send(ctx, Request{
 		URL: target, Header: header, Body: m.Request.Payload,
 		Timeout: m.Policy.Timeout.Std(), ConnectTimeout: m.Policy.ConnectTimeout.Std(),

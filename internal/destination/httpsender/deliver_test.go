@@ -1,0 +1,57 @@
+package httpsender_test
+
+import (
+	"bufio"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/delivery"
+	"github.com/hookline/hookline/internal/destination"
+	"github.com/hookline/hookline/internal/destination/httpsender"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/registry/registrytest"
+	"github.com/hookline/hookline/signature"
+)
+
+func message(t *testing.T, r *registry.Registry, d registry.Draft) destination.Message {
+	hook := registrytest.Webhook(t, r, d)
+	return destination.Message{Delivery: &delivery.Delivery{Request: &events.Request{Payload: payload}}, Webhook: hook, Policy: &hook.Policy}
+}
+
+func TestEachHeaderIsSentOnce(t *testing.T) {
+	heads := make(chan string, 1)
+	address := "http://" + listen(t, func(conn net.Conn) {
+		var head strings.Builder
+		for lines := bufio.NewScanner(conn); lines.Scan() && lines.Text() != ""; {
+			head.WriteString(lines.Text() + "\n")
+		}
+		heads <- head.String()
+		say(conn, "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+		silent(conn)
+	})
+	custom, err := signature.Custom(signature.HMAC{Header: "appSignature", Algorithm: "sha256", Encoding: "hex", Content: "{body}", Format: "v={signature}"})
+	require.NoError(t, err)
+	r, s := registrytest.New(t, brokertest.New(t)), newSender(t, httpsender.Config{UserAgent: "Hookline/1"})
+	for _, c := range []struct {
+		draft registry.Draft
+		want  []string
+	}{
+		{registry.Draft{}, []string{"Accept: */*", "Content-Type: application/json", "User-Agent: Hookline/1"}},
+		{registry.Draft{Headers: map[string]string{"Accept": "text/plain", "User-Agent": "Shop"}}, []string{"Accept: text/plain", "User-Agent: Shop"}},
+		{registry.Draft{Signature: custom}, []string{"appSignature: v="}},
+	} {
+		c.draft.URL = address
+		require.Equal(t, 204, s.Deliver(t.Context(), message(t, r, c.draft)).StatusCode)
+		head := <-heads
+		for _, line := range c.want {
+			require.Contains(t, head, "\n"+line)
+			name, _, _ := strings.Cut(strings.ToLower(line), " ")
+			require.Equal(t, 1, strings.Count(strings.ToLower(head), "\n"+name), head)
+		}
+	}
+}
