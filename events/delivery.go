@@ -53,7 +53,9 @@ type Attempt struct {
 	ReasonPhrase  string                `json:"reasonPhrase"`
 	IsSuccessful  bool                  `json:"isSuccessful"`
 	FailureReason *policy.FailureReason `json:"failureReason"`
-	// Response is the start of the body.
+	// Location is where a redirect pointed, as the receiver wrote it. It is never followed.
+	Location string `json:"location,omitempty"`
+	// Response is the start of the body, as text.
 	Response   string  `json:"response"`
 	DurationMs float64 `json:"durationMs"`
 	// CreatedDate is when the attempt began.

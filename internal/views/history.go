@@ -19,6 +19,7 @@ const (
 	isSuccessful = 1 << iota
 	hasStatusCode
 	hasFailureReason
+	hasLocation
 )
 
 func appendHistory(b []byte, sequences []uint64, attempts []events.Attempt) []byte {
@@ -29,7 +30,8 @@ func appendHistory(b []byte, sequences []uint64, attempts []events.Attempt) []by
 	b = binary.AppendUvarint(b, uint64(len(attempts)))
 	for i := range attempts {
 		a := &attempts[i]
-		flags := bit(a.IsSuccessful)*isSuccessful | bit(a.StatusCode != nil)*hasStatusCode | bit(a.FailureReason != nil)*hasFailureReason
+		flags := bit(a.IsSuccessful)*isSuccessful | bit(a.StatusCode != nil)*hasStatusCode | bit(a.FailureReason != nil)*hasFailureReason |
+			bit(a.Location != "")*hasLocation
 		b = binary.AppendVarint(append(b, a.ID[:]...), flags)
 		b = binary.AppendVarint(b, a.CreatedDate.UnixMicro())
 		b = binary.AppendUvarint(b, math.Float64bits(a.DurationMs))
@@ -41,6 +43,12 @@ func appendHistory(b []byte, sequences []uint64, attempts []events.Attempt) []by
 		}
 		if a.FailureReason != nil {
 			b = appendText(b, string(*a.FailureReason))
+		}
+	}
+	// Locations come last, where an older copy that runs during an upgrade does not look.
+	for i := range attempts {
+		if location := attempts[i].Location; location != "" {
+			b = appendText(b, location)
 		}
 	}
 	return b
@@ -55,6 +63,7 @@ func decodeHistory(encoded []byte) (sequences []uint64, attempts []events.Attemp
 	for n := d.uint(); n > 0 && !d.short; n-- {
 		sequences = append(sequences, d.uint())
 	}
+	var redirected []int
 	for n := d.uint(); n > 0 && !d.short; n-- {
 		a := events.Attempt{Number: len(attempts) + 1}
 		copy(a.ID[:], d.bytes(uint64(len(a.ID))))
@@ -69,7 +78,13 @@ func decodeHistory(encoded []byte) (sequences []uint64, attempts []events.Attemp
 		if flags&hasFailureReason != 0 {
 			a.FailureReason = new(policy.FailureReason(d.text()))
 		}
+		if flags&hasLocation != 0 {
+			redirected = append(redirected, len(attempts))
+		}
 		attempts = append(attempts, a)
+	}
+	for _, i := range redirected {
+		attempts[i].Location = d.text()
 	}
 	if d.short {
 		return nil, nil, errHistory

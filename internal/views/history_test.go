@@ -12,7 +12,7 @@ import (
 
 func TestAHistoryKeepsEveryFieldOfAnAttempt(t *testing.T) {
 	attempt := events.Attempt{
-		ID: events.NewID(), Number: 1, Trigger: events.Manual, URL: "https://h", StatusCode: new(503), ReasonPhrase: "\x00",
+		ID: events.NewID(), Number: 1, Trigger: events.Manual, URL: "https://h", StatusCode: new(503), ReasonPhrase: "\x00", Location: "/new",
 		IsSuccessful: true, FailureReason: new(policy.FailureReason("status")), Response: "\x00\xff", DurationMs: 0.1, CreatedDate: events.Now(),
 	}
 	for field, value := range reflect.ValueOf(attempt).Fields() {

@@ -99,7 +99,7 @@ func sizeOf(log *events.Log) int {
 	size := len(log.Data)
 	for i := range log.WebhookAttempts {
 		a := &log.WebhookAttempts[i]
-		size += len(a.URL) + len(a.ReasonPhrase) + len(a.Response)
+		size += len(a.URL) + len(a.ReasonPhrase) + len(a.Location) + len(a.Response)
 	}
 	return size
 }

@@ -92,6 +92,7 @@ func (g generator) log(scheme string) (facts []events.Fact) {
 			ReasonPhrase: pick(g, Texts...), Response: pick(g, Texts...), IsSuccessful: g.IntN(4) == 0,
 			FailureReason: pick(g, nil, new(policy.FailureReason("status"))), DurationMs: float64(g.IntN(1000)) / 8, CreatedDate: fact.Time,
 		}
+		attempted.Attempt.Location = attempted.Attempt.Response
 		attempted.NextAttemptDate = pick(g, time.Time{}, fact.Time.Add(time.Hour))
 		facts = append(facts, fact)
 	}
