@@ -17,6 +17,15 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "No copy does the work of {{ $labels.role }}."}
+      - alert: HooklineServiceFailing
+        expr: sum by (service) (increase(hookline_service_failures_total[2m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "The service {{ $labels.service }} keeps failing. Its log says why."}
+      - alert: HooklineServiceStalled
+        expr: max by (service) (hookline_service_stalled_seconds) > 120
+        labels: {severity: critical}
+        annotations: {summary: "Work has waited for {{ $labels.service }} for two minutes, and no copy has moved on."}
       - alert: HooklineDiskFilling
         expr: predict_linear(hookline_disk_free_bytes[1h], 6 * 3600) < 0
         for: 15m

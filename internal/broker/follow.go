@@ -58,6 +58,8 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 			}
 		} else if !again {
 			return fmt.Errorf("follow %s: %w", s.name, err)
+		} else if ctx.Err() == nil {
+			Complain(ctx, s.broker.cfg.Log, "follow "+s.name, err)
 		}
 		if s.broker.Conn.IsClosed() {
 			return fmt.Errorf("follow %s: %w", s.name, ErrClosed)

@@ -23,20 +23,35 @@ func Insist(ctx context.Context, log zerolog.Logger, step string, try func() err
 		case errors.Is(err, ErrClosed), errors.Is(err, nats.ErrConnectionClosed):
 			return fmt.Errorf("%s: %w", step, err)
 		}
-		Complain(log, step, err)
+		Complain(ctx, log, step, err)
 		if err := Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}
 }
 
-// Complain logs a step that failed and will be tried again, but only a few a second: in an outage thousands fail at once.
-func Complain(log zerolog.Logger, step string, err error) {
+// Complain counts a step that failed and will be tried again. It logs only a few a second: in an outage thousands fail at once.
+func Complain(ctx context.Context, log zerolog.Logger, step string, err error) {
+	CountFailure(ctx)
 	sampled := log.Sample(complaints)
 	sampled.Warn().Err(err).Msgf("could not %s; trying again", step)
 }
 
 var complaints = &zerolog.BurstSampler{Burst: 5, Period: 5 * time.Second}
+
+type failuresKey struct{}
+
+// WithFailures returns a service's context, under which [CountFailure] calls count.
+func WithFailures(ctx context.Context, count func()) context.Context {
+	return context.WithValue(ctx, failuresKey{}, count)
+}
+
+// CountFailure counts a failed step against the service that ctx belongs to, if any.
+func CountFailure(ctx context.Context) {
+	if count, ok := ctx.Value(failuresKey{}).(func()); ok {
+		count()
+	}
+}
 
 // Sleep waits for d, or returns ctx's error.
 func Sleep(ctx context.Context, d time.Duration) error {

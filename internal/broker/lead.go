@@ -32,6 +32,7 @@ func (b *Broker) Lead(ctx context.Context, role string, work func(context.Contex
 			return
 		}
 		if !errors.Is(err, jetstream.ErrKeyExists) {
+			CountFailure(ctx)
 			sampled := log.Sample(complaints)
 			sampled.Warn().Err(err).Msg("stopped; starting again")
 		}

@@ -24,6 +24,9 @@ type Metrics struct {
 	Finished        *prometheus.CounterVec
 	RoleActive      *prometheus.GaugeVec
 	PartitionsOwned prometheus.Gauge
+
+	failures *prometheus.CounterVec
+	progress progress
 }
 
 // New returns metrics at zero, beside the Go runtime's and the process's.
@@ -61,6 +64,8 @@ func New() *Metrics {
 			Name: "hookline_role_active", Help: "1 while this copy does a role's work, and 0 while it stands by."}, []string{"role"}),
 		PartitionsOwned: auto.NewGauge(prometheus.GaugeOpts{
 			Name: "hookline_partitions_owned", Help: "Partitions of the webhooks that this copy dispatches."}),
+		failures: counters("hookline_service_failures_total", "Steps of a service's own work that failed and are tried again. Receivers' failures are not among them.",
+			"service"),
 	}
 }
 

@@ -34,7 +34,7 @@ func (r *run) keepCheckpoints(drained <-chan struct{}, abort func(error)) {
 		if err := r.queue.Checkpoint(r.working, r.readings); errors.Is(err, workqueue.ErrFenced) {
 			abort(err)
 		} else if err != nil && r.working.Err() == nil {
-			broker.Complain(r.Log, "save a checkpoint", err)
+			broker.Complain(r.working, r.Log, "save a checkpoint", err)
 		}
 	}
 }

@@ -84,7 +84,7 @@ func (s *saver) save(ctx context.Context) {
 	if err == nil {
 		s.saved = encoded
 	} else if ctx.Err() == nil {
-		broker.Complain(s.run.Log, "save the checkpoint", err)
+		broker.Complain(ctx, s.run.Log, "save the checkpoint", err)
 	}
 }
 

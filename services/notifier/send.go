@@ -33,6 +33,7 @@ func (n *Notifier) send(ctx context.Context, p *post) error {
 	for ctx.Err() == nil {
 		if err := n.sendDue(ctx, p); err != nil && ctx.Err() == nil {
 			pause = longer(pause)
+			broker.CountFailure(ctx)
 			n.cfg.Log.Warn().Err(err).Msgf("could not send mail; it is kept, and tried again in %s", pause)
 			_ = broker.Sleep(ctx, pause) // The loop's condition sees the end of ctx.
 			continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,6 +70,9 @@ func (s *Server) check(ctx context.Context) error {
 	}
 	if s.views != nil && s.views.Ping(ctx) != nil {
 		return errors.New("the database does not answer")
+	}
+	if stuck := s.metrics.Stuck(ctx); len(stuck) > 0 {
+		return fmt.Errorf("work waits because of repeated failures in: %s; the log says why", strings.Join(stuck, ", "))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/internal/audit"
 	"github.com/hookline/hookline/internal/backup"
+	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/roles"
 	"github.com/hookline/hookline/policy"
@@ -50,7 +51,8 @@ func (s *Server) addServices(ctx context.Context) error {
 
 // lead adds work that one copy does at a time.
 func (s *Server) lead(role string, work func(context.Context) error) {
-	s.tasks = append(s.tasks, func(ctx context.Context) error { return s.roles.Run(ctx, role, work) })
+	failed := s.metrics.CountFailures(role)
+	s.tasks = append(s.tasks, func(ctx context.Context) error { return s.roles.Run(broker.WithFailures(ctx, failed), role, work) })
 }
 
 func (s *Server) addIngest(ctx context.Context, log zerolog.Logger) error {
