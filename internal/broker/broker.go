@@ -50,6 +50,8 @@ type Broker struct {
 	RecordID string
 	// Full, while set, keeps what room is left from [Stream.TryWrite], for the work that is already owed.
 	Full atomic.Bool
+	// Room shares that out.
+	Room Room
 
 	cfg    Config
 	leases jetstream.KeyValue

@@ -66,8 +66,8 @@ func (e *sqliteEngine) open(ctx context.Context) error {
 		return err
 	}
 	if e.readers, err = e.connect(8, "query_only(1)", "cache_size(-1024)"); err == nil {
-		// The driver would run it before page_size, which would then come too late.
-		_, err = e.writer.ExecContext(ctx, "PRAGMA journal_mode = "+e.journal)
+		// The driver would run these before page_size, which would then come too late.
+		_, err = e.writer.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = "+e.journal)
 	}
 	if err == nil {
 		err = migration{

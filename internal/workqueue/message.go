@@ -81,9 +81,16 @@ func (o *outbox) flush() {
 			w.msg.Header.Set(labelHeader, string(encoded))
 			msgs[i] = w.msg
 		}
-		acks, _ := o.stream.WritePatiently(o.ctx, msgs...) // It fails only when the queue's life is over.
-		for i, ack := range acks {
-			writes[i].stored(ack.Sequence)
+		// On a full disk, the messages that one portion replaces make the room for the next.
+		for some := range o.cfg.Broker.Room.Portions(msgs) {
+			acks, err := o.stream.WritePatiently(o.ctx, some...)
+			if err != nil {
+				return // It fails only when the queue's life is over.
+			}
+			for i, ack := range acks {
+				writes[i].stored(ack.Sequence)
+			}
+			writes = writes[len(some):]
 		}
 	}
 }
