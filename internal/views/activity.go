@@ -41,7 +41,7 @@ func (s *Store) Activity(ctx context.Context, scheme string, since time.Time, st
 	}
 	query := compose("SELECT start / {}, "+tallySums+" FROM activity WHERE {} AND {} GROUP BY 1",
 		frag("?", span), inScheme(scheme), frag("start >= ? AND start < ?", first*span, (last+1)*span))
-	return buckets, s.read(ctx, func(tx *transaction) error {
+	return buckets, s.query(ctx, scheme, func(tx *transaction) error {
 		return tx.each(query, func(rows *sql.Rows) error {
 			var at int64
 			t, err := scanTally(rows, &at)
@@ -59,7 +59,7 @@ func (s *Store) WebhookActivity(ctx context.Context, scheme string, since time.T
 	start := since.UTC().Truncate(time.Hour)
 	buckets := map[uuid.UUID]Bucket{}
 	query := compose("SELECT webhook_id, "+tallySums+" FROM webhook_activity WHERE {} AND {} GROUP BY 1", inScheme(scheme), frag("start >= ?", start.UnixMicro()))
-	return buckets, s.read(ctx, func(tx *transaction) error {
+	return buckets, s.query(ctx, scheme, func(tx *transaction) error {
 		return tx.each(query, func(rows *sql.Rows) error {
 			var id uuid.UUID
 			t, err := scanTally(rows, &id)

@@ -33,6 +33,8 @@ func TestConformance(t *testing.T) {
 			"pages are read from index ranges":                     readsRanges,
 			"foreign and newer views are refused":                  refusesOthersViews,
 			"a failed rebuild leaves the old views":                survivesFailedRebuild,
+			"slow schemes hold up nobody else":                     sharesReaders,
+			"a slow query makes way for a rebuild's switch":        switchesPastSlowQueries,
 		} {
 			t.Run(name, func(t *testing.T) { test(t, fresh(t)) })
 		}

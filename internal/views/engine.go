@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"strings"
+	"sync"
 )
 
 type access int
@@ -19,8 +20,8 @@ type engine interface {
 	pool(access) *sql.DB
 	// begin returns the statements that start a transaction.
 	begin(access) string
-	// makeRoom precedes each write.
-	makeRoom(context.Context) error
+	// makeRoom precedes each write. It holds urgent while it waits for readers.
+	makeRoom(ctx context.Context, urgent sync.Locker) error
 	// execEach runs one statement for each row of arguments, at the least cost a row.
 	execEach(ctx context.Context, conn *sql.Conn, query string, rows [][]any) error
 	// explain adds advice to an error that an operator must act on.

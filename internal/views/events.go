@@ -57,8 +57,9 @@ func (b *batch) flushEvents() error {
 // Event returns [ErrNotFound] for an id that the scheme has not seen. An id
 // that was used more than once is matched, with all its logs, if it has any.
 func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
-	event := Event{ID: id, SchemeID: scheme, Status: EventMatched}
-	err := s.read(ctx, func(tx *transaction) error {
+	var event Event
+	err := s.query(ctx, scheme, func(tx *transaction) error {
+		event = Event{ID: id, SchemeID: scheme, Status: EventMatched}
 		logs := compose("SELECT id, event_type, created FROM "+tx.logsBy("logs_by_event")+" WHERE {} AND +{} ORDER BY +created, id",
 			frag("event_id = ?", []byte(id)), inScheme(scheme))
 		err := tx.each(logs, func(rows *sql.Rows) error {
@@ -95,7 +96,7 @@ func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, be
 	if err := checkFolded(search); err != nil {
 		return nil, err
 	}
-	err = s.read(ctx, func(tx *transaction) error {
+	err = s.query(ctx, scheme, func(tx *transaction) error {
 		var conditions []fragment
 		if scheme != events.AllSchemes {
 			conditions = append(conditions, inScheme(scheme))

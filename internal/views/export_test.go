@@ -43,3 +43,27 @@ func (s *Store) Explain(ctx context.Context, prefix string, q LogQuery) (string,
 	})
 	return plan.String(), err
 }
+
+// Stall runs a query for a scheme that takes as long as it may. It calls begun each time that it has a snapshot.
+func (s *Store) Stall(ctx context.Context, scheme string, begun func()) error {
+	endless := "WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL SELECT n FROM endless) SELECT count(*) FROM endless"
+	if s.cfg.URL != "" {
+		endless = "SELECT count(*) FROM pg_sleep(3600)"
+	}
+	return s.query(ctx, scheme, func(tx *transaction) error {
+		if _, err := tx.checkpoint(); err != nil {
+			return err
+		}
+		begun()
+		return tx.row(endless, nil, new(int))
+	})
+}
+
+// Hold is [Store.Stall] without the work, so that a test can run many.
+func (s *Store) Hold(ctx context.Context, scheme string, begun func()) error {
+	return s.query(ctx, scheme, func(*transaction) error {
+		begun()
+		<-ctx.Done()
+		return nil
+	})
+}

@@ -52,7 +52,7 @@ type LogPage struct {
 //
 // A page ends early once it passes [MaxPageBytes], and Next goes on from
 // there. A numbered page cannot, since the next number would skip logs, so it
-// fails with [ErrPageTooLarge]. Other errors: [*sieve.Error], [ErrCursor] and [ErrTimeout].
+// fails with [ErrPageTooLarge]. Other errors: [*sieve.Error], [ErrCursor], [ErrBusy] and [ErrTimeout].
 func (s *Store) Logs(ctx context.Context, q LogQuery) (LogPage, error) {
 	filter, err := parseFilter(q.Filters)
 	if err != nil {
@@ -71,7 +71,8 @@ func (s *Store) Logs(ctx context.Context, q LogQuery) (LogPage, error) {
 	}
 
 	var page LogPage
-	err = s.read(ctx, func(tx *transaction) (err error) {
+	err = s.query(ctx, q.Scheme, func(tx *transaction) (err error) {
+		page = LogPage{}
 		if cursor != "" {
 			if wanted.after, err = tx.placeAt(wanted, q.Scheme, cursor); err != nil {
 				return err
@@ -138,7 +139,7 @@ func (s *Store) EachRecoverable(ctx context.Context, q RecoverQuery, handle func
 	wanted.limit = 500
 	for more := true; more; {
 		var logs []events.Log
-		err := s.read(ctx, func(tx *transaction) (err error) {
+		err := s.query(ctx, q.Scheme, func(tx *transaction) (err error) {
 			logs, more, err = tx.find(wanted, batchBytes)
 			return err
 		})

@@ -18,7 +18,7 @@ const maxListLength = 500
 // asked for. The scheme may be [events.AllSchemes]. Payloads come too, so
 // ask for few at a time where they may be large.
 func (s *Store) LogsByID(ctx context.Context, scheme string, ids []uuid.UUID) (logs []events.Log, err error) {
-	err = s.read(ctx, func(tx *transaction) error {
+	err = s.query(ctx, scheme, func(tx *transaction) error {
 		logs, err = tx.logsByID(scheme, ids)
 		return err
 	})
@@ -108,7 +108,7 @@ func sizeOf(log *events.Log) int {
 // applied to a log or a stub, copies included. The retention job may have
 // purged some since. There are none for a log that is not known.
 func (s *Store) Sequences(ctx context.Context, scheme string, id uuid.UUID) (sequences []uint64, err error) {
-	err = s.read(ctx, func(tx *transaction) error {
+	err = s.query(ctx, scheme, func(tx *transaction) error {
 		query := compose("SELECT "+logColumns+" FROM "+tx.logsBy("logs_by_id")+" WHERE {} AND +{}", frag("id = ?", id[:]), inScheme(scheme))
 		return tx.each(query, func(rows *sql.Rows) error {
 			row, err := scanLog(rows)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -58,8 +59,8 @@ func openSchema(ctx context.Context, config *pgx.ConnConfig, schema string, writ
 		return conn.Exec(ctx, "SET search_path = "+schema).Close()
 	}
 	e := &postgresEngine{config: config, recordID: recordID, writeLock: writeLock, readers: stdlib.OpenDB(*config), writer: stdlib.OpenDB(*config)}
-	e.readers.SetMaxOpenConns(8)
-	e.readers.SetMaxIdleConns(8)
+	e.readers.SetMaxOpenConns(queryReaders + ownReaders)
+	e.readers.SetMaxIdleConns(queryReaders + ownReaders)
 	e.readers.SetConnMaxIdleTime(time.Minute)
 	if err := e.migrate(ctx, schema); err != nil {
 		return nil, errors.Join(e.explain(err), e.close())
@@ -118,7 +119,7 @@ func (e *postgresEngine) begin(mode access) string {
 		LOCK progress IN ACCESS SHARE MODE`
 }
 
-func (*postgresEngine) makeRoom(context.Context) error { return nil }
+func (*postgresEngine) makeRoom(context.Context, sync.Locker) error { return nil }
 
 func (*postgresEngine) execEach(ctx context.Context, conn *sql.Conn, query string, rows [][]any) error {
 	var batch pgx.Batch
@@ -183,6 +184,8 @@ func (e *postgresEngine) promote(ctx context.Context, s *Store, fresh engine, fi
 			return err
 		}
 		s.memory = nil
+		s.urgent.Lock()
+		defer s.urgent.Unlock()
 		return tx.exec("LOCK progress IN ACCESS EXCLUSIVE MODE; DROP SCHEMA " + liveSchema + " CASCADE; ALTER SCHEMA " + freshSchema + " RENAME TO " + liveSchema)
 	})
 }

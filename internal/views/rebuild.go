@@ -22,7 +22,7 @@ func (s *Store) Rebuild(ctx context.Context, catchUp func(fresh *Store) error) e
 	if err != nil {
 		return fmt.Errorf("create fresh views: %w", err)
 	}
-	if err := s.replaceWith(ctx, &Store{cfg: s.cfg, engine: e}, catchUp); err != nil {
+	if err := s.replaceWith(ctx, newStore(s.cfg, e), catchUp); err != nil {
 		tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 		defer cancel()
 		_ = e.close()

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -65,7 +66,7 @@ func (e *sqliteEngine) open(ctx context.Context) error {
 		"wal_autocheckpoint(4096)", "journal_size_limit(67108864)"); err != nil {
 		return err
 	}
-	if e.readers, err = e.connect(8, "query_only(1)", "cache_size(-1024)"); err == nil {
+	if e.readers, err = e.connect(queryReaders+ownReaders, "query_only(1)", "cache_size(-1024)"); err == nil {
 		// The driver would run these before page_size, which would then come too late.
 		_, err = e.writer.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = "+e.journal)
 	}
@@ -122,9 +123,11 @@ func (*sqliteEngine) begin(mode access) string {
 
 // makeRoom waits for the readers once the WAL passes maxWAL. SQLite itself
 // reuses it only at a moment without any, which overlapping queries never leave.
-func (e *sqliteEngine) makeRoom(ctx context.Context) (err error) {
+func (e *sqliteEngine) makeRoom(ctx context.Context, urgent sync.Locker) (err error) {
 	const maxWAL = 128 << 20
 	if wal, missing := os.Stat(e.path + "-wal"); missing == nil && wal.Size() > maxWAL {
+		urgent.Lock()
+		defer urgent.Unlock()
 		_, err = e.writer.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
 	}
 	return e.explain(err)
@@ -213,6 +216,8 @@ func (e *sqliteEngine) promote(ctx context.Context, s *Store, fresh engine, fini
 	if err := fresh.close(); err != nil {
 		return err
 	}
+	s.urgent.Lock()
+	defer s.urgent.Unlock()
 	s.switching.Lock()
 	defer s.switching.Unlock()
 	// A WAL that another program kept open would be taken for the new file's.

@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
+
+	"github.com/hookline/hookline/internal/quota"
 )
 
 // The errors that callers tell apart.
@@ -18,12 +19,11 @@ var (
 	ErrNotFound     = errors.New("not found")
 	ErrCursor       = errors.New("the cursor is not valid")
 	ErrTimeout      = errors.New("the query took over 10s; narrow it by createdDate, webhookId, eventId, eventType or status")
+	ErrBusy         = errors.New("the query waited 10s for its turn, because slow ones take up this scheme's share of the database; send fewer at once, or narrow them")
 	ErrPageTooLarge = errors.New("the page holds over 64 MiB; ask for a smaller pageSize, or leave out page and follow the cursor")
 	ErrRebuilding   = errors.New("the views are already being rebuilt")
 	ErrMoved        = errors.New("the views were replaced by ones at an earlier position")
 )
-
-const queryTimeout = 10 * time.Second
 
 // Config says where the views are.
 type Config struct {
@@ -47,6 +47,15 @@ type Store struct {
 	// switching is held to read by every transaction, and to write while SQLite's file is replaced.
 	switching sync.RWMutex
 	engine    engine
+
+	// readers holds the connections that queries may use, by scheme.
+	readers *quota.Pool[string]
+	// urgent is held by a writer that has to wait for the running queries. Slow ones then stop, and start again after it.
+	urgent sync.RWMutex
+}
+
+func newStore(cfg Config, e engine) *Store {
+	return &Store{cfg: cfg, engine: e, readers: quota.New[string](queryReaders, readerParts, queryTimeout)}
 }
 
 // Open connects and migrates. A missing database is created empty, for the
@@ -60,7 +69,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the views: %w", err)
 	}
-	return &Store{cfg: cfg, engine: e}, nil
+	return newStore(cfg, e), nil
 }
 
 // Close waits for the transactions that have begun.
@@ -103,7 +112,8 @@ func (tx *transaction) checkpoint() (at Checkpoint, err error) {
 	return at, err
 }
 
-// read gives do one snapshot, and queryTimeout to finish.
+// read gives do one snapshot, and queryTimeout to finish. It waits behind no
+// client, and so is for Hookline's own short reads; a client's go through [Store.query].
 func (s *Store) read(ctx context.Context, do func(*transaction) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, queryTimeout, ErrTimeout)
 	defer cancel()
@@ -122,7 +132,7 @@ func (s *Store) write(ctx context.Context, do func(*transaction) error) error {
 	defer s.writing.Unlock()
 	s.switching.RLock()
 	defer s.switching.RUnlock()
-	if err := s.engine.makeRoom(ctx); err != nil {
+	if err := s.engine.makeRoom(ctx, &s.urgent); err != nil {
 		return err
 	}
 	err := transact(ctx, s.engine, writing, do)

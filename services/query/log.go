@@ -85,6 +85,8 @@ func viewsError(err error) error {
 		return badRequest("%v", err)
 	case errors.Is(err, views.ErrTimeout):
 		return refuse(http.StatusServiceUnavailable, "%v", views.ErrTimeout)
+	case errors.Is(err, views.ErrBusy):
+		return refuse(http.StatusServiceUnavailable, "%v", views.ErrBusy)
 	}
 	return &problem{
 		Status: http.StatusServiceUnavailable, cause: err,
