@@ -54,23 +54,31 @@ func (c rawClient) status() int {
 func TestSlowClients(t *testing.T) {
 	t.Parallel()
 	s := startCapped(t)
+	neighbour := s.NewScheme(t)
 	const event = `{"type":"a","data":1}`
 	silent, halting := dial(t, s.Client), dial(t, s.Client)
 	halting.say("GET /healthz HTTP/1.1\r\nHost:")
 	// Its handler has begun, since the server waits only for a body's first 8 KiB.
-	uploader, began := ask(t, s.Client, "POST /api/Event", 10_000+len(event)), time.Now()
+	uploader, began := ask(t, neighbour, "POST /api/Event", 10_000+len(event)), time.Now()
 	uploader.say(strings.Repeat(" ", 10_000))
 
-	t.Log("Four batches that never finish take all the room for large bodies, but hold up no ordinary event.")
+	t.Log("Batches that never finish take their scheme's share, but hold up no ordinary event and no other scheme.")
 	var stuck []rawClient
-	for range 4 {
+	for range 2 {
+		stuck = append(stuck, ask(t, s.Client, "POST /api/Event/Batch", 15<<20))
+		stuck[len(stuck)-1].say(strings.Repeat(" ", 15<<20-1))
+	}
+	for range 2 {
 		stuck = append(stuck, ask(t, s.Client, "POST /api/Event/Batch", 16<<20))
-		stuck[len(stuck)-1].say(strings.Repeat(" ", 16<<20-1))
+		stuck[len(stuck)-1].say(strings.Repeat(" ", 10_000))
 	}
 	large := `{"type":"a","data":` + text(1<<20) + "}"
-	s.Publish("a", "1")
+	s.Publish("a", text(20_000))
+	neighbour.Must(202, "POST", "/api/Event", large, nil)
 	require.Equal(t, "1", s.Must(429, "POST", "/api/Event", large, nil).Header.Get("Retry-After"))
-	require.NoError(t, stuck[0].Close())
+	for _, c := range stuck {
+		require.NoError(t, c.Close())
+	}
 	s.Must(202, "POST", "/api/Event", large, nil)
 
 	t.Log("Those who do not finish their headers are dropped.")
@@ -96,6 +104,7 @@ func TestManyReadersOfLargePagesTakeTurns(t *testing.T) {
 	stalled := ask(t, s.Client, "GET /api/WebhookLog", 0)
 	require.Equal(t, 200, stalled.status())
 	s.Must(200, "GET", "/api/WebhookLog?pageSize=5", nil, nil)
+	s.In("*").Must(200, "GET", "/api/WebhookLog", nil, nil) // That has a share of its own, as another scheme does.
 	require.Contains(t, string(s.Must(503, "GET", "/api/WebhookLog", nil, nil).Body), "smaller pageSize")
 	require.NoError(t, stalled.Close())
 
@@ -120,7 +129,8 @@ func TestOneStreamTooManyIsRefusedUntilAnotherEnds(t *testing.T) {
 	for _, follower := range followers {
 		require.Equal(t, 200, follower.status())
 	}
-	require.Contains(t, string(s.Must(503, "GET", "/api/Audit", nil, nil).Body), "256 streamed answers")
+	require.Contains(t, string(s.Must(503, "GET", "/api/Audit", nil, nil).Body), "256 at most")
+	s.NewScheme(t).Must(200, "GET", "/api/Audit", nil, nil)
 	for _, follower := range followers {
 		require.NoError(t, follower.Close())
 	}

@@ -113,6 +113,10 @@ func (s *Service) authenticate(c *call) (caller, error) {
 	if err := s.cfg.Registry.Sync(c.ctx); err != nil {
 		return caller{}, err
 	}
+	return s.identify(text)
+}
+
+func (s *Service) identify(text string) (caller, error) {
 	// Hashes have one length, so the time does not tell the token's either.
 	hash := sha256.Sum256([]byte(text))
 	if subtle.ConstantTimeCompare(hash[:], s.adminHash[:])|subtle.ConstantTimeCompare(hash[:], s.localHash[:]) == 1 {

@@ -16,6 +16,8 @@ import (
 const (
 	// chunked is fasthttp's content length for a body that does not state one.
 	chunked = -1
+	// prefetched is how much of a body fasthttp reads before any handler runs.
+	prefetched = 8 << 10
 	// defaultMaxBody is the limit of every route that takes no events.
 	defaultMaxBody = 1 << 20
 	// A refused body is read and thrown away within these bounds, which delay its refusal.
@@ -59,11 +61,11 @@ func (c *call) body() ([]byte, error) {
 	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
 }
 
-// read returns more than c.maxBody bytes only for a chunked body that is too large.
+// read takes all the room that the body may need at once: bodies that took it bit by bit could each wait for the others'.
+// It returns more than c.maxBody bytes only for a chunked body that is too large.
 func (c *call) read(stream io.Reader, length int) ([]byte, error) {
-	hasRoom := func(size int) bool {
-		return size <= smallBody || c.maxBody <= defaultMaxBody || c.takeTurn(c.server.room.bodies, size)
-	}
+	// The body of a nested call is made from a form, which has its room already.
+	hasRoom := func(size int) bool { return size <= prefetched || c.nested || c.takeTurn(c.server.room.bodies, size) }
 	if length != chunked {
 		if !hasRoom(length) {
 			return nil, errNoBodyRoom
@@ -73,14 +75,16 @@ func (c *call) read(stream io.Reader, length int) ([]byte, error) {
 		return body, err
 	}
 	stream = io.LimitReader(stream, int64(c.maxBody)+1)
-	start, err := io.ReadAll(io.LimitReader(stream, smallBody+1))
-	if err != nil || len(start) <= smallBody {
+	start, err := io.ReadAll(io.LimitReader(stream, prefetched+1))
+	if err != nil || len(start) <= prefetched {
 		return start, err
 	}
 	if !hasRoom(c.maxBody) {
 		return nil, errNoBodyRoom
 	}
-	return io.ReadAll(io.MultiReader(bytes.NewReader(start), stream))
+	body, err := io.ReadAll(io.MultiReader(bytes.NewReader(start), stream))
+	c.turn.keep(len(body))
+	return body, err
 }
 
 // discardBody reads what a handler left. fasthttp would take it for the next

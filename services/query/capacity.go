@@ -2,75 +2,105 @@ package query
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/valyala/fasthttp"
-	"golang.org/x/sync/semaphore"
+
+	"github.com/hookline/hookline/internal/quota"
 )
 
-// What all clients together may make one process hold. docs/limits.md lists them.
+// What all clients together may make one process hold, and one scheme of that. docs/limits.md lists them.
 const (
-	// maxConnections each have a buffer of maxHeaderBytes.
+	// maxConnections each have a buffer of maxHeaderBytes, and up to prefetched bytes of a body.
 	maxConnections = 10_000
-	// maxStreams each have a consumer in NATS, and a few batches of facts.
-	maxStreams = 256
+	// maxStreams each have a consumer in NATS, and a few batches of facts. A scheme gets half.
+	maxStreams = 512
 
-	// Bodies over smallBody share bodyRoom. An ordinary event never waits behind batches.
+	// bodyRoom is for all longer bodies, from before they are read until they are
+	// answered. A share is half of what is free, which is at most two of the largest batches.
+	bodyRoom = 80 << 20
+	// Bodies up to smallBody have a share of their own, so that an ordinary event never waits behind batches.
 	smallBody = 64 << 10
-	bodyRoom  = 64 << 20
-	// Pages of logs over smallPage take turns, since each needs several times its size.
+	// Pages of logs over smallPage take turns, since each needs several times its size. A scheme gets one.
 	smallPage  = 8 << 20
-	largePages = 1
-	// turnTimeout bounds the wait for either.
+	largePages = 2
+	// turnTimeout bounds the wait for a body's room or a page's.
 	turnTimeout = 10 * time.Second
 )
 
 var (
 	errNoBodyRoom = refuse(http.StatusTooManyRequests,
-		"other large requests take up all %d MiB that are read at once; nothing was stored, so send the request again shortly", bodyRoom>>20)
+		"other requests take up this scheme's share of the %d MiB of bodies that are held at once; nothing was stored, so send the request again shortly", bodyRoom>>20)
 	errNoPageRoom = refuse(http.StatusServiceUnavailable,
 		"other clients are reading pages of over %d MiB; try again shortly, or ask for a smaller pageSize", smallPage>>20)
-	errNoStreamRoom = refuse(http.StatusServiceUnavailable, "%d streamed answers are open, which is the limit; try again once one has ended", maxStreams)
+	errNoStreamRoom = refuse(http.StatusServiceUnavailable,
+		"this scheme has its share of streamed answers open, which is %d at most; try again once one has ended", maxStreams/2)
 )
 
-type capacity struct{ bodies, pages, streams *semaphore.Weighted }
-
-func newCapacity() *capacity {
-	return &capacity{semaphore.NewWeighted(bodyRoom), semaphore.NewWeighted(largePages), semaphore.NewWeighted(maxStreams)}
+// holder is who has a share.
+type holder struct {
+	// scheme is * for work in all schemes or in none, and empty for all who have shown no token.
+	scheme string
+	// small keeps bodies up to smallBody apart from the scheme's others.
+	small bool
 }
 
-// takeTurn reports whether the call got its share of room in time. It keeps that until it is answered.
-func (c *call) takeTurn(room *semaphore.Weighted, share int) bool {
-	ctx, cancel := context.WithTimeout(c.ctx, turnTimeout)
-	defer cancel()
-	if room.Acquire(ctx, int64(share)) != nil {
+type capacity struct{ bodies, pages, streams *quota.Pool[holder] }
+
+func newCapacity() *capacity {
+	return &capacity{
+		bodies:  quota.New[holder](bodyRoom, 2, turnTimeout),
+		pages:   quota.New[holder](largePages, 2, turnTimeout),
+		streams: quota.New[holder](maxStreams, 1, 0),
+	}
+}
+
+// turn is what a call has taken of a pool. The zero value is nothing.
+type turn struct {
+	pool   *quota.Pool[holder]
+	holder holder
+	amount int
+}
+
+// keep gives back what the turn has over amount.
+func (t *turn) keep(amount int) {
+	if t.amount > amount {
+		t.pool.Release(t.holder, t.amount-amount)
+		t.amount = amount
+	}
+}
+
+// takeTurn reports whether the call got amount of pool in time. It keeps that until it is answered, and may take one turn.
+func (c *call) takeTurn(pool *quota.Pool[holder], amount int) bool {
+	who := holder{scheme: cmp.Or(c.scheme, c.caller.SchemeID), small: amount <= smallBody}
+	if pool.Take(c.ctx, who, amount) != nil {
 		return false
 	}
-	c.held = func() { room.Release(int64(share)) }
+	c.turn = turn{pool, who, amount}
 	return true
 }
 
 // send answers with body. A large one keeps the call's turn until the client has taken it.
 func (c *call) send(body []byte) error {
-	if c.held == nil || len(body) < smallPage {
+	if c.turn.amount == 0 || len(body) < smallPage {
 		return c.http.Send(body)
 	}
-	c.http.Response().SetBodyStream(heldAnswer{bytes.NewReader(body), c.held}, len(body))
-	c.held = nil
+	c.http.Response().SetBodyStream(&heldAnswer{bytes.NewReader(body), c.turn}, len(body))
+	c.turn = turn{}
 	return nil
 }
 
 // heldAnswer is closed by fasthttp once, whether or not it could be written.
 type heldAnswer struct {
 	*bytes.Reader
-	release func()
+	turn turn
 }
 
-func (a heldAnswer) Close() error {
-	a.release()
+func (a *heldAnswer) Close() error {
+	a.turn.keep(0)
 	return nil
 }
 

@@ -6,20 +6,29 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/gofiber/fiber/v2"
 	"github.com/gofiber/fiber/v2/middleware/adaptor"
 	"github.com/valyala/fasthttp"
+
+	"github.com/hookline/hookline/services/query/console"
 )
+
+// visitLifetime is the key under which a visit to the console hands its lifetime to the calls that it makes.
+type visitLifetime struct{}
 
 // consoleRoutes hand / and /console to the console. They are public because it
 // has no rights of its own: it calls the API with its visitor's token.
 func (s *Service) consoleRoutes() []route {
 	serve := adaptor.HTTPHandler(s.cfg.Console(inProcess{sync.OnceValue(s.server.app.Handler)}))
 	h := writes(func(c *call) error {
+		// A form is charged to its sender's scheme. Without a good token, that is the one of all strangers.
+		c.caller, _ = s.identify(console.Token(c.header(fiber.HeaderHost), c.header(fiber.HeaderCookie)))
 		body, err := c.body() // The adaptor would read one of any size.
 		if err != nil {
 			return err
 		}
 		c.http.Request().SetBodyRaw(body)
+		c.http.Locals(visitLifetime{}, c.lifetime)
 		return serve(c.http)
 	})
 	return []route{
@@ -37,6 +46,7 @@ type inProcess struct {
 func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	var exchange fasthttp.RequestCtx
 	exchange.Init(&fasthttp.Request{}, nil, nil)
+	exchange.SetUserValue(visitLifetime{}, r.Context().Value(visitLifetime{}))
 	exchange.Request.Header.SetMethod(r.Method)
 	exchange.Request.SetRequestURI(r.URL.RequestURI())
 	for name := range r.Header {

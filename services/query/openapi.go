@@ -135,6 +135,7 @@ var refusalMeanings = map[int]string{
 	http.StatusNotFound:              "The scheme does not exist, or holds no such thing.",
 	http.StatusRequestEntityTooLarge: "The body or a payload is over its limit.",
 	http.StatusUnsupportedMediaType:  "The body is compressed.",
+	http.StatusTooManyRequests:       "Other requests take up the scheme's share of the memory for bodies. Nothing was stored.",
 	http.StatusServiceUnavailable:    "NATS or the database is unavailable.",
 }
 
@@ -151,7 +152,7 @@ func (r *route) refusals() (statuses []int) {
 		statuses = append(statuses, http.StatusNotFound)
 	}
 	if r.handler.in != nil {
-		statuses = append(statuses, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType)
+		statuses = append(statuses, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusTooManyRequests)
 	}
 	return statuses
 }

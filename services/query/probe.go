@@ -52,9 +52,6 @@ func probeRoutes(metrics http.Handler, ready func(context.Context) error) []rout
 	}, {
 		method: http.MethodGet, path: "/metrics", access: public,
 		id: "getMetrics", summary: "Read the Prometheus metrics",
-		handler: writes(func(c *call) error {
-			discardBody(c.http.Context()) // The adaptor would hold all of it in memory.
-			return serveMetrics(c.http)
-		}, fiber.MIMETextPlain),
+		handler: writes(func(c *call) error { return serveMetrics(c.http) }, fiber.MIMETextPlain),
 	}}
 }

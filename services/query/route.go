@@ -114,11 +114,13 @@ var answerOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInv
 type call struct {
 	http   *fiber.Ctx
 	server *server
-	ctx    context.Context
-	// stopClock is nil for a patient route.
-	stopClock context.CancelFunc
-	// held, if set, gives back the call's share of the server's capacity.
-	held func()
+	// ctx is lifetime, with the handler's time limit.
+	ctx, lifetime context.Context
+	// stopClock is nil for a patient route, and stopWatch unless [call.watchClient] was called.
+	stopClock, stopWatch func()
+	// nested is set for the console's calls, which have no connection of their own.
+	nested bool
+	turn   turn
 
 	caller caller
 	// scheme is an existing scheme's id, or * where the route allows that.
@@ -133,16 +135,17 @@ func (c *call) startClock() {
 	if c.stopClock != nil {
 		c.stopClock()
 	}
-	c.ctx, c.stopClock = context.WithTimeout(c.server.lifetime, handlerTimeout)
+	c.ctx, c.stopClock = context.WithTimeout(c.lifetime, handlerTimeout)
 }
 
 func (c *call) end() {
 	if c.stopClock != nil {
 		c.stopClock()
 	}
-	if c.held != nil {
-		c.held()
+	if c.stopWatch != nil {
+		c.stopWatch()
 	}
+	c.turn.keep(0)
 }
 
 func (c *call) header(name string) string {

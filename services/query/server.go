@@ -82,7 +82,12 @@ func (s *server) mount(routes []route, admit func(*call, access) error) {
 					}
 				}
 			}()
-			return s.run(&r, &call{http: ctx, ctx: s.lifetime, server: s}, admit)
+			c := s.newCall(ctx)
+			defer c.end()
+			if err = s.run(&r, c, admit); err != nil && errors.Is(context.Cause(c.lifetime), errClientLeft) {
+				return errClientLeft // Whatever failed for it is no fault to log.
+			}
+			return err
 		}
 		path := pathParameter.ReplaceAllString(r.path, ":$1")
 		s.app.Add(r.method, path, handle)
@@ -92,8 +97,18 @@ func (s *server) mount(routes []route, admit func(*call, access) error) {
 	}
 }
 
+func (s *server) newCall(ctx *fiber.Ctx) *call {
+	lifetime, nested := ctx.Locals(visitLifetime{}).(context.Context)
+	if !nested {
+		lifetime = s.lifetime
+	}
+	return &call{http: ctx, server: s, ctx: lifetime, lifetime: lifetime, nested: nested}
+}
+
 func (s *server) run(r *route, c *call, admit func(*call, access) error) error {
-	defer c.end()
+	if r.method == http.MethodGet { // A change is carried through, whether or not anyone waits for it.
+		c.watchClient()
+	}
 	if !r.patient {
 		c.startClock()
 	}

@@ -24,10 +24,7 @@ const (
 	brokenOff = " A failure in mid-answer adds a problem as the last line, and breaks the connection off."
 )
 
-var (
-	errClientLeft = errors.New("the client has left")
-	errStopping   = refuse(http.StatusServiceUnavailable, "the server is stopping")
-)
+var errStopping = refuse(http.StatusServiceUnavailable, "the server is stopping")
 
 // stream answers with what produce writes, for as long as that takes. Its
 // context ends when the client leaves or the server stops. An error that comes
@@ -41,24 +38,18 @@ func (s *Service) stream(c *call, produce func(context.Context, *lineStream) err
 	if request.IsHead() {
 		return nil
 	}
-	if !s.server.room.streams.TryAcquire(1) {
+	if !c.takeTurn(s.server.room.streams, 1) {
 		return errNoStreamRoom
 	}
-	defer s.server.room.streams.Release(1)
-	discardBody(request)
+	c.watchClient()
 	request.SetConnectionClose()
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	defer cancel(nil)
 
 	conn, stopping := request.Conn(), request.Done()
 	out := &lineStream{conn: conn, header: &request.Response.Header, chunked: request.Request.Header.IsHTTP11()}
-	var watchers sync.WaitGroup
-	_ = conn.SetReadDeadline(time.Time{})
-	watchers.Go(func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel(errClientLeft)
-	})
-	watchers.Go(func() {
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
 		select {
 		case <-stopping:
 			cancel(errStopping)
@@ -71,8 +62,8 @@ func (s *Service) stream(c *call, produce func(context.Context, *lineStream) err
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	_ = conn.SetReadDeadline(time.Now())
-	watchers.Wait()
+	cancel(nil)
+	watcher.Wait()
 
 	unheard := errors.Is(err, errClientLeft) || out.broken()
 	if err != nil && !unheard {

@@ -56,6 +56,12 @@ func (v *visit) cookie(name string) string {
 	return string(text)
 }
 
+// Token returns the token, unchecked, that a request with these Host and Cookie headers is signed in with.
+func Token(host, cookies string) string {
+	v := visit{r: &http.Request{Host: host, Header: http.Header{"Cookie": {cookies}}}}
+	return v.cookie(tokenCookie)
+}
+
 // Theme is light or dark if the visitor has chosen, and else empty.
 func (v *visit) Theme() string {
 	if cookie, err := v.r.Cookie(themeCookie); err == nil && (cookie.Value == "light" || cookie.Value == "dark") {
