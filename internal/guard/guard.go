@@ -53,6 +53,9 @@ type BlockedError struct {
 }
 
 func (e *BlockedError) Error() string {
+	if !e.Addr.IsValid() {
+		return "the address guard refused a malformed address"
+	}
 	return fmt.Sprintf("the address guard refused %s, a %s address; to allow it, start Hookline with --allow-networks %s",
 		e.Addr, e.Kind, netip.PrefixFrom(e.Addr, e.Addr.BitLen()))
 }
