@@ -168,7 +168,8 @@ func TestWhatAReceiverAnswers(t *testing.T) {
 		"a body cut short":    {harness.Raw("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nab"), 200, "", "OK", "ab"},
 		"no answer":           {harness.Raw(""), 0, "connection", "closed the connection", ""},
 		"not HTTP":            {harness.Raw("220 mail ready\r\n"), 0, "connection", "malformed", ""},
-		"headers without end": {harness.Raw("HTTP/1.1 200 OK\r\nX: " + strings.Repeat("a", 1<<20)), 0, "connection", "exceeded", ""},
+		"headers without end": {harness.Raw("HTTP/1.1 200 OK\r\nX: " + strings.Repeat("a", 1<<20)), 200, "", "OK", ""},
+		"chunked twice":       {harness.Raw("HTTP/1.1 200 OK\r\n" + strings.Repeat("Transfer-Encoding: chunked\r\n", 2) + "\r\n0\r\n\r\n"), 200, "", "OK", ""},
 	} {
 		all[name] = func(t *testing.T, c *harness.Client) {
 			r, _ := receive(t, c, want.script, object{"policy": waits()})

@@ -76,6 +76,9 @@ func printAttempts(log events.Log) error {
 		if a.URL != log.Webhook.URL {
 			answer += ", at " + a.URL
 		}
+		if a.Location != "" {
+			answer += ", redirects to " + a.Location
+		}
 		t.row(strconv.Itoa(a.Number), timeText(a.CreatedDate), string(a.Trigger), tookText(a), result, answer,
 			printable.Short(strings.Join(strings.Fields(a.Response), " "), 120))
 	}

@@ -16,6 +16,7 @@ func TestJourneys(t *testing.T) {
 		"switch scheme":                  switchScheme,
 		"find why, and retry":            findWhyAndRetry,
 		"follow, filter and retry logs":  followFilterAndRetry,
+		"see where a redirect points":    seeWhereARedirectPoints,
 		"page through logs":              pageThroughLogs,
 		"find an event without a log":    func(t *testing.T, b *tab, c *harness.Client) { findUndelivered(t, b, c, server) },
 		"a webhook's life":               webhookLife,

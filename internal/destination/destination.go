@@ -31,7 +31,9 @@ type Outcome struct {
 	policy.Outcome
 	// ReasonPhrase is the receiver's own, or says what went wrong.
 	ReasonPhrase string
-	Response     string
+	// Location is where a redirect pointed.
+	Location string
+	Response string
 	// Unanswered is set when a deadline passed without an answer.
 	Unanswered bool
 }

@@ -58,7 +58,7 @@ func newDeadline(p policy.Policy) Deadline {
 	d := Deadline{Timeout: millis(p.Timeout), ConnectTimeout: millis(p.ConnectTimeout), ResponseBytes: ResponseBytes}
 	d.Text.say("Each attempt has a deadline of %s. The clock starts when the attempt gets its slot, before the DNS lookup and the connection. Time in the sender's queue does not count.", spoken(p.Timeout))
 	d.Text.say("Within that deadline, DNS, TCP and TLS together have a connect limit of %s. Missing it counts as a connection failure, not as a timeout.", spoken(p.ConnectTimeout))
-	d.Text.say("The deadline covers reading your status line, your headers and the first %d KiB of your body. Once the status and headers have arrived, the status decides, even if the body then stalls.", ResponseBytes>>10)
+	d.Text.say("The deadline covers reading your status line, your headers and the first %d KiB of your body. Once a final status line has arrived it decides, even if the headers or the body then stall or are malformed.", ResponseBytes>>10)
 	d.Text.say("A timeout does not prove that you did nothing: you may have processed the event after the sender stopped waiting.")
 	return d
 }

@@ -118,7 +118,8 @@ func (r *run) send(j *job, state delivery.State, hook *registry.Webhook, rules *
 
 	outcome := r.Destination.Deliver(r.working, destination.Message{Delivery: j.Delivery, Attempt: attempt, Webhook: hook, Policy: rules})
 	attempt.DurationMs = float64(time.Since(began).Microseconds()) / 1000
-	if attempt.ReasonPhrase, attempt.Response = outcome.ReasonPhrase, outcome.Response; outcome.StatusCode != 0 {
+	attempt.ReasonPhrase, attempt.Location, attempt.Response = outcome.ReasonPhrase, outcome.Location, outcome.Response
+	if outcome.StatusCode != 0 {
 		attempt.StatusCode = new(outcome.StatusCode)
 	}
 	return attempt, outcome

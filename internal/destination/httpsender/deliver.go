@@ -3,9 +3,13 @@ package httpsender
 import (
 	"context"
 	"net/http"
+	"net/url"
+	"regexp"
 	"strconv"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/destination"
+	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/tracing"
 )
 
@@ -42,5 +46,27 @@ func (s *Sender) Deliver(ctx context.Context, m destination.Message) destination
 		Number: m.Attempt.Number, StatusCode: outcome.StatusCode, Failure: string(outcome.Failure),
 	})
 	outcome.ReasonPhrase, outcome.Response = m.Webhook.Scrub(outcome.ReasonPhrase), m.Webhook.Scrub(outcome.Response)
+	if outcome.Location != "" {
+		outcome.Location = scrubLocation(m.Webhook, outcome.Location)
+	}
 	return outcome
+}
+
+var (
+	urlPassword = regexp.MustCompile(`^([^/?#]*//[^/?#:]*:)[^/?#]*@`)
+	urlEscape   = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+)
+
+// scrubLocation masks a password, and the webhook's secrets even where they are percent-encoded.
+func scrubLocation(hook *registry.Webhook, location string) string {
+	location = hook.Scrub(urlPassword.ReplaceAllString(location, "${1}"+events.Masked+"@"))
+	// One by one, since a receiver's URL may also hold a % that is no escape.
+	decoded := urlEscape.ReplaceAllStringFunc(location, func(escape string) string {
+		char, _ := url.PathUnescape(escape)
+		return char
+	})
+	if scrubbed := hook.Scrub(decoded); scrubbed != decoded {
+		location = scrubbed
+	}
+	return text(location, maxLocation)
 }

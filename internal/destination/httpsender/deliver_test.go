@@ -55,3 +55,23 @@ func TestEachHeaderIsSentOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAnAnswerExplainsHoldsNoSecret(t *testing.T) {
+	const key = "CANARY+key/="
+	r, s := registrytest.New(t, brokertest.New(t)), newSender(t, httpsender.Config{})
+	deliver := func(answer string) destination.Outcome {
+		address, _ := canned(t, "HTTP/1.1 "+answer)
+		return s.Deliver(t.Context(), message(t, r, registry.Draft{URL: address + "/h?token=CANARY", Headers: map[string]string{"X-Key": key}}))
+	}
+	for location, want := range map[string]string{
+		"https://shop.example/a%20b?x=%2F":     "https://shop.example/a%20b?x=%2F",
+		"https://shop.example/h?token=CANARY":  "https://shop.example/h?xxxxx",
+		"/in?key=" + key:                       "/in?key=xxxxx",
+		"/in?key=CANARY%2Bkey%2F%3D":           "/in?key=xxxxx",
+		"/in?next=%2Fh%3Ftoken%3DCANARY&x=5%":  "/in?next=/h?xxxxx&x=5%",
+		"https://ann:short@shop.example/h?a@b": "https://ann:xxxxx@shop.example/h?a@b",
+	} {
+		require.Equal(t, want, deliver("308 Moved\r\nLocation: "+location+"\r\n\r\n").Location)
+	}
+	require.Equal(t, "not xxxxx", deliver("401 No\r\nContent-Encoding: gzip\r\n\r\n"+compress(t, "gzip", "not "+key)).Response)
+}

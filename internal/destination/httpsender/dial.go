@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/netip"
-	"net/url"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -18,12 +16,16 @@ import (
 	"github.com/hookline/hookline/policy"
 )
 
-// The transport detaches a dial from its request's deadline, but keeps the context's values.
-type connectTimeoutKey struct{}
-
-func withConnectTimeout(ctx context.Context, timeout time.Duration) context.Context {
-	return context.WithValue(ctx, connectTimeoutKey{}, timeout)
+// route says how a request connects. It travels in the context: the transport
+// detaches a dial from its request's deadline, but keeps the context's values.
+type route struct {
+	connectTimeout time.Duration
+	connectBy      time.Time
+	// forwarded means that the connection is to an HTTP proxy, which passes the request on.
+	forwarded bool
 }
+
+type routeKey struct{}
 
 // connectTimeoutError is a connection failure, not a timeout: nothing was sent.
 type connectTimeoutError time.Duration
@@ -45,48 +47,60 @@ func renegotiating(base *tls.Config) *tls.Config {
 
 type dialer struct{ cfg Config }
 
-func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return within(ctx, func(ctx context.Context) (net.Conn, error) { return d.connect(ctx, network, address) })
+func (d *dialer) dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return d.open(ctx, address, false)
 }
 
-func (d *dialer) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
-	return within(ctx, func(ctx context.Context) (net.Conn, error) {
-		plain, err := d.connect(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		config := d.cfg.TLS.Clone()
-		config.ServerName, _, _ = net.SplitHostPort(address)
-		secure := tls.Client(plain, config)
-		if err := secure.HandshakeContext(ctx); err != nil {
-			_ = plain.Close()
-			return nil, handshakeError{err}
-		}
-		return secure, nil
-	})
+func (d *dialer) dialTLS(ctx context.Context, _, address string) (net.Conn, error) {
+	return d.open(ctx, address, true)
 }
 
-// within runs connect under the request's connect timeout.
-func within(ctx context.Context, connect func(context.Context) (net.Conn, error)) (net.Conn, error) {
-	timeout, _ := ctx.Value(connectTimeoutKey{}).(time.Duration)
-	deadline := time.Now().Add(timeout)
-	ctx, cancel := context.WithDeadline(ctx, deadline)
+// open does all that comes before a request, under the connect timeout.
+func (d *dialer) open(ctx context.Context, address string, secure bool) (_ net.Conn, err error) {
+	way := ctx.Value(routeKey{}).(*route)
+	ctx, cancel := context.WithDeadline(ctx, way.connectBy)
 	defer cancel()
-	conn, err := connect(ctx)
-	if _, dns := errors.AsType[*net.DNSError](err); err != nil && !dns && !time.Now().Before(deadline) {
-		return nil, connectTimeoutError(timeout)
+	var link net.Conn
+	switch {
+	case way.forwarded:
+		link, err = d.reachProxy(ctx)
+	case d.cfg.Proxy != nil:
+		link, err = d.tunnel(ctx, address)
+	default:
+		link, err = d.connect(ctx, address)
 	}
-	return conn, err
+	if err != nil && d.cfg.Proxy != nil {
+		err = proxyError{err}
+	}
+	if err == nil && secure && !way.forwarded {
+		link, err = d.handshake(ctx, link, address)
+	}
+	if err == nil {
+		return &conn{Conn: link}, nil
+	}
+	if _, dns := errors.AsType[*net.DNSError](err); !dns && !time.Now().Before(way.connectBy) {
+		return nil, connectTimeoutError(way.connectTimeout)
+	}
+	return nil, err
+}
+
+// handshake closes plain if it fails.
+func (d *dialer) handshake(ctx context.Context, plain net.Conn, address string) (net.Conn, error) {
+	config := d.cfg.TLS.Clone()
+	config.ServerName, _, _ = net.SplitHostPort(address)
+	secure := tls.Client(plain, config)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		_ = plain.Close()
+		return nil, handshakeError{err}
+	}
+	return secure, nil
 }
 
 // connect checks each address after resolution, just before it is dialled, so
 // a name cannot resolve to one address for the check and another for the request.
-func (d *dialer) connect(ctx context.Context, network, address string) (net.Conn, error) {
-	if d.cfg.Proxy != nil {
-		return (&net.Dialer{}).DialContext(ctx, network, address) // The operator chose it.
-	}
+func (d *dialer) connect(ctx context.Context, address string) (net.Conn, error) {
 	var tried atomic.Bool
-	conn, err := (&net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
+	link, err := (&net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error {
 		target, err := netip.ParseAddrPort(resolved)
 		if err == nil {
 			err = d.cfg.Guard.Check(target.Addr())
@@ -95,22 +109,10 @@ func (d *dialer) connect(ctx context.Context, network, address string) (net.Conn
 			tried.Store(true)
 		}
 		return err
-	}}).DialContext(ctx, network, address)
+	}}).DialContext(ctx, "tcp", address)
 	// The dialer reports its first error, which would blame the guard for a receiver that is down.
 	if _, blocked := errors.AsType[*guard.BlockedError](err); blocked && tried.Load() {
 		return nil, fmt.Errorf("could not connect to any allowed address of %s", address)
 	}
-	return conn, err
-}
-
-// proxyFor applies the guard as far as it can be: the proxy resolves the name
-// again, and alone where this machine cannot.
-func (d *dialer) proxyFor(r *http.Request) (*url.URL, error) {
-	addrs, _ := net.DefaultResolver.LookupNetIP(r.Context(), "ip", r.URL.Hostname())
-	for _, addr := range addrs {
-		if err := d.cfg.Guard.Check(addr); err != nil {
-			return nil, err
-		}
-	}
-	return d.cfg.Proxy, nil
+	return link, err
 }

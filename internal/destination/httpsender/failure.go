@@ -26,8 +26,11 @@ func failure(ctx context.Context, err error, timeout time.Duration) destination.
 	if late, ok := errors.AsType[connectTimeoutError](err); ok {
 		return result(policy.FailureConnection, late.Error(), true)
 	}
+	if proxy, ok := errors.AsType[proxyError](err); ok {
+		return result(policy.FailureConnection, proxy.Error(), false)
+	}
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
-		return result(policy.FailureDNS, "could not resolve "+dns.Name+": "+dns.Err, dns.IsTimeout)
+		return result(policy.FailureDNS, explain(dns), dns.IsTimeout)
 	}
 	if ctx.Err() != nil {
 		return result(policy.FailureTimeout, "no answer within "+policy.Duration(timeout).String(), true)
@@ -41,15 +44,20 @@ func failure(ctx context.Context, err error, timeout time.Duration) destination.
 		return result(policy.FailureTLS, err.Error(), false)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return result(policy.FailureConnection, "the receiver closed the connection without an answer", false)
-	case isOp:
-		// An error of a copy wraps that of its write, which names this machine's own address.
-		if inner, ok := errors.AsType[*net.OpError](op.Err); ok {
-			op = inner
-		}
-		return result(policy.FailureConnection, op.Err.Error(), false)
 	default:
-		// What is not HTTP gets quoted, and may be the request itself, echoed with its query and headers.
-		phrase, _, _ := strings.Cut(err.Error(), ` "`)
-		return result(policy.FailureConnection, strings.TrimSuffix(phrase, ":"), false)
+		return result(policy.FailureConnection, explain(err), false)
 	}
+}
+
+// explain keeps this machine's addresses and a stranger's bytes out of an error's text.
+func explain(err error) string {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok {
+		return "could not resolve " + dns.Name + ": " + dns.Err
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return explain(op.Err)
+	}
+	// What is not HTTP gets quoted, and may be the request itself, echoed with its query and headers.
+	phrase, _, _ := strings.Cut(err.Error(), ` "`)
+	return strings.TrimSuffix(phrase, ":")
 }

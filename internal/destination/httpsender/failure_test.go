@@ -24,8 +24,8 @@ func TestABrokenConnectionIsExplainedWithoutTheRequest(t *testing.T) {
 	cases := map[string]string{
 		"closed the connection without an answer": answering(""),
 		"no valid status code":                    answering("HTTP/1.1 000 Zero\r\n\r\n"),
-		"headers exceeded":                        answering("HTTP/1.1 200 OK\r\nX: " + strings.Repeat("a", 100<<10) + "\r\n\r\n"),
-		"malformed MIME header":                   answering("HTTP/1.1 200 OK\r\nCANARY\r\n\r\n"),
+		"headers exceeded":                        answering("HTTP/1.1 103 Hints\r\nX: " + strings.Repeat("a", 100<<10) + "\r\n\r\n"),
+		"malformed MIME header":                   answering("HTTP/1.1 103 Hints\r\nCANARY\r\n\r\n"),
 		"malformed HTTP status code":              answering("POST /h?token=CANARY HTTP/1.1\r\n\r\n"),
 	}
 	stopped := httptest.NewServer(nil)

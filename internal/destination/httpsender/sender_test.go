@@ -97,6 +97,10 @@ func answered(code int, phrase, response string) destination.Outcome {
 	return destination.Outcome{Outcome: policy.Outcome{StatusCode: code}, ReasonPhrase: phrase, Response: response}
 }
 
+func moved(code int, phrase, location string) destination.Outcome {
+	return destination.Outcome{Outcome: policy.Outcome{StatusCode: code}, ReasonPhrase: phrase, Location: location}
+}
+
 func TestTheReceiverGetsTheExactTargetHeadersAndBody(t *testing.T) {
 	seen := make(chan []string, 1)
 	address := receiver(t, func(conn net.Conn, r *http.Request, body string) bool {
@@ -122,9 +126,11 @@ func TestTheStatusIsTheOutcomeOfOneRequest(t *testing.T) {
 		"no phrase":            {"299\r\n\r\n", answered(299, "", "")},
 		"a long binary phrase": {"500 \xff" + almost + "\r\n\r\n", answered(500, "\uFFFD"+almost[:509], "")},
 		"Retry-After":          {"429 Slow\r\nRetry-After: 3\r\n\r\n", later},
-		"a redirect":           {"302 Found\r\nLocation: /ok\r\n\r\n", answered(302, "Found", "")},
-		"a redirected POST":    {"307 Again\r\nLocation: /ok\r\n\r\n", answered(307, "Again", "")},
-		"a broken Location":    {"301 Moved\r\nLocation: http://[%zz\r\n\r\n", answered(301, "Moved", "")},
+		"a redirect":           {"302 Found\r\nLocation: /ok\r\n\r\n", moved(302, "Found", "/ok")},
+		"a redirected POST":    {"307 Again\r\nLocation: /ok\r\n\r\n", moved(307, "Again", "/ok")},
+		"a broken Location":    {"301 Moved\r\nLocation: http://[%zz\r\n\r\n", moved(301, "Moved", "http://[%zz")},
+		"a long Location":      {"301 Moved\r\nLocation: " + almost + "\r\n\r\n", moved(301, "Moved", almost[:2048])},
+		"no redirect":          {"201 Made\r\nLocation: /made\r\n\r\n", answered(201, "Made", "")},
 		"interim answers":      {"100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 201 Made\r\n\r\n", answered(201, "Made", "")},
 		"a binary body":        {"200 OK\r\n\r\n\x00\xff\xfe", answered(200, "OK", "\x00\uFFFD")},
 		"broken gzip":          {"200 OK\r\nContent-Encoding: gzip\r\n\r\nplain", answered(200, "OK", "plain")},

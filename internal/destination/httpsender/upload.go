@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http/httptrace"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -26,37 +25,34 @@ type upload struct {
 	moved chan struct{}
 }
 
-// watchUpload returns the context and the body for a request. The context must have a deadline, and end with the request.
-func watchUpload(ctx context.Context, body string) (context.Context, func() (io.ReadCloser, error)) {
+// watchUpload returns a request's body, and adds to its trace. The context must have a deadline, and end with the request.
+func watchUpload(ctx context.Context, trace *httptrace.ClientTrace, body string) io.ReadCloser {
 	if len(body) <= smallBody {
-		return ctx, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+		return io.NopCloser(strings.NewReader(body))
 	}
 	moved, written := make(chan struct{}, 1), make(chan struct{})
-	finish := sync.OnceFunc(func() { close(written) })
 	// The transport's writer and its reader each wait for their hook to return.
-	trace := &httptrace.ClientTrace{
-		WroteRequest: func(info httptrace.WroteRequestInfo) {
-			if finish(); info.Err != nil {
-				select {
-				case <-ctx.Done():
-				case <-time.After(answerTime):
-				}
+	trace.WroteRequest = func(info httptrace.WroteRequestInfo) {
+		if close(written); info.Err != nil {
+			select {
+			case <-ctx.Done():
+			case <-time.After(answerTime):
 			}
-		},
-		GotFirstResponseByte: func() {
-			for deadline, _ := ctx.Deadline(); ; {
-				select {
-				case <-moved:
-				case <-written:
-					return
-				// Never up to the deadline, which would lose the status.
-				case <-time.After(min(stallTime, time.Until(deadline)-answerTime)):
-					return
-				}
-			}
-		},
+		}
 	}
-	return httptrace.WithClientTrace(ctx, trace), func() (io.ReadCloser, error) { return &upload{strings.NewReader(body), moved}, nil }
+	trace.GotFirstResponseByte = func() {
+		for deadline, _ := ctx.Deadline(); ; {
+			select {
+			case <-moved:
+			case <-written:
+				return
+			// Never up to the deadline, which would lose the status.
+			case <-time.After(min(stallTime, time.Until(deadline)-answerTime)):
+				return
+			}
+		}
+	}
+	return &upload{strings.NewReader(body), moved}
 }
 
 func (u *upload) Read(p []byte) (int, error) {
