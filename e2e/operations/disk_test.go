@@ -1,6 +1,7 @@
 package operations_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
@@ -26,9 +28,12 @@ func TestANearlyFullDiskRefusesEventsAndFinishesDeliveries(t *testing.T) {
 	receiver := harness.NewReceiver(t, harness.Statuses(200))
 	hook := s.AddWebhook(receiver.URL, harness.Object{"status": "paused"})
 	owed := s.Publish("a", "1")
+	s.AwaitLog(owed, events.Pending, 0)
 	_, js := s.Publisher()
 	overNATS := func() error {
-		_, err := js.Publish(t.Context(), events.PublishSubject("default", "a"), []byte("2"), jetstream.WithMsgID("nats"))
+		ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+		defer cancel()
+		_, err := js.Publish(ctx, events.PublishSubject("default", "a"), []byte("2"), jetstream.WithMsgID("nats"))
 		return err
 	}
 
@@ -61,12 +66,12 @@ func TestWritesThatFailOnAFullDiskLoseNothing(t *testing.T) {
 			s := harness.Start(t, harness.OnDisk(disk), harness.Flag("durability", durability))
 			receiver := harness.NewReceiver(t, harness.Statuses(503, 200))
 			hook := s.AddWebhook(receiver.URL, harness.Object{"policy": harness.Object{"schedule": []string{"200ms", "200ms"}}})
-			stop := publishUntilStopped(t, s)
+			stop := publishUntilStopped(t, s, receiver)
 
 			for round := 1; round <= 2; round++ {
 				receiver.Await(len(receiver.Requests()) + 100)
 				failures := strings.Count(s.Output(), "ritical write error")
-				disk.Fill(smallDisk / 7) // The rest then goes before the floor has stopped the publisher, most times.
+				disk.Fill(smallDisk / 3) // The rest then goes before the floor has stopped the publisher, most times.
 				harness.Until(t, "a write to fail", func() bool {
 					disk.Fill(0)
 					_, _ = s.Try("PATCH", hook.Path(), harness.Object{"description": rand.Text()})
@@ -78,8 +83,9 @@ func TestWritesThatFailOnAFullDiskLoseNothing(t *testing.T) {
 			}
 
 			accepted := stop()
-			s.Publisher() // The port is the same as before.
-			s.AwaitLog(s.Publish("a", "0"), events.Delivered, 1)
+			// A failed write can be told late, and bring one more restart. The port is the same after each.
+			harness.Until(t, "NATS to take an event", func() bool { return publishOverNATS(t, s, "last") == nil })
+			s.AwaitLog("last", events.Delivered, 1)
 			harness.Until(t, "every log to end", func() bool { return s.Count("inProgress==true") == 0 })
 			delivered := map[string]int{}
 			for _, log := range s.Logs("status==delivered") {
@@ -92,13 +98,30 @@ func TestWritesThatFailOnAFullDiskLoseNothing(t *testing.T) {
 	}
 }
 
+func publishOverNATS(t *testing.T, s *harness.Server, id string) error {
+	conn, err := nats.Connect(s.NATSAddr, nats.UserInfo("publisher", harness.PublisherPassword))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err == nil {
+		_, err = js.Publish(t.Context(), events.PublishSubject("default", "a"), []byte("0"), jetstream.WithMsgID(id))
+	}
+	return err
+}
+
 // publishUntilStopped sends small batches, of which each is given up if it is refused.
-func publishUntilStopped(t *testing.T, s *harness.Server) (stop func() (accepted []string)) {
+// It stays a little ahead of the receiver, so that a slow machine is left no more to do than a quick one.
+func publishUntilStopped(t *testing.T, s *harness.Server, receiver *harness.Receiver) (stop func() (accepted []string)) {
 	var stopped atomic.Bool
 	var publishing sync.WaitGroup
 	var accepted []string
 	publishing.Go(func() {
-		for n := 0; !stopped.Load(); n++ {
+		for n, tick := 0, time.Tick(25*time.Millisecond); !stopped.Load(); n++ {
+			if <-tick; len(accepted) > len(receiver.Firsts())+100 {
+				continue
+			}
 			var ids []string
 			var batch []harness.Object
 			for i := range 1 + n%12 { // Both single writes and atomic batches.
@@ -108,7 +131,6 @@ func publishUntilStopped(t *testing.T, s *harness.Server) (stop func() (accepted
 			if answer, _ := s.Try("POST", "/api/Event/Batch", batch); answer.Status == http.StatusAccepted {
 				accepted = append(accepted, ids...)
 			}
-			time.Sleep(25 * time.Millisecond)
 		}
 	})
 	stop = func() []string {
@@ -120,12 +142,14 @@ func publishUntilStopped(t *testing.T, s *harness.Server) (stop func() (accepted
 	return stop
 }
 
-func TestAStartOnAFullDiskWaitsForRoom(t *testing.T) {
+func TestAStartOnAFullDiskWithoutAReserveWaitsForRoom(t *testing.T) {
 	t.Parallel()
 	disk := harness.NewDisk(t, smallDisk)
 	s := harness.Start(t, harness.OnDisk(disk))
 	hook := s.AddWebhook(harness.NewReceiver(t, harness.Statuses(200)).URL, harness.Object{"status": "paused"})
 	owed := s.Publish("a", "1")
+	disk.Fill(0)
+	s.AwaitOutput("gave up the reserve")
 	s.Kill()
 	disk.Fill(0)
 

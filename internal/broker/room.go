@@ -66,8 +66,9 @@ type Room struct {
 	// owed includes written, which is the part that is in the record.
 	owed    int64
 	written Debt
-	// lent opens the reserve to fan-out, until the next settlement.
+	// lent opens the reserve to fan-out, but for the bytes kept, until the next settlement.
 	lent    bool
+	kept    int64
 	waiting [uses]int
 }
 
@@ -103,7 +104,7 @@ func (r *Room) spare(use Use) int64 {
 	case use == ForEvents:
 		return free - space.Borrowed - r.owed - space.Level(use)
 	case use == ForRequests && r.lent:
-		return free - requestCopies*r.owed - space.Level(ForCopies)
+		return free - requestCopies*r.owed - space.Level(ForCopies) - r.kept
 	case use == ForRequests:
 		return free - space.Borrowed - requestCopies*r.owed - space.Level(use)
 	}
@@ -239,10 +240,12 @@ func (r *Room) Settle(paid Debt) {
 }
 
 // Lend lets fan-out use the reserve for one round, for when retention has nothing else to remove.
-func (r *Room) Lend() {
+// It keeps back what a work queue of this size needs to go on: a delivery that moves there is written before it is removed.
+func (r *Room) Lend(queueBytes uint64) {
+	const blockAndAHalf = 12 << 20 // JetStream frees a block by copying what is left of it, once that is under half.
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lent = true
+	r.lent, r.kept = true, int64(min(queueBytes, blockAndAHalf))
 }
 
 func dataBytes(msgs []*nats.Msg) (bytes int) {

@@ -59,12 +59,24 @@ func (s *Stream) TryWrite(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error)
 	if s.broker.Full.Load() {
 		return nil, ErrFull
 	}
+	done, err := s.broker.Room.admitEvents(dataBytes(msgs))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	return s.write(ctx, &write{msgs: msgs, mayRefuse: true})
 }
 
 // WritePatiently is Write that waits out failures, until ctx ends. A message
-// without a Nats-Msg-Id may be stored twice.
+// without a Nats-Msg-Id may be stored twice. One that is a copy of a request also waits for room.
 func (s *Stream) WritePatiently(ctx context.Context, msgs ...*nats.Msg) (acks []Ack, err error) {
+	if s == s.broker.Retry || s == s.broker.Dead {
+		done, err := s.broker.Room.Admit(ctx, ForCopies, dataBytes(msgs))
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	}
 	err = Insist(ctx, s.broker.cfg.Log, "write to "+s.name, func() error {
 		acks, err = s.Write(ctx, msgs...)
 		return err

@@ -3,7 +3,7 @@
 //
 // One reader sorts the events into an inbox for each scheme (inbox.go). The schemes
 // then take turns (turn.go) at fan-out (fanout.go), each in its own order, and no
-// faster than the dispatcher takes their requests (pace.go).
+// faster than the dispatcher takes their requests (pace.go) or the disk has room for them.
 package ingest
 
 import (

@@ -66,15 +66,16 @@ type turns struct {
 // turn is the facts that a scheme makes at one go.
 type turn struct {
 	msgs      []*nats.Msg
-	bytes     int
 	filtering time.Duration
+	// maxBytes is turnBytes, or less on a disk that is nearly full.
+	bytes, maxBytes int
 	// finished counts the events whose fan-out is complete, and skipped lists the facts that an earlier run has recorded.
 	finished int
 	skipped  []uuid.UUID
 }
 
 func (t *turn) isOver() bool {
-	return len(t.msgs)+len(t.skipped) >= turnFacts || t.bytes >= turnBytes || t.filtering >= turnFiltering
+	return len(t.msgs)+len(t.skipped) >= turnFacts || t.bytes >= t.maxBytes || t.filtering >= turnFiltering
 }
 
 // takeTurns fans out a batch of one scheme's events. It stops early if between returns an error.
@@ -134,7 +135,7 @@ func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Messa
 }
 
 func (r *run) makeFacts(in *inbox, batch []broker.Message) (*turn, error) {
-	t := &turn{}
+	t := &turn{maxBytes: r.Broker.Room.Portion(turnBytes)}
 	for t.finished < len(batch) && !t.isOver() {
 		if m := batch[t.finished]; in.current == nil || in.current.message.Sequence != m.Sequence {
 			requested := uuid.Nil
@@ -180,6 +181,10 @@ func (r *run) add(t *turn, fact events.Fact) error {
 
 // record writes a turn's facts, and moves the scheme's cursor past them.
 func (r *run) record(ctx context.Context, c *class, in *inbox, t *turn, batch []broker.Message) error {
+	written, err := r.Broker.Room.Claim(ctx, t.msgs)
+	if err != nil {
+		return err
+	}
 	r.mu.Lock()
 	in.writing, in.writingFrom = true, r.recordEnd
 	r.mu.Unlock()
@@ -189,7 +194,7 @@ func (r *run) record(ctx context.Context, c *class, in *inbox, t *turn, batch []
 	}
 	// A shutdown lets the write end, so that the checkpoint can cover it.
 	acks, err := write(context.WithoutCancel(ctx), t.msgs...)
-	if err != nil {
+	if written(acks); err != nil {
 		return err
 	}
 	r.Metrics.Accepted.Add(float64(t.finished))

@@ -55,7 +55,7 @@ func (p *Projector) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.cfg.Broker.Log.FollowOwn(ctx, position, linger, func(messages []broker.Message) error {
+	return p.cfg.Broker.Log.FollowOwn(ctx, position, linger, p.withinRoom(ctx, func(messages []broker.Message) error {
 		entries, stop := p.decode(messages)
 		if len(entries) > 0 {
 			if err := p.cfg.Views.ApplyAfter(ctx, position, entries); err != nil {
@@ -64,7 +64,7 @@ func (p *Projector) Run(ctx context.Context) error {
 			position = entries[len(entries)-1].Sequence
 		}
 		return stop
-	})
+	}))
 }
 
 // diverged compares facts as well as positions, because a record that lost

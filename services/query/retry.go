@@ -74,7 +74,7 @@ func (s *Service) retryLogs(c *call, given batch[identifier]) (retryCount, error
 
 	var done retryCount
 	if err := s.recordRetries(c, held, &done); err != nil {
-		return done, err
+		return done, done.interrupted(err)
 	}
 	for some := range slices.Chunk(later, logsPerRead) {
 		// A log that has gone since the check is left out of the count.
@@ -134,10 +134,10 @@ func payloadBytes(facts []events.Fact) (size int) {
 }
 
 func (s *Service) recordRetries(c *call, facts []events.Fact, done *retryCount) error {
-	if err := s.cfg.Broker.Record(c.ctx, facts...); err != nil {
+	recorded, err := s.cfg.Broker.TryRequest(c.ctx, facts...)
+	if done.Count += recorded; err != nil {
 		return explain(err)
 	}
-	done.Count += len(facts)
 	return nil
 }
 

@@ -43,8 +43,9 @@ type Server struct {
 	door     *door
 	starting *starting
 	sender   *httpsender.Sender
-	// embedded is nil with an external NATS.
+	// embedded and reserve are nil with an external NATS.
 	embedded *natsd.Server
+	reserve  *datadir.Reserve
 	roles    *roles.Roles
 	broker   *broker.Broker
 	vault    *vault.Vault
@@ -70,7 +71,7 @@ func Open(ctx context.Context, settings Settings, version string, log zerolog.Lo
 	err := steps(ctx, s.openSender, s.openDir, s.addGauges, s.listen)
 	if err == nil {
 		s.starting = answerWhileStarting(s.door.turn(), s.metrics.Handler())
-		err = steps(ctx, s.openBroker, s.openRegistry, s.openViews, s.addServices)
+		err = steps(ctx, s.openBroker, s.openRegistry, s.openViews, s.watchDisk, s.addServices)
 		s.starting.end()
 	}
 	if err != nil {

@@ -3,10 +3,12 @@ package retention
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
@@ -18,6 +20,30 @@ import (
 
 // carriedStep bounds the carried logs whose copies are in memory at once.
 const carriedStep = 50
+
+// roomPatience outlasts the second in which JetStream frees what the last step has purged.
+const roomPatience = 3 * time.Second
+
+// carryIfRoom holds the purge back rather than fill the disk.
+func (r *run) carryIfRoom(ctx context.Context, stored facts, logs []views.LogKey) error {
+	if len(logs) == 0 {
+		return nil
+	}
+	var bytes int
+	for _, log := range logs {
+		for _, m := range stored[log] {
+			bytes += len(m.Data)
+		}
+	}
+	waiting, cancel := context.WithTimeout(ctx, roomPatience)
+	defer cancel()
+	done, err := r.cfg.Broker.Room.Admit(waiting, broker.ForCopies, bytes)
+	if err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("%w: the disk has no room to carry the logs that are in progress", errHeldBack))
+	}
+	defer done()
+	return r.carry(ctx, stored, logs)
+}
 
 // carry copies what stored holds of some logs to their carried subjects.
 func (r *run) carry(ctx context.Context, stored facts, logs []views.LogKey) error {

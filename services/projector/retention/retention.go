@@ -18,6 +18,9 @@ import (
 	"github.com/hookline/hookline/internal/views"
 )
 
+// While the disk is full, the rest after a run is as long as the run, within these bounds.
+const minRest, maxRest = 250 * time.Millisecond, 2 * time.Second
+
 // Config holds what the job cleans, and how often.
 type Config struct {
 	Broker   *broker.Broker
@@ -50,9 +53,9 @@ func New(cfg Config) (*Job, error) {
 	return &Job{cfg: cfg, deleted: make(chan struct{}, 1)}, nil
 }
 
-// Run makes a run at once and then one every interval, and erases each scheme
-// as it is deleted. It returns when ctx ends or something fails, and can then
-// be called again.
+// Run makes a run at once and then one every interval, or one after another while
+// the disk is full, and erases each scheme as it is deleted. It returns when ctx
+// ends or something fails, and can then be called again.
 func (j *Job) Run(ctx context.Context) error {
 	state, err := j.cfg.Broker.Log.State(ctx)
 	if err != nil {
@@ -72,12 +75,18 @@ func (j *Job) Run(ctx context.Context) error {
 		ticker := time.NewTicker(j.cfg.Interval)
 		defer ticker.Stop()
 		err := j.RunOnce(ctx)
-		for err == nil {
+		for rest := minRest; err == nil; {
 			select {
 			case <-ctx.Done():
 				err = ctx.Err()
 			case <-ticker.C:
 				err = j.RunOnce(ctx)
+			case <-time.After(rest):
+				began := time.Now()
+				if j.cfg.Broker.Full.Load() {
+					err = j.RunOnce(ctx)
+				}
+				rest = min(max(time.Since(began), minRest), maxRest)
 			case <-j.deleted:
 				j.working.Lock()
 				err = j.eraseSchemes(ctx)
@@ -124,7 +133,18 @@ func (j *Job) RunOnce(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	if err := j.shrinkViews(ctx); err != nil {
+		return err
+	}
 	return r.finish(ctx)
+}
+
+// shrinkViews leaves SQLite its free pages, which it uses again, unless the streams may need the room.
+func (j *Job) shrinkViews(ctx context.Context) error {
+	if !j.cfg.Broker.Room.Tight() && !j.cfg.Broker.Full.Load() {
+		return nil
+	}
+	return j.cfg.Views.Shrink(ctx)
 }
 
 func (r *run) expireLogs(ctx context.Context) (err error) {

@@ -15,6 +15,8 @@ const (
 	// A step covers this many positions of a stream, and a sweep's step this many bytes at most.
 	stepMessages = 10_000
 	stepBytes    = 16 << 20
+	// tightStepBytes is for a disk that is nearly full, since a step's carried logs are stored twice for a moment.
+	tightStepBytes = 2 << 20
 	// purgeTimeout allows for a rare subject, whose purge reads on to its next message.
 	purgeTimeout = 5 * time.Minute
 )

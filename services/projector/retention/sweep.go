@@ -42,6 +42,9 @@ func (r *run) sweep(ctx context.Context) error {
 		if err == nil && s.messages > 0 {
 			err = r.purgeStretch(ctx, s, limit)
 		}
+		if err == nil {
+			err = r.shrinkViews(ctx)
+		}
 		if err != nil {
 			return err
 		}
@@ -59,9 +62,13 @@ func (r *run) sweep(ctx context.Context) error {
 
 func (r *run) readStretch(ctx context.Context, limit uint64) (*stretch, error) {
 	s := &stretch{through: limit, requests: map[string]bool{}, others: map[string]bool{}, logs: facts{}}
+	maxBytes := stepBytes
+	if r.cfg.Broker.Room.Tight() {
+		maxBytes = tightStepBytes
+	}
 	err := r.cfg.Broker.Log.Follow(ctx, broker.Range{After: r.swept, Through: limit}, func(batch []broker.Message) error {
 		for _, m := range batch {
-			if s.add(m); s.messages >= stepMessages || s.bytes >= stepBytes {
+			if s.add(m); s.messages >= stepMessages || s.bytes >= maxBytes {
 				s.through = m.Sequence
 				return errEnough
 			}
@@ -121,7 +128,7 @@ func (r *run) purgeStretch(ctx context.Context, s *stretch, limit uint64) error 
 			staying = append(staying, log)
 		}
 	}
-	if err := r.carry(ctx, s.logs, staying); err != nil {
+	if err := r.carryIfRoom(ctx, s.logs, staying); err != nil {
 		return err
 	}
 	if err := r.report.announce(ctx, s.through); err != nil {
