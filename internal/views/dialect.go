@@ -50,11 +50,17 @@ func (sqliteDialect) oneOf(values [][]byte) fragment {
 }
 
 func (sqliteDialect) contains(expr, text string) fragment {
-	return frag("instr("+expr+", ?) > 0", []byte(text))
+	return interruptible(frag("instr("+expr+", ?) > 0", []byte(text)))
 }
 
 func (sqliteDialect) matchFolded(expr, text string, atStart, atEnd bool) fragment {
-	return frag("match_folded("+expr+", ?, ?, ?)", sieve.Fold(text), bit(atStart), bit(atEnd))
+	return interruptible(frag("match_folded("+expr+", ?, ?, ?)", sieve.Fold(text), bit(atStart), bit(atEnd)))
+}
+
+// interruptible lets a query stop after test, and not only after all the tests of a row, which on a
+// large payload take seconds. SQLite looks for an interrupt at an unconditional jump, and each WHEN ends in one.
+func interruptible(test fragment) fragment {
+	return compose("CASE {} WHEN 0 THEN 0 WHEN 1 THEN 1 END", test)
 }
 
 func (sqliteDialect) logsBy(index string) string { return "logs l INDEXED BY " + index }

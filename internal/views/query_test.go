@@ -2,16 +2,19 @@ package views_test
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
+	"modernc.org/sqlite"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/views"
@@ -125,4 +128,43 @@ func TestASlowQueryMakesWayWhenTheWALIsEmptied(t *testing.T) {
 	emptied, err := os.Stat(wal)
 	require.NoError(t, err)
 	require.Less(t, emptied.Size(), int64(1<<20))
+}
+
+func TestASlowQueryMakesWayWhenTheViewsShrink(t *testing.T) {
+	store := viewstest.SQLite(t)
+	viewstest.Apply(t, store, requested("a", "{}"))
+	requireYielded := stall(t, store)
+	require.NoError(t, store.Shrink(t.Context()))
+	requireYielded()
+}
+
+func TestAQueryStopsBetweenTwoComparisonsOfOneLog(t *testing.T) {
+	store := viewstest.SQLite(t)
+	viewstest.Apply(t, store, requested("a", "{}"))
+	// Each comparison reads the payload anew.
+	require.NoError(t, store.Exec(t.Context(), "ALTER TABLE payloads RENAME TO stored; CREATE VIEW payloads AS SELECT key, observed(data) AS data FROM stored"))
+	for _, term := range []string{"data!@=*x,", "data!@=x,", "data@=*{,", "data@={,"} {
+		filter := strings.Repeat(term, 20)
+		ctx, leave := context.WithCancel(t.Context())
+		reads := 0
+		observe = func() {
+			reads++
+			leave()
+			time.Sleep(100 * time.Millisecond) // It stands for the work on a large payload.
+		}
+		_, err := store.Logs(ctx, views.LogQuery{Scheme: "a", Filters: filter})
+		require.ErrorIs(t, err, context.Canceled, filter)
+		require.Less(t, reads, 20, filter)
+	}
+}
+
+// observe is called by the SQL function observed, which returns its argument.
+var observe func()
+
+//nolint:gochecknoinits // The driver takes functions only before its first connection.
+func init() {
+	sqlite.MustRegisterScalarFunction("observed", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+		observe()
+		return args[0], nil
+	})
 }

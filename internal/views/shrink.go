@@ -8,8 +8,8 @@ import (
 // Local reports whether the views are on the data dir's disk.
 func (s *Store) Local() bool { return s.cfg.URL == "" }
 
-// Shrink gives SQLite's free pages and its WAL back to the file system. A query
-// that outlasts the busy timeout keeps the WAL until the next call.
+// Shrink gives SQLite's free pages and its WAL back to the file system. Another
+// program's query that outlasts the busy timeout keeps the WAL until the next call.
 func (s *Store) Shrink(ctx context.Context) error {
 	if !s.Local() {
 		return nil
@@ -18,6 +18,8 @@ func (s *Store) Shrink(ctx context.Context) error {
 	defer s.writing.Unlock()
 	s.switching.RLock()
 	defer s.switching.RUnlock()
+	s.urgent.Lock()
+	defer s.urgent.Unlock()
 	// Pages are moved through the WAL, so only a few at a time. A database that was made without auto_vacuum moves none.
 	const step = "PRAGMA incremental_vacuum(128); PRAGMA wal_checkpoint(TRUNCATE)"
 	db := s.engine.pool(writing)
