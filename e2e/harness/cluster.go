@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -23,6 +24,12 @@ type Cluster struct {
 	Disks [3]*Disk
 	// Via, if set, returns the address by which one node dials another's.
 	Via func(from, to int, address string) string
+	// Oldest runs the oldest nats-server that Hookline accepts.
+	Oldest bool
+	// Limits is the content of the block jetstream { limits }.
+	Limits string
+	// Accounts, if set, replaces accounts.conf.
+	Accounts string
 }
 
 // StartCluster returns three nodes that may not have elected a leader yet, and the URL of all for the user hookline.
@@ -55,9 +62,13 @@ func (c Cluster) Start(t testing.TB) []*NATS {
 func (c Cluster) New(t testing.TB) (nodes []*NATS) {
 	t.Helper()
 	config := filepath.Join(t.TempDir(), "nats.conf")
-	require.NoError(t, os.WriteFile(config, []byte(natsconf.Node), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(config), "accounts.conf"), []byte(natsconf.Accounts), 0o600))
+	require.NoError(t, os.WriteFile(config, []byte(strings.Replace(natsconf.Node, "jetstream {", "jetstream {\n  limits {"+c.Limits+"}", 1)), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(config), "accounts.conf"), []byte(cmp.Or(c.Accounts, natsconf.Accounts)), 0o600))
 	listen := []string{FreeAddress(t), FreeAddress(t), FreeAddress(t)}
+	binary := natsServer
+	if c.Oldest {
+		binary = oldestNATS
+	}
 	for i, disk := range c.Disks {
 		args := []string{"--config", config, "--store_dir", t.TempDir()}
 		if disk != nil {
@@ -67,7 +78,7 @@ func (c Cluster) New(t testing.TB) (nodes []*NATS) {
 			// Nodes pass each other's addresses on, and would otherwise find a way round.
 			args = append(args, "--cluster_advertise", strings.TrimPrefix(Refusing(t), "http://"))
 		}
-		nodes = append(nodes, newNATS(&NATS{t: t, disk: disk, env: []string{
+		nodes = append(nodes, newNATS(&NATS{t: t, disk: disk, binary: binary, env: []string{
 			fmt.Sprint("NATS_NAME=n", i), "NATS_CLUSTER_LISTEN=" + listen[i], "NATS_ROUTES=" + c.routes(i, listen), "NATS_ROUTE_PASSWORD=route",
 			"HOOKLINE_NATS_PASSWORD=" + ServicesPassword,
 			"HOOKLINE_NATS_PUBLISHER_PASSWORD=" + PublisherPassword, "HOOKLINE_NATS_AUDITOR_PASSWORD=" + AuditorPassword,

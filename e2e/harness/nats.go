@@ -23,17 +23,23 @@ type NATS struct {
 	t         testing.TB
 	env, args []string
 	disk      *Disk
+	binary    func() (string, error)
 }
 
 // StartNATS runs a server on a free port. config is added to its configuration file.
 // Start it before the Hookline that uses it, so that it is the last to end.
 func StartNATS(t testing.TB, config string) *NATS {
 	t.Helper()
+	return startSingle(&NATS{t: t, binary: natsServer}, config)
+}
+
+func startSingle(n *NATS, config string) *NATS {
+	t := n.t
+	t.Helper()
 	dir := t.TempDir()
 	file := filepath.Join(dir, "nats.conf")
 	require.NoError(t, os.WriteFile(file, []byte(config), 0o600))
-	n := newNATS(&NATS{t: t}, "--config", file, "--jetstream", "--store_dir", dir)
-	n.Start()
+	newNATS(n, "--config", file, "--jetstream", "--store_dir", dir).Start()
 	return n
 }
 
@@ -50,7 +56,7 @@ func newNATS(n *NATS, args ...string) *NATS {
 // Start runs the server, again after Stop or Kill, on the same store and port.
 func (n *NATS) Start() {
 	n.t.Helper()
-	path, err := natsServer()
+	path, err := n.binary()
 	require.NoError(n.t, err)
 	n.Process = n.disk.spawn(n.t, n.env, path, n.args...)
 	port := n.AwaitOutput(`(?s)client connections on 127\.0\.0\.1:(\d+).*Server is ready`)[1]

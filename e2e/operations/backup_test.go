@@ -3,7 +3,6 @@ package operations_test
 import (
 	"archive/tar"
 	"compress/gzip"
-	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -176,13 +174,7 @@ func TestARestoreWaitsForTheLastNodeOfACluster(t *testing.T) {
 	nodes[0].Start()
 	nodes[1].Start()
 	url := harness.ServicesURL(nodes[:2]...)
-	_, js := harness.Connect(t, url)
-	harness.Until(t, "two nodes to elect a leader", func() bool {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		_, err := js.AccountInfo(ctx)
-		return err == nil
-	})
+	js := awaitLeader(t, url)
 	moved := harness.New(t, harness.Flag("nats-url", url), harness.Flag("replicas", "3"))
 	restoring := harness.Spawn(t, nil, harness.Binary(t), "restore", file, "--data-dir", moved.Dir, "--nats-url", url, "--replicas", "3")
 	restoring.AwaitOutput("Waiting for NATS.*no suitable peers")

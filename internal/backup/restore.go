@@ -33,7 +33,7 @@ type loader struct {
 
 // load restores a verified archive, and removes its streams again if it fails.
 func (t Target) load(ctx context.Context, js jetstream.JetStream, m Manifest, archive io.ReadSeeker) error {
-	if version := js.Conn().ConnectedServerVersion(); external.Older(version, m.NATSVersion) {
+	if version := js.Conn().ConnectedServerVersion(); external.OlderSeries(version, m.NATSVersion) {
 		return fmt.Errorf("the backup was made on nats-server %s, whose snapshots %s may not read; upgrade the NATS server first", m.NATSVersion, version)
 	}
 	for _, name := range slices.Concat(streams, queues) {
@@ -64,7 +64,7 @@ func (t Target) load(ctx context.Context, js jetstream.JetStream, m Manifest, ar
 	}
 	if err == nil && !slices.Contains(l.begun, broker.RetryStream) {
 		l.begun = append(l.begun, queues...)
-		err = broker.CreateQueues(ctx, js, l.replicas)
+		err = external.NameLimit(broker.CreateQueues(ctx, js, l.replicas), 0)
 	}
 	if err != nil {
 		return errors.Join(err, l.undo(context.WithoutCancel(ctx)))
@@ -87,7 +87,7 @@ func (l *loader) begin(ctx context.Context, description []byte) error {
 	request.Config.Replicas, request.Config.Placement = l.replicas, nil
 	var answer server.JSApiStreamRestoreResponse
 	if err := call(ctx, l.js.Conn(), fmt.Sprintf(server.JSApiStreamRestoreT, name), request, &answer); err != nil {
-		return fmt.Errorf("restore %s: %w", name, err)
+		return fmt.Errorf("restore %s: %w", name, external.NameLimit(err, request.Config.Duplicates))
 	}
 	l.begun, l.subject = append(l.begun, name), answer.DeliverSubject
 	return nil

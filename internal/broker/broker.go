@@ -31,7 +31,9 @@ type Config struct {
 	// AtomicBatches groups writes so that they share their fsyncs. It pays only
 	// where the server syncs each write.
 	AtomicBatches bool
-	Log           zerolog.Logger
+	// MaxConsumers is how many consumers the account allows a stream, or zero for no limit.
+	MaxConsumers int
+	Log          zerolog.Logger
 }
 
 // Broker is an open connection on which every stream exists.
@@ -117,6 +119,9 @@ func (b *Broker) Close() {
 
 // Shared reports whether other Hookline processes may use the same streams.
 func (b *Broker) Shared() bool { return b.cfg.URL != "" }
+
+// MaxConsumers is that of [Config].
+func (b *Broker) MaxConsumers() int { return b.cfg.MaxConsumers }
 
 // factOverhead bounds what a fact holds besides its payload, NATS headers included.
 const factOverhead = 32 << 10

@@ -112,7 +112,7 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 		return nil
 	}
 	reconnects := s.broker.Conn.Stats().Reconnects
-	consuming, err := consumer.Consume(in.add, append(s.pullOptions(), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+	consuming, err := consumer.Consume(in.add, append(s.pullOptions(consumer), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
 		if errors.Is(err, jetstream.ErrNoHeartbeat) || errors.Is(err, nats.ErrNoResponders) {
 			Signal(in.broken)
 		}
@@ -169,12 +169,20 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 }
 
 // pullOptions bound what a consumer of s reads ahead, and notice a lost server within two seconds.
-func (s *Stream) pullOptions() []jetstream.PullConsumeOpt {
+func (s *Stream) pullOptions(consumer jetstream.Consumer) []jetstream.PullConsumeOpt {
 	return []jetstream.PullConsumeOpt{
-		jetstream.PullMaxMessagesWithBytesLimit(maxBatchMessages, s.PullBytes()),
+		jetstream.PullMaxMessagesWithBytesLimit(PullCount(consumer, maxBatchMessages), s.PullBytes()),
 		jetstream.PullExpiry(5 * time.Second),
 		jetstream.PullHeartbeat(time.Second),
 	}
+}
+
+// PullCount lowers the messages of one pull to the server's max_request_batch, which it writes into each consumer.
+func PullCount(consumer jetstream.Consumer, wanted int) int {
+	if limit := consumer.CachedInfo().Config.MaxRequestBatch; limit > 0 {
+		return min(wanted, limit)
+	}
+	return wanted
 }
 
 // PullBytes bounds one pull. It has room for the largest message, which would otherwise never be delivered.

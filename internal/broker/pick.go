@@ -126,7 +126,7 @@ func (s *Stream) fetch(ctx context.Context, r Range, count, bytes int) (batch []
 	if count = int(min(uint64(count), consumer.CachedInfo().NumPending)); count == 0 { //nolint:gosec // A small count.
 		return nil
 	}
-	fetched, err := consumer.Fetch(count, jetstream.FetchMaxBytes(bytes), jetstream.FetchMaxWait(time.Second))
+	fetched, err := consumer.Fetch(PullCount(consumer, count), jetstream.FetchMaxBytes(bytes), jetstream.FetchMaxWait(time.Second))
 	if err != nil {
 		return nil
 	}

@@ -55,6 +55,11 @@ func progressStreamConfig() jetstream.StreamConfig {
 }
 
 func (b *Broker) provision(ctx context.Context) error {
+	retry := retryStreamConfig()
+	if b.Shared() && b.cfg.MaxConsumers == 0 {
+		// It would otherwise get the server's default_max_consumers, which no client can see, and which could stop retries.
+		retry.MaxConsumers = 1000
+	}
 	for _, s := range []struct {
 		field  **Stream
 		config jetstream.StreamConfig
@@ -62,7 +67,7 @@ func (b *Broker) provision(ctx context.Context) error {
 		{&b.Events, events.PublishStreamConfig(b.cfg.DedupeWindow)},
 		{&b.Log, events.LogStreamConfig()},
 		{&b.Dead, events.DeadStreamConfig()},
-		{&b.Retry, retryStreamConfig()},
+		{&b.Retry, retry},
 		{&b.Progress, progressStreamConfig()},
 	} {
 		s.config.Replicas = b.cfg.Replicas

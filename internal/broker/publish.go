@@ -170,7 +170,7 @@ func (w *writer) publishAtomic(msgs []*nats.Msg) ([]Ack, error) {
 		return nil, answer.Error
 	}
 	if answer.Count != len(msgs) {
-		return nil, fmt.Errorf("NATS acknowledged %d of a batch of %d; Hookline needs nats-server 2.12 or later", answer.Count, len(msgs))
+		return nil, fmt.Errorf("NATS acknowledged %d of a batch of %d", answer.Count, len(msgs))
 	}
 	return acksThrough(answer.Last, len(msgs)), nil
 }

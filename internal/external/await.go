@@ -38,7 +38,7 @@ func Await(ctx context.Context, notReady func(error) bool, waiting func(error), 
 // passing are the refusals of a cluster that is still forming, or in which copies create the same stream at once.
 var passing = []jetstream.ErrorCode{
 	10004, // Incomplete results.
-	10005, // No suitable peers.
+	noPeers,
 	10008, // Temporarily unavailable.
 	10009, // Not the leader.
 	10118, // Stream offline.
@@ -52,11 +52,8 @@ func NotReady(err error) bool {
 	if isTLS(err) {
 		return false
 	}
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return slices.Contains(passing, refusal.ErrorCode)
-	}
-	if refusal, ok := errors.AsType[*server.ApiError](err); ok { // To a request that the client has no call for.
-		return slices.Contains(passing, jetstream.ErrorCode(refusal.ErrCode))
+	if code, _ := refusalOf(err); code != 0 {
+		return slices.Contains(passing, code)
 	}
 	_, network := errors.AsType[*net.OpError](err)
 	_, dns := errors.AsType[*net.DNSError](err)
@@ -65,4 +62,15 @@ func NotReady(err error) bool {
 		jetstream.ErrJetStreamNotEnabled, jetstream.ErrNoStreamResponse, jetstream.ErrBucketExists, jetstream.ErrBucketNotFound, jetstream.ErrKeyNotFound,
 		context.DeadlineExceeded, io.EOF,
 	}, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// refusalOf returns zero unless err is JetStream's answer.
+func refusalOf(err error) (code jetstream.ErrorCode, description string) {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.ErrorCode, refusal.Description
+	}
+	if refusal, ok := errors.AsType[*server.ApiError](err); ok { // To a request that the client has no call for.
+		return jetstream.ErrorCode(refusal.ErrCode), refusal.Description
+	}
+	return 0, ""
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/internal/external"
@@ -59,6 +60,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 		{"", `publish {allow: ["hookline.>"]}`, `Publish to "$JS.API.INFO"`},
 		{"", `subscribe {allow: ["_INBOX.>"]}`, `Subscription to "_HOOKLINE.`},
 		{"max_streams: 4", "", "max_streams is 4"},
+		{"max_consumers: 10", "", "max_consumers is 10; Hookline needs 16"},
 		{"max_ack_pending: 1000", "", "max_ack_pending is 1000"},
 		{"max_bytes_required: true", "", "max_bytes_required"},
 		{"max_file: 0", "", "raise its max_file"},
@@ -83,24 +85,56 @@ func TestTheDocumentedRightsAreEnough(t *testing.T) {
 	require.ErrorContains(t, err, "in no cluster")
 }
 
+func TestOthersStreamsCountAgainstTheLimit(t *testing.T) {
+	flags := start(t, "max_streams: 8", "")
+	js, err := flags.Connect()
+	require.NoError(t, err)
+	defer js.Conn().Close()
+	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "APP"})
+	require.NoError(t, err)
+	_, err = flags.Inspect(t.Context())
+	require.ErrorContains(t, err, "max_streams is 8 and it has 1; Hookline needs 9")
+}
+
 func TestAnOldServerIsRefused(t *testing.T) {
+	for _, version := range []string{"2.9.25", "2.12.0", "2.12.4"} {
+		_, err := (&external.Flags{NATSURL: greetAs(t, version), Replicas: 1}).Inspect(t.Context())
+		require.ErrorContains(t, err, "has version "+version+"; Hookline needs 2.12.5")
+		require.False(t, external.NotReady(err))
+	}
+}
+
+func TestWhatASourceRisksIsSaid(t *testing.T) {
+	for version, warnings := range map[string]int{"2.14.0": 1, "2.14.11": 1, "2.15.0": 0} {
+		survey := external.Survey{Version: version}
+		require.NoError(t, survey.CheckSources())
+		require.Len(t, survey.Warnings, warnings, version)
+	}
+}
+
+func TestSnapshotsAreComparedBySeries(t *testing.T) {
+	require.False(t, external.OlderSeries("2.15.0", "2.15.3"))
+	require.True(t, external.OlderSeries("2.14.11", "2.15.0"))
+}
+
+// greetAs returns the address of a server that takes one connection, and only says its version.
+func greetAs(t *testing.T, version string) string {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	defer listener.Close()
+	t.Cleanup(func() { listener.Close() })
 	go func() {
 		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
 		defer conn.Close()
-		fmt.Fprint(conn, `INFO {"version":"2.9.25","headers":true,"max_payload":1048576}`+"\r\n")
+		fmt.Fprintf(conn, `INFO {"version":%q,"headers":true,"max_payload":1048576}`+"\r\n", version)
 		for lines := bufio.NewScanner(conn); lines.Scan(); {
 			if strings.HasPrefix(lines.Text(), "PING") {
 				fmt.Fprint(conn, "PONG\r\n")
 			}
 		}
 	}()
-	_, err = (&external.Flags{NATSURL: listener.Addr().String(), Replicas: 1}).Inspect(t.Context())
-	require.ErrorContains(t, err, "has version 2.9.25; Hookline needs 2.12")
-	require.False(t, external.NotReady(err))
+	return listener.Addr().String()
 }

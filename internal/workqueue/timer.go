@@ -18,10 +18,16 @@ import (
 )
 
 const (
-	// timersEach bounds a partition's timers, not counting its overflow. The last ownTimers of them are kept for single webhooks.
-	timersEach, ownTimers = 16, 4
+	// timersEach bounds a partition's timers, not counting its overflow. The last quarter of them are kept for single webhooks.
+	timersEach = 16
 	// MaxTimers bounds the consumers that the queue keeps, whatever the number of webhooks.
 	MaxTimers = Partitions * (timersEach + 1)
+	// readers is how many consumers are left to short reads, where an account limits them.
+	readers = 52
+	// MostConsumers is all that the queue has use for.
+	MostConsumers = MaxTimers + readers
+	// FewestConsumers gives each partition its overflow timer, and leaves a few to read with.
+	FewestConsumers = Partitions + 4
 	// maxSleeping bounds a timer. JetStream looks through all that it holds whenever one comes due.
 	maxSleeping = contract.MaxWaiting
 	// largeShare is how many sleeping retries earn a webhook a timer of its own, so that it cannot fill a shared one.
@@ -102,13 +108,21 @@ func (q *Queue) timerFor(key registry.WebhookKey, revision string) string {
 			return name
 		}
 	}
-	switch {
-	case sleeping >= largeShare && len(timers) < timersEach:
+	switch allowed := timersWithin(q.cfg.Broker.MaxConsumers()); {
+	case sleeping >= largeShare && len(timers) < allowed:
 		return revision + "-" + own
-	case len(timers) >= timersEach-ownTimers:
+	case len(timers) >= allowed-allowed/4:
 		return overflow
 	}
 	return revision + "-" + strconv.FormatInt(time.Now().UnixNano(), 36)
+}
+
+// timersWithin lowers timersEach to what an account's limit on consumers leaves a partition.
+func timersWithin(maxConsumers int) int {
+	if maxConsumers == 0 {
+		return timersEach
+	}
+	return min(timersEach, max(0, (maxConsumers-readers)/Partitions-1))
 }
 
 // timer returns a partition's timer of this name, which is made if it is missing. The caller holds the lock.
@@ -212,7 +226,7 @@ func (q *Queue) fetch(ctx context.Context, consumer jetstream.Consumer, fetched 
 	if q.cfg.Broker.Shared() {
 		options = append(options, jetstream.FetchHeartbeat(time.Second))
 	}
-	batch, err := consumer.Fetch(fetchCount, options...)
+	batch, err := consumer.Fetch(broker.PullCount(consumer, fetchCount), options...)
 	if err != nil {
 		return fetched, fmt.Errorf("fetch: %w", err)
 	}

@@ -265,3 +265,11 @@ func TestNoWebhookCanFillASharedTimer(t *testing.T) {
 	require.Equal(t, overflow, sleep(neighbour, largeShare).name)
 	require.NotEqual(t, overflow, sleep(neighbour, 1).name, "nor the overflow")
 }
+
+func TestTimersStayWithinAnAccountsConsumers(t *testing.T) {
+	for limit := FewestConsumers; limit <= MostConsumers; limit++ {
+		require.Less(t, Partitions*(timersWithin(limit)+1), limit)
+	}
+	require.Equal(t, timersEach, timersWithin(MostConsumers))
+	require.Equal(t, timersEach, timersWithin(100*MostConsumers))
+}

@@ -44,6 +44,11 @@ func (s *Server) openBroker(ctx context.Context) (err error) {
 		s.log.Warn().Msgf("lowered --max-payload to %s, which is what the NATS server can carry; raise its max_payload to 8MB for more", carried)
 		s.settings.MaxPayload = carried
 	}
+	if s.broker.Shared() {
+		if err := s.withNATS(ctx, func() error { return external.CheckTimers(ctx, s.broker) }); err != nil {
+			return err
+		}
+	}
 	return s.withNATS(ctx, func() error { return s.stampFormat(ctx) })
 }
 
@@ -116,6 +121,9 @@ func upgradeEmbedded(ctx context.Context, up *upgrade.Upgrade, options []nats.Op
 // openExternal changes no stream before it has checked the server, and then weakens none.
 func (s *Server) openExternal(ctx context.Context, cfg broker.Config, up *upgrade.Upgrade) error {
 	survey, err := s.settings.Inspect(ctx)
+	if err == nil && len(s.settings.Source) > 0 {
+		err = survey.CheckSources()
+	}
 	if err != nil {
 		return err
 	}
@@ -134,6 +142,7 @@ func (s *Server) openExternal(ctx context.Context, cfg broker.Config, up *upgrad
 	if survey.Cluster != "" && cfg.Replicas < 3 {
 		survey.Warnings = append(survey.Warnings, "NATS is a cluster, but only --replicas 3 or more survives the loss of a server")
 	}
+	cfg.MaxConsumers = survey.MaxConsumers
 	if cfg.Options, err = s.settings.Options(); err != nil {
 		return err
 	}
@@ -148,7 +157,7 @@ func (s *Server) openExternal(ctx context.Context, cfg broker.Config, up *upgrad
 		s.log.Error().Err(err).Msg("NATS reported an error")
 	}))
 	if s.broker, err = broker.Open(opening, cfg); err != nil {
-		return cmp.Or(context.Cause(opening), err)
+		return cmp.Or(context.Cause(opening), external.NameLimit(err, cfg.DedupeWindow))
 	}
 
 	s.log.Info().Str("natsVersion", survey.Version).Str("cluster", survey.Cluster).Int("replicas", cfg.Replicas).Msg("connected to NATS")
