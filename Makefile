@@ -14,8 +14,9 @@ build: ## Build bin/hookline
 demo: build ## Run the server with sample receivers and traffic
 	bin/hookline demo
 
+# Without -count, Go would reuse the results of the suites that run the binary, whatever has changed in it.
 test: ## Run every test, under the race detector where there is a C compiler
-	RAPID_SEED=$${RAPID_SEED:-1} go test $(RACE) -vet=off -p 2 -timeout 15m $(PACKAGES)
+	RAPID_SEED=$${RAPID_SEED:-1} go test $(RACE) -vet=off -count 1 -p 2 -timeout 20m $(PACKAGES)
 
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 

@@ -77,9 +77,9 @@ func (r *trial) judge(t *testing.T, terms contract.Contract, facts, letters []ev
 func judgeAttempt(t *testing.T, terms contract.Contract, given reply, attempt events.Attempt) {
 	switch given.outcome {
 	case silence:
-		requireOnTime(t, attempt.CreatedDate.Add(terms.Deadline.Timeout.Std()-rounding), ended(attempt))
+		requireNotEarly(t, attempt.CreatedDate.Add(terms.Deadline.Timeout.Std()-rounding), ended(attempt))
 	case noHandshake:
-		requireOnTime(t, attempt.CreatedDate.Add(terms.Deadline.ConnectTimeout.Std()-rounding), ended(attempt))
+		requireNotEarly(t, attempt.CreatedDate.Add(terms.Deadline.ConnectTimeout.Std()-rounding), ended(attempt))
 	}
 	code, err := strconv.Atoi(given.outcome)
 	if err != nil {
@@ -187,9 +187,9 @@ func (r *trial) judgeRetries(t *testing.T, terms contract.Contract, attempts []e
 		switch {
 		case i+1 < len(attempts):
 			began := r.log.WebhookAttempts[i+1].CreatedDate
-			requireOnTime(t, due, began)
+			requireNotEarly(t, due, began)
 			if got := r.receiver.Requests(); len(got) > 0 {
-				requireOnTime(t, due, got[i+1].At)
+				requireNotEarly(t, due, got[i+1].At)
 			}
 			require.False(t, window > 0 && began.After(limit.Add(rounding)), "attempt %d began after the window", i+2)
 		case r.log.Status == events.Retrying:

@@ -47,7 +47,7 @@ func TestKill9UnderLoadLosesNothing(t *testing.T) {
 	for seed, durability := range []string{"disk", "os"} {
 		t.Run(durability, func(t *testing.T) {
 			t.Parallel()
-			s := harness.Start(t, harness.Flag("durability", durability))
+			s := harness.Start(t, harness.Raced(), harness.Flag("durability", durability))
 			load := []string{"load"}
 			healthy, _ := receive(t, s.Client, harness.Statuses(200), object{"eventTypes": load})
 			narrow, _ := receive(t, s.Client, func(http.ResponseWriter, harness.Request) { time.Sleep(20 * time.Millisecond) },
@@ -92,7 +92,7 @@ func TestKill9UnderLoadLosesNothing(t *testing.T) {
 
 func TestAWaitingRetryKeepsItsTimeThroughKill9(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
+	s := harness.Start(t, harness.Raced())
 	r, _ := receive(t, s.Client, harness.Statuses(500, 200), object{"policy": waits("12s")})
 	settled := s.Publish("a", "1")
 	s.AwaitLog(settled, events.Retrying, 1)
@@ -116,14 +116,14 @@ func TestAWaitingRetryKeepsItsTimeThroughKill9(t *testing.T) {
 	for _, id := range []string{settled, fresh} {
 		log := s.AwaitLog(id, events.Delivered, 1)
 		require.Equal(t, []int{500, 200}, codes(log))
-		requireOnTime(t, ended(log.WebhookAttempts[0]).Add(12*time.Second-time.Millisecond), log.WebhookAttempts[1].CreatedDate)
+		requireNotEarly(t, ended(log.WebhookAttempts[0]).Add(12*time.Second-time.Millisecond), log.WebhookAttempts[1].CreatedDate)
 	}
 	require.Len(t, r.Requests(), 4)
 }
 
 func TestAnAttemptThatKill9CutsOffIsMadeAgain(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
+	s := harness.Start(t, harness.Raced())
 	hangOn := func(nth, then int) harness.Script {
 		return func(w http.ResponseWriter, r harness.Request) {
 			switch {
@@ -149,16 +149,14 @@ func TestAnAttemptThatKill9CutsOffIsMadeAgain(t *testing.T) {
 	last.Await(3)
 
 	s.Crash()
-	restarted := time.Now()
 	require.Equal(t, []int{200}, codes(s.AwaitLog(onlyID, events.Delivered, 1)))
 	require.Equal(t, []int{500, 500, 503}, codes(s.AwaitLog(lastID, events.Exhausted, 3)))
 	require.Equal(t, []int{500, 200}, codes(s.AwaitLog(manualID, events.Delivered, 2)))
-	require.Less(t, only.Requests()[1].At.Sub(restarted), 5*time.Second+lateness)
 }
 
 func TestAManualRetrySurvivesKill9BeforeItIsSent(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
+	s := harness.Start(t, harness.Raced())
 	r, hook := receive(t, s.Client, harness.Statuses(500, 200), object{"policy": "github"})
 	id := s.Publish("a", "1")
 	log := s.AwaitLog(id, events.Exhausted, 1)

@@ -21,7 +21,7 @@ func failFirst(w http.ResponseWriter, r harness.Request) {
 
 func TestLimits(t *testing.T) {
 	t.Parallel()
-	cases(t, harness.Start(t), map[string]func(*testing.T, *harness.Client){
+	cases(t, harness.Start(t, harness.Raced()), map[string]func(*testing.T, *harness.Client){
 		"maxConcurrency": func(t *testing.T, c *harness.Client) {
 			open := make(chan struct{})
 			r, hook := receive(t, c, gated(open, harness.Statuses(200)), object{"maxConcurrency": 5, "policy": waits()})
@@ -43,7 +43,7 @@ func TestLimits(t *testing.T) {
 			c.AwaitLogs(5, "status==delivered")
 			require.Len(t, r.Requests(), 5)
 			for i, request := range r.Requests() {
-				requireOnTime(t, began.Add(time.Duration(i)*time.Second), request.At)
+				requireNotEarly(t, began.Add(time.Duration(i)*time.Second), request.At)
 			}
 		},
 		"a retry that waits for the rate limit keeps its attempts": func(t *testing.T, c *harness.Client) {
@@ -52,7 +52,7 @@ func TestLimits(t *testing.T) {
 			c.PublishMany("a", 0, 5)
 			c.AwaitLogs(5, "status==delivered")
 			require.Len(t, r.Requests(), 15)
-			requireOnTime(t, began.Add(14*time.Second/4), r.Requests()[14].At)
+			requireNotEarly(t, began.Add(14*time.Second/4), r.Requests()[14].At)
 		},
 		"first attempts pass sleeping retries": func(t *testing.T, c *harness.Client) {
 			r, _ := receive(t, c, harness.Statuses(500), object{"maxConcurrency": 1, "policy": waits("1h")})
@@ -85,7 +85,7 @@ func TestLimits(t *testing.T) {
 
 func TestHungEndpointsDoNotHoldUpAHealthyOne(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
+	s := harness.Start(t, harness.Raced())
 	hung := harness.NewReceiver(t, harness.Hang)
 	for range 4 {
 		s.AddWebhook(hung.URL, object{"eventTypes": []string{"stuck"}, "policy": object{"timeout": "10m"}})
@@ -100,7 +100,7 @@ func TestHungEndpointsDoNotHoldUpAHealthyOne(t *testing.T) {
 
 func TestOrder(t *testing.T) {
 	t.Parallel()
-	cases(t, harness.Start(t), map[string]func(*testing.T, *harness.Client){
+	cases(t, harness.Start(t, harness.Raced()), map[string]func(*testing.T, *harness.Client){
 		"holds through retries and exhaustion": func(t *testing.T, c *harness.Client) {
 			r, _ := receive(t, c, func(w http.ResponseWriter, r harness.Request) {
 				if r.Body == "0" || (r.Body == "7" && r.Nth == 1) {

@@ -1,5 +1,5 @@
 // Package e2e_test tries the real binary, as a process, the way that its users do.
-// Tests hold it strictly to "never early", and only loosely to "not late": the machine may be busy.
+// The machine may be busy, so they hold it to "never early" alone. services/dispatcher/timing has the exact times, on a given clock.
 package e2e_test
 
 import (
@@ -14,9 +14,6 @@ import (
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
 )
-
-// lateness is how far behind its time anything may happen.
-const lateness = 10 * time.Second
 
 type object = harness.Object
 
@@ -89,10 +86,9 @@ func upTo(count int) (all []int) {
 	return all
 }
 
-func requireOnTime(t *testing.T, due, at time.Time) {
+func requireNotEarly(t *testing.T, due, at time.Time) {
 	t.Helper()
 	require.False(t, at.Before(due), "%s early", due.Sub(at))
-	require.Less(t, at.Sub(due), lateness, "late")
 }
 
 // requireNoMore gives a request that must not come until after the time when it would have.

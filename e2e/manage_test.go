@@ -50,7 +50,7 @@ func TestManualRetries(t *testing.T) {
 			c.Retry(waiting.ID)
 			require.Equal(t, waiting.NextAttemptDate, c.AwaitLog(id, events.Retrying, 2).NextAttemptDate)
 			require.Len(t, c.AwaitLog(id, events.Exhausted, 4).WebhookAttempts, 4)
-			requireOnTime(t, *waiting.NextAttemptDate, r.Requests()[2].At)
+			requireNotEarly(t, *waiting.NextAttemptDate, r.Requests()[2].At)
 			require.Equal(t, "4", r.Requests()[3].Header.Get("Hookline-Attempt"))
 		},
 		"one missing log refuses all": func(t *testing.T, c *harness.Client) {

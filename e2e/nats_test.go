@@ -60,7 +60,7 @@ func requireDenied(t *testing.T, connect func(...nats.Option) (*nats.Conn, jetst
 		case err := <-violations:
 			require.True(t, errors.Is(err, nats.ErrPermissionViolation), "%s: %v", subject, err)
 			require.ErrorContains(t, err, subject)
-		case <-time.After(lateness):
+		case <-time.After(harness.Patience):
 			t.Fatalf("%s is allowed", subject)
 		}
 	}

@@ -41,7 +41,7 @@ func eachMoment(t *testing.T, test func(*testing.T, lossy)) {
 	for name, delay := range map[string]time.Duration{"right away": 0, "after checkpoints": checkpointTime} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, lossy{harness.Start(t, harness.Flag("durability", "os")), t, delay, make(chan struct{})})
+			test(t, lossy{harness.Start(t, harness.Raced(), harness.Flag("durability", "os")), t, delay, make(chan struct{})})
 		})
 	}
 }

@@ -211,7 +211,7 @@ func TestWhatAReceiverAnswers(t *testing.T) {
 			}
 		}), object{"policy": object{"timeout": "3s", "connectTimeout": "3s"}})
 		attempt := c.AwaitLog(c.Publish("a", "1"), events.Delivered, 1).WebhookAttempts[0]
-		requireOnTime(t, attempt.CreatedDate.Add(3*time.Second), ended(attempt))
+		requireNotEarly(t, attempt.CreatedDate.Add(3*time.Second), ended(attempt))
 	}
 	all["TLS to a plain port"] = func(t *testing.T, c *harness.Client) {
 		c.AddWebhook(strings.Replace(elsewhere.URL, "http", "https", 1), object{"policy": waits()})
@@ -239,14 +239,14 @@ func TestRetryAfter(t *testing.T) {
 		"a date 3 s on": func(t *testing.T, c *harness.Client) {
 			due := time.Now().Add(4 * time.Second).Truncate(time.Second)
 			r, _ := answer(t, c, func() string { return due.UTC().Format(http.TimeFormat) }, "100ms")
-			requireOnTime(t, due, r.Await(2)[1].At)
+			requireNotEarly(t, due, r.Await(2)[1].At)
 		},
 	}
 	for header, wait := range map[string]time.Duration{"3": 3 * time.Second, "2.0": 2 * time.Second, "0": time.Second, "-5": time.Second, "soon": time.Second, "Mon, 01 Jan 2001 00:00:00 GMT": time.Second} {
 		all[header] = func(t *testing.T, c *harness.Client) {
 			r, _ := answer(t, c, func() string { return header }, "1s")
 			got := r.Await(2)
-			requireOnTime(t, got[0].At.Add(wait), got[1].At)
+			requireNotEarly(t, got[0].At.Add(wait), got[1].At)
 		}
 	}
 	cases(t, harness.Start(t), all)

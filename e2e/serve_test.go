@@ -39,7 +39,7 @@ func TestAnEventFromNATSIsRetriedTenSecondsAfterA503(t *testing.T) {
 	require.Equal(t, "Service Unavailable", log.WebhookAttempts[0].ReasonPhrase)
 	got := r.Requests()
 	require.Len(t, got, 2)
-	requireOnTime(t, got[0].At.Add(10*time.Second), got[1].At)
+	requireNotEarly(t, got[0].At.Add(10*time.Second), got[1].At)
 	require.Equal(t, `{"total": 120}`, got[1].Body)
 	require.Equal(t, log.ID.String(), got[1].ID())
 }

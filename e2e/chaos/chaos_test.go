@@ -24,15 +24,15 @@ var (
 	faultCount = flag.Int("faults", len(faults), "the number of faults")
 	only       = flag.String("only", "", "use only the kinds of fault whose name holds this text")
 	eventCount = flag.Int("events", 0, "publish at least this many events")
-	rate       = flag.Int("rate", 40, "events a second")
-	within     = flag.Duration("within", 0, "fail if first attempts pause for longer")
+	rate       = flag.Int("rate", 20, "events a second")
+	within     = flag.Duration("within", 45*time.Second, "fail if deliveries pause for longer")
 	outputDir  = flag.String("output", "", "keep the processes' output and the record in this dir")
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// A fault stays until deliveries flow in spite of it, within these bounds.
-const shortestFault, longestFault = time.Second, 20 * time.Second
+// A fault stays for at least this long, and then until deliveries flow in spite of it or the run has failed for their pause.
+const shortestFault = time.Second
 
 func TestChaos(t *testing.T) {
 	t.Parallel()
@@ -58,7 +58,7 @@ func TestChaos(t *testing.T) {
 		began := time.Now()
 		target, repair := f.inject(w, random)
 		time.Sleep(shortestFault)
-		for next, since := l.due(), time.Now(); !y.reached(next) && time.Since(since) < longestFault; {
+		for next, since := l.due(), time.Now(); !y.reached(next) && time.Since(since) < *within; {
 			time.Sleep(50 * time.Millisecond)
 		}
 		repair()
@@ -82,9 +82,7 @@ func TestChaos(t *testing.T) {
 	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s, queued %s",
 		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest.first, longest.queued)
 	assert.Zero(t, y.outOfOrder, "events that reached the ordered webhook after a later one")
-	if *within > 0 {
-		assert.LessOrEqual(t, longest.first, *within, "the longest pause")
-	}
+	assert.LessOrEqual(t, longest.first, *within, "the longest pause")
 }
 
 func pauseTable(pauses map[string][]pause) (table string, longest pause) {

@@ -80,7 +80,7 @@ type target struct {
 
 func newMachine(t *testing.T, durability string) *machine {
 	m := &machine{t: t, disk: harness.NewLoopDisk(t, 1<<30), publishers: [2]*publisher{{next: 0}, {next: 1}}}
-	m.Server = harness.Start(t, harness.OnLoopDisk(m.disk), harness.Flag("durability", durability))
+	m.Server = harness.Start(t, harness.Raced(), harness.OnLoopDisk(m.disk), harness.Flag("durability", durability))
 	healthy := harness.Statuses(http.StatusOK)
 	stumbling := func(w http.ResponseWriter, r harness.Request) {
 		if n, _ := strconv.Atoi(r.EventID()); n%300 == 0 && r.Nth == 1 {

@@ -104,9 +104,6 @@ func (w *world) audit() {
 	}
 	w.command("audit", "export", "--scheme", "*", "--out", file, "--force")
 	w.t.Logf("%.1000s", w.command("audit", "verify", file))
-	for _, c := range w.copies {
-		assert.NotRegexp(w.t, "panic:|DATA RACE", c.Output(), c.name)
-	}
 }
 
 // command has no time limit, unlike the harness's: these grow with the run.

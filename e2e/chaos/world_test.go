@@ -82,7 +82,7 @@ func newWorld(t *testing.T, diskSize int64) *world {
 			link := newLink(t, n.Address())
 			c.links, addresses = append(c.links, link), append(addresses, link.Listen)
 		}
-		c.Server = harness.Start(t, harness.Flag("services", service), harness.Flag("replicas", "3"),
+		c.Server = harness.Start(t, harness.Raced(), harness.Flag("services", service), harness.Flag("replicas", "3"),
 			harness.Flag("nats-url", harness.NATSURL("hookline", harness.ServicesPassword, addresses...)),
 			harness.Flag("database-url", w.postgres.URL), harness.Flag("smtp-url", "smtp://"+mail.Addr), harness.Unaudited("the run audits once"))
 		w.copies = append(w.copies, c)

@@ -10,7 +10,6 @@ import (
 // audit exports all that a test has left in the record, and has the binary check
 // that every delivery in it kept its policy. A server that was stopped is started for this.
 func (s *Server) audit() {
-	require.NotRegexp(s.t, "panic:|DATA RACE", s.Output())
 	if services := s.flags["services"]; services != "" && services != "all" && !strings.Contains(services, "query") {
 		return // It has no API. The process that has one is audited for the same record.
 	}

@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,29 +18,24 @@ import (
 // Environment variables that name ready binaries, which are then not built.
 const (
 	BinaryVariable     = "E2E_HOOKLINE"
+	RaceBinaryVariable = "E2E_HOOKLINE_RACE"
 	NATSBinaryVariable = "E2E_NATS_SERVER"
 	ReleasedVariable   = "E2E_HOOKLINE_RELEASED"
 )
 
+const hooklinePackage = "github.com/hookline/hookline/cmd/hookline"
+
 var (
-	binDir     string
-	hookline   = builder(BinaryVariable, "hookline", inWorkspace("github.com/hookline/hookline/cmd/hookline"))
-	natsServer = builder(NATSBinaryVariable, "nats-server", inWorkspace("github.com/nats-io/nats-server/v2"))
-	released   = builder(ReleasedVariable, "hookline-released", buildReleased)
+	hookline     = builder(BinaryVariable, "hookline", inWorkspace(hooklinePackage))
+	hooklineRace = builder(RaceBinaryVariable, "hookline-race", buildWithRaceDetector)
+	natsServer   = builder(NATSBinaryVariable, "nats-server", inWorkspace("github.com/nats-io/nats-server/v2"))
+	released     = builder(ReleasedVariable, "hookline-"+releasedCommit[:7], unlessBuilt(buildReleased))
 )
 
-// Main runs a package's tests and then removes the binaries built for them. Call it from TestMain.
-func Main(m *testing.M) {
-	var err error
-	if binDir, err = os.MkdirTemp("", "hookline-e2e-"); err != nil {
-		panic(err)
-	}
-	code := m.Run()
-	_ = os.RemoveAll(binDir)
-	os.Exit(code)
-}
+// Main runs a package's tests.
+func Main(m *testing.M) { m.Run() }
 
-// Binary returns the path of hookline, which is built once for all of a package's tests.
+// Binary returns the path of hookline, built as it is shipped.
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := hookline()
@@ -46,24 +43,49 @@ func Binary(t testing.TB) string {
 	return path
 }
 
+// builder keeps a binary in bin/e2e, where all suites share it. They take turns
+// to call build, and go build leaves a file that is up to date alone.
 func builder(variable, name string, build func(path string) error) func() (string, error) {
 	return sync.OnceValues(func() (string, error) {
 		if ready := os.Getenv(variable); ready != "" {
 			return filepath.Abs(ready)
 		}
-		if binDir == "" {
-			return "", fmt.Errorf("build %s: TestMain must call harness.Main", name)
+		_, source, _, _ := runtime.Caller(0)
+		path := filepath.Join(source, "../../../bin/e2e", name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+			return "", err
 		}
-		path := filepath.Join(binDir, name)
-		if err := build(path); err != nil {
+		lock, err := os.Create(path + ".lock")
+		if err != nil {
+			return "", err
+		}
+		defer lock.Close()
+		if err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err == nil {
+			err = build(path)
+		}
+		if err != nil {
 			return "", fmt.Errorf("build %s: %w", name, err)
 		}
 		return path, nil
 	})
 }
 
+// unlessBuilt is for a binary whose name holds its version.
+func unlessBuilt(build func(path string) error) func(path string) error {
+	return func(path string) error {
+		if _, err := os.Stat(path); err == nil {
+			return nil
+		}
+		return build(path)
+	}
+}
+
 func inWorkspace(pkg string) func(path string) error {
 	return func(path string) error { return execute(goBuild(path, pkg)) }
+}
+
+func buildWithRaceDetector(path string) error {
+	return execute(exec.Command("go", "build", "-race", "-o", path, hooklinePackage))
 }
 
 func goBuild(path, pkg string) *exec.Cmd {

@@ -17,8 +17,8 @@ const releasedCommit = "d133fc9b992f66c6439de3c3ac8cd842e4f2c900"
 
 var errNoHistory = errors.New("this clone lacks the commit " + releasedCommit)
 
-// Released returns the path of the released hookline, which is built from git once for all
-// of a package's tests. Without that commit it skips the test, or fails it if CI is true.
+// Released returns the path of the released hookline, which is built from git.
+// Without that commit it skips the test, or fails it if CI is true.
 func Released(t testing.TB) string {
 	t.Helper()
 	path, err := released()
@@ -37,10 +37,11 @@ func buildReleased(path string) error {
 	if err != nil {
 		return fmt.Errorf("find the clone's root: %w", err)
 	}
-	source := path + "-source"
-	if err := os.Mkdir(source, 0o700); err != nil {
+	source, err := os.MkdirTemp("", "hookline-released-")
+	if err != nil {
 		return err
 	}
+	defer os.RemoveAll(source)
 	archive := filepath.Join(source, "source.tar")
 	build := goBuild(path, "./cmd/hookline")
 	build.Dir, build.Env = source, append(build.Env, "GOWORK=off")

@@ -30,6 +30,7 @@ type Server struct {
 
 	t         testing.TB
 	binary    string
+	raced     bool
 	flags     map[string]string
 	env       []string
 	unaudited string
@@ -106,7 +107,13 @@ func (s *Server) Launch(options ...Option) {
 		require.True(s.t, s.Exited(), "the server is still running")
 		s.earlier = append(s.earlier, s.Process)
 	}
-	s.Process = s.disk.spawn(s.t, s.env, s.executable(), s.Args()...)
+	path := s.executable()
+	if s.raced && s.binary == "" {
+		var err error
+		path, err = hooklineRace()
+		require.NoError(s.t, err)
+	}
+	s.Process = s.disk.spawn(s.t, s.env, path, s.Args()...)
 }
 
 func (s *Server) executable() string {
@@ -163,7 +170,8 @@ func (s *Server) finish() {
 	}
 	defer func() {
 		s.Kill()
-		if output := s.Output(); s.t.Failed() {
+		output := s.Output()
+		if reportDefects(s.t, output); s.t.Failed() {
 			s.t.Logf("the server's output:\n%s", output[max(0, len(output)-8000):])
 		}
 	}()
