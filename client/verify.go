@@ -54,10 +54,10 @@ func NewVerifier(secrets ...string) (v *Verifier, err error) {
 		}
 		encoded, public := strings.CutPrefix(secret, "whpk_")
 		if !public {
-			v.secrets = append(v.secrets, signature.StandardKey(secret))
+			v.secrets = append(v.secrets, signature.StandardKeys(secret)...)
 			continue
 		}
-		key, err := base64.StdEncoding.DecodeString(encoded)
+		key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(encoded), "="))
 		if err != nil || len(key) != ed25519.PublicKeySize {
 			return nil, errors.New("whpk_ must be followed by the base64 of a 32-byte Ed25519 public key")
 		}

@@ -24,7 +24,9 @@ func TestTheServersRequestsAreVerified(t *testing.T) {
 		signs, held string
 	}{
 		"standard": {signature.Standard, secret, secret}, "text": {signature.GitHub, "any text", "any text"},
-		"public": {signature.Ed25519, private, public}, "private": {signature.Ed25519, private, private},
+		"unpadded": {signature.Standard, strings.TrimRight(secret, "="), secret}, "unmarked": {signature.Standard, secret, strings.TrimPrefix(secret, "whsec_")},
+		"public-unpadded": {signature.Ed25519, private, strings.TrimRight(public, "=")},
+		"public":          {signature.Ed25519, private, public}, "private": {signature.Ed25519, private, private},
 	} {
 		verifier, err := client.NewVerifier("another secret", c.held)
 		require.NoError(t, err)

@@ -117,7 +117,7 @@ func validateTemplate(field, text, required string) error {
 }
 
 // ReservedHeader reports whether Hookline or HTTP itself sets the named header,
-// in any letter case. Neither a signature nor a webhook's own headers may use one.
+// in any letter case. A signature may use none of them, and a webhook's own headers only Content-Type.
 func ReservedHeader(name string) bool {
 	name = strings.ToLower(strings.TrimSpace(name))
 	switch name {

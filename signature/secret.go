@@ -58,6 +58,32 @@ func StandardKey(secret string) []byte {
 	return []byte(secret)
 }
 
+// StandardKeys returns [StandardKey], and then the decoded key if secret is base64 in a form that
+// StandardKey takes for text: without whsec_, without its padding, or in the URL alphabet.
+// A receiver's library may have decoded it.
+func StandardKeys(secret string) [][]byte {
+	keys := [][]byte{StandardKey(secret)}
+	encoded, marked := strings.CutPrefix(strings.TrimSpace(secret), secretPrefix)
+	if marked {
+		encoded = fromURLAlphabet.Replace(encoded)
+	}
+	if key := decodeKey(encoded); len(key) > 0 && !bytes.Equal(key, keys[0]) {
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+var fromURLAlphabet = strings.NewReplacer("-", "+", "_", "/")
+
+// decodeKey reads base64 whatever its padding. It returns nil for other text.
+func decodeKey(encoded string) []byte {
+	key, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(encoded), "="))
+	if err != nil {
+		return nil
+	}
+	return key
+}
+
 // privateKey takes whsk_ with a seed, or with a seed and its public key. Other
 // text is hashed into a seed, so a webhook can change method and keep its secret.
 func privateKey(secret string) (ed25519.PrivateKey, error) {
@@ -71,8 +97,8 @@ func privateKey(secret string) (ed25519.PrivateKey, error) {
 		seed := sha256.Sum256([]byte(secret))
 		return ed25519.NewKeyFromSeed(seed[:]), nil
 	}
-	raw, err := base64.StdEncoding.DecodeString(encoded)
-	if err != nil || (len(raw) != ed25519.SeedSize && len(raw) != ed25519.PrivateKeySize) {
+	raw := decodeKey(encoded)
+	if len(raw) != ed25519.SeedSize && len(raw) != ed25519.PrivateKeySize {
 		return nil, errors.New("secret: whsk_ must be followed by the base64 of a 32-byte or 64-byte Ed25519 private key")
 	}
 	key := ed25519.NewKeyFromSeed(raw[:ed25519.SeedSize])

@@ -25,12 +25,13 @@ type Signer struct {
 
 // NewSigner takes a webhook's secrets, newest first. The older ones, in their
 // rotation grace, add signatures wherever the format has room for several.
+// After all those come the signatures by keys that were pasted in another form; see [StandardKeys].
 // An error never quotes a secret.
 func NewSigner(m Method, secrets ...string) (*Signer, error) {
 	if len(secrets) == 0 || slices.Contains(secrets, "") {
 		return nil, errEmptySecret
 	}
-	s := &Signer{method: m}
+	s, pasted := &Signer{method: m}, &Signer{}
 	for i, secret := range secrets {
 		if m == Ed25519 {
 			key, err := privateKey(secret)
@@ -38,13 +39,21 @@ func NewSigner(m Method, secrets ...string) (*Signer, error) {
 				return nil, err
 			}
 			s.private = append(s.private, key)
+			if unmarked, err := privateKey(privateKeyPrefix + secret); err == nil {
+				pasted.private = append(pasted.private, unmarked)
+			}
 			continue
 		}
-		s.standard = append(s.standard, newKeyed(sha256.New, StandardKey(secret)))
+		keys := StandardKeys(secret)
+		s.standard = append(s.standard, newKeyed(sha256.New, keys[0]))
+		for _, key := range keys[1:] {
+			pasted.standard = append(pasted.standard, newKeyed(sha256.New, key))
+		}
 		if h, ok := m.HMAC(); ok && (i == 0 || h.SignsWithEverySecret()) {
 			s.extra = append(s.extra, newKeyed(algorithms[h.Algorithm], []byte(secret)))
 		}
 	}
+	s.standard, s.private = append(s.standard, pasted.standard...), append(s.private, pasted.private...)
 	return s, nil
 }
 

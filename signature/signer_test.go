@@ -85,6 +85,40 @@ func TestStandardLibraryAcceptsEverySecretInItsGrace(t *testing.T) {
 	}
 }
 
+func TestAPastedKeySignsAsTextAndThenDecoded(t *testing.T) {
+	const key, now = "+/+/cGFzdGVkIGtleQ==", 7
+	entry := func(library *standardwebhooks.Webhook, err error) string {
+		require.NoError(t, err)
+		text, err := library.Sign(exampleID, time.Unix(now, 0), []byte("{}"))
+		require.NoError(t, err)
+		return text
+	}
+	asText := func(secret string) string { return entry(standardwebhooks.NewWebhookRaw([]byte(secret))) }
+	entries := func(secrets ...string) []string {
+		return strings.Fields(sign(t, signature.Standard, time.Unix(now, 0), "{}", secrets...).Get("Webhook-Signature"))
+	}
+	decoded := entry(standardwebhooks.NewWebhook("whsec_" + key))
+	for _, pasted := range []string{
+		key, " " + key + "\n", "+/+/cGFzdGVkIGtleQ", "whsec_+/+/cGFzdGVkIGtleQ", "whsec_+/+/cGFzdGVkIGtleQ=", "whsec_-_-_cGFzdGVkIGtleQ",
+	} {
+		assert.Equal(t, []string{asText(pasted), decoded}, entries(pasted), pasted)
+	}
+	assert.Equal(t, []string{decoded}, entries("whsec_"+key))
+	for _, text := range []string{"plain text", "my-secret1", "whsec_", "====", "abcde"} {
+		assert.Equal(t, []string{asText(text)}, entries(text), text)
+	}
+	assert.Equal(t, []string{asText(key), asText("old text"), decoded}, entries(key, "old text"))
+}
+
+func TestAPastedPrivateKeySignsToo(t *testing.T) {
+	entries := func(secret string) []string {
+		return strings.Fields(sign(t, signature.Ed25519, time.Unix(7, 0), "{}", secret).Get("Webhook-Signature"))
+	}
+	want := entries(examplePrivateKey)
+	assert.Equal(t, want, entries(strings.TrimRight(examplePrivateKey, "=")))
+	assert.Equal(t, want, entries(strings.TrimPrefix(examplePrivateKey, "whsk_"))[1:])
+}
+
 func TestRotationAddsSignaturesOnlyWhereTheFormatHasRoom(t *testing.T) {
 	value := func(m signature.Method, secrets ...string) string {
 		return sign(t, m, time.Unix(7, 0), "{}", secrets...).Get(m.Header())
