@@ -19,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/weburl"
 )
 
 // Config says which server to call, and as whom.
@@ -43,7 +44,11 @@ var defaultHTTPClient = &http.Client{CheckRedirect: func(*http.Request, []*http.
 
 // New checks cfg, and makes no request.
 func New(cfg Config) (*Client, error) {
-	base, err := url.Parse(strings.TrimSpace(cfg.URL))
+	cfg.URL = strings.TrimSpace(cfg.URL)
+	if err := weburl.CheckPassword(cfg.URL); err != nil {
+		return nil, fmt.Errorf("the server's URL %w", err)
+	}
+	base, err := url.Parse(cfg.URL)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") || base.RawQuery != "" || base.Fragment != "" {
 		return nil, errors.New("the server's URL must look like http://127.0.0.1:8080")
 	}

@@ -29,7 +29,8 @@ const (
 
 var (
 	schemeIDPattern    = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-	eventTypePattern   = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)*$`)
+	eventTypePattern   = regexp.MustCompile(`^[\w/:-]+(\.[\w/:-]+)*$`)
+	wildcardPattern    = regexp.MustCompile(`^([\w/:-]+|\*)(\.([\w/:-]+|\*))*$`)
 	traceParentPattern = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 )
 
@@ -59,7 +60,19 @@ func CheckEventTypeSyntax(eventType string) error {
 		return fmt.Errorf("the event type %.40q... has %d characters; the limit is %d", eventType, len(eventType), MaxEventTypeLength)
 	}
 	if !eventTypePattern.MatchString(eventType) {
-		return fmt.Errorf("%q is not an event type; write dot-separated parts of letters, digits, _ and -, like order.created", eventType)
+		return fmt.Errorf("%q is not an event type; write dot-separated parts of letters, digits, _, -, / and :, like order.created", eventType)
+	}
+	return nil
+}
+
+// CheckEventTypePattern refuses text that a webhook cannot subscribe to. A pattern is an event type
+// in which * may stand for one part, or at the end for one or more.
+func CheckEventTypePattern(pattern string) error {
+	if fixed := strings.TrimSuffix(pattern, ".*"); len(fixed) > MaxEventTypeLength {
+		return CheckEventTypeSyntax(fixed)
+	}
+	if !wildcardPattern.MatchString(pattern) {
+		return fmt.Errorf("%w; * may stand for a whole part, as in order.* or *.created", CheckEventTypeSyntax(pattern))
 	}
 	return nil
 }

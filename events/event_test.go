@@ -22,7 +22,7 @@ func TestSchemeIDsAreReadInAnyCase(t *testing.T) {
 }
 
 func TestEventTypesAreDottedWordsAndNotHooklinesOwn(t *testing.T) {
-	for _, text := range []string{"a", "7", "Order.line_item.re-sent", "hookline", strings.Repeat("a", 200)} {
+	for _, text := range []string{"a", "7", "Order.line_item.re-sent", "hookline", "orders/create", "jira:issue_created", strings.Repeat("a", 200)} {
 		require.NoError(t, events.CheckEventType(text))
 	}
 	for _, text := range []string{"", ".a", "a.", "a..b", "a b", "a.*", "a.>", "a\n", "é"} {
@@ -30,6 +30,16 @@ func TestEventTypesAreDottedWordsAndNotHooklinesOwn(t *testing.T) {
 	}
 	require.ErrorContains(t, events.CheckEventType(strings.Repeat("a", 201)), "has 201 characters; the limit is 200")
 	require.ErrorContains(t, events.CheckEventType(events.EventTest), "is reserved")
+}
+
+func TestAStarInAPatternIsAWholePart(t *testing.T) {
+	for _, text := range []string{"*", "a", "order.*", "*.created", "order.*.completed", "*.*", "orders/create", strings.Repeat("a", 200) + ".*"} {
+		require.NoError(t, events.CheckEventTypePattern(text))
+	}
+	for _, text := range []string{"", ".*", "*.", "**", "order*", "orders/*", "a.*b.c", "a..*", "a.>"} {
+		require.ErrorContains(t, events.CheckEventTypePattern(text), "* may stand for a whole part", text)
+	}
+	require.ErrorContains(t, events.CheckEventTypePattern("*."+strings.Repeat("a", 199)), "has 201 characters; the limit is 200")
 }
 
 func TestEventIDsMustFitAHeader(t *testing.T) {

@@ -105,8 +105,8 @@ func (c *contractShowCmd) document(ctx context.Context, format string) ([]byte, 
 		return nil, err
 	}
 	for _, pattern := range words(c.EventTypes) {
-		if err := events.CheckEventTypeSyntax(strings.TrimSuffix(pattern, ".*")); err != nil && pattern != "*" {
-			return nil, usagef("--event-types: %w; * may stand alone or at the end, as in order.*", err)
+		if err := events.CheckEventTypePattern(pattern); err != nil {
+			return nil, usagef("--event-types: %w", err)
 		}
 		if !slices.Contains(terms.EventTypes, pattern) {
 			terms.EventTypes = append(terms.EventTypes, pattern)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"mime"
 	"net/mail"
 	"slices"
 	"strings"
@@ -54,7 +55,8 @@ type Draft struct {
 }
 
 // clean trims what people type, fills in defaults, and returns an *InvalidError for what is left.
-func (d *Draft) clean() error {
+// It does not judge storedURL again: a webhook that an earlier release took can still be edited.
+func (d *Draft) clean(storedURL string) error {
 	d.URL, d.Email, d.Filter = strings.TrimSpace(d.URL), strings.TrimSpace(d.Email), strings.TrimSpace(d.Filter)
 	d.MaxConcurrency = cmp.Or(d.MaxConcurrency, DefaultMaxConcurrency)
 	d.Status = cmp.Or(events.WebhookStatus(strings.ToLower(strings.TrimSpace(string(d.Status)))), events.Active)
@@ -65,8 +67,10 @@ func (d *Draft) clean() error {
 	if d.Secret == "" {
 		d.Secret = signature.NewSecret(d.Signature)
 	}
-	if _, err := parseTarget(d.URL); err != nil {
-		return err
+	if d.URL == "" || d.URL != storedURL {
+		if err := checkTarget(d.URL); err != nil {
+			return err
+		}
 	}
 	if err := cmp.Or(d.cleanEventTypes(), d.cleanEmail(), d.cleanHeaders(),
 		checkText("description", d.Description, MaxDescriptionLength), checkText("secret", d.Secret, MaxSecretLength)); err != nil {
@@ -99,10 +103,9 @@ func (d *Draft) cleanEventTypes() error {
 	}
 	patterns := []string{}
 	for i, pattern := range d.EventTypes {
-		if pattern = strings.TrimSpace(pattern); pattern != "*" {
-			if err := events.CheckEventTypeSyntax(strings.TrimSuffix(pattern, ".*")); err != nil {
-				return invalid("eventTypes[%d]: %v; * may stand alone or at the end, as in order.*", i, err)
-			}
+		pattern = strings.TrimSpace(pattern)
+		if err := events.CheckEventTypePattern(pattern); err != nil {
+			return invalid("eventTypes[%d]: %v", i, err)
 		}
 		if !slices.Contains(patterns, pattern) {
 			patterns = append(patterns, pattern)
@@ -136,7 +139,7 @@ func (d *Draft) cleanHeaders() error {
 		switch field := fmt.Sprintf("headers[%.80q]", given); {
 		case !httpguts.ValidHeaderFieldName(name):
 			return invalid("%s: is not a header name; use letters, digits and -", field)
-		case signature.ReservedHeader(name) || strings.EqualFold(name, d.Signature.Header()):
+		case (signature.ReservedHeader(name) && !isContentType(name)) || strings.EqualFold(name, d.Signature.Header()):
 			return invalid("%s: Hookline sets this header itself", field)
 		case seen[strings.ToLower(name)]:
 			return invalid("%s: is given twice, in different letter case", field)
@@ -146,6 +149,8 @@ func (d *Draft) cleanHeaders() error {
 			return invalid("%s: the value is not UTF-8", field)
 		case isMask(value):
 			return invalid("%s: the value is the mask that answers show; give the real one", field)
+		case isContentType(name) && !isMediaType(value):
+			return invalid("%s: the value is not a media type; write it like application/cloudevents+json", field)
 		}
 		headers[name], seen[strings.ToLower(name)] = strings.TrimSpace(value), true
 		size += len(name) + len(value)
@@ -155,6 +160,23 @@ func (d *Draft) cleanHeaders() error {
 	}
 	d.Headers = headers
 	return nil
+}
+
+func isContentType(name string) bool { return strings.EqualFold(name, "Content-Type") }
+
+func isMediaType(value string) bool {
+	media, _, err := mime.ParseMediaType(value)
+	return err == nil && strings.Contains(media, "/")
+}
+
+// ContentType returns the media type that d's headers set, or "".
+func (d *Draft) ContentType() string {
+	for name, value := range d.Headers {
+		if isContentType(strings.TrimSpace(name)) && isMediaType(value) {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
 }
 
 func checkText(field, text string, limit int) error {

@@ -22,7 +22,7 @@ const (
 // CreateWebhook generates the id if it is [uuid.Nil]. The webhook gets every
 // event that is published after this returns, and none from before it was called.
 func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id uuid.UUID, d Draft) (*Webhook, error) {
-	if err := d.clean(); err != nil {
+	if err := d.clean(""); err != nil {
 		return nil, err
 	}
 	if r.countWebhooks(scheme) >= MaxWebhooksPerScheme {
@@ -94,7 +94,7 @@ func (r *Registry) update(ctx context.Context, actor string, key WebhookKey, gra
 			return err
 		}
 		d.unmask(&old)
-		if err := d.clean(); err != nil {
+		if err := d.clean(old.URL); err != nil {
 			return err
 		}
 		changed := d.changedFrom(&old)

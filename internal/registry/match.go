@@ -18,6 +18,36 @@ import (
 type subscriptions struct {
 	byID      map[uuid.UUID]*Webhook
 	byPattern map[string]map[uuid.UUID]*Webhook
+	// prefixes counts the patterns that begin with each run of parts, such as "order." and "order.*.".
+	prefixes map[string]int
+}
+
+// countPrefixes follows a pattern that comes (1) or goes (-1).
+func (s *subscriptions) countPrefixes(pattern string, change int) {
+	for i := range len(pattern) {
+		if prefix := pattern[:i+1]; pattern[i] == '.' {
+			if s.prefixes[prefix] += change; s.prefixes[prefix] == 0 {
+				delete(s.prefixes, prefix)
+			}
+		}
+	}
+}
+
+// collect appends the webhooks with a pattern that begins with prefix, and whose other parts cover rest.
+func (s *subscriptions) collect(hooks []*Webhook, prefix, rest string) []*Webhook {
+	part, below, deeper := strings.Cut(rest, ".")
+	if !deeper {
+		hooks = slices.AppendSeq(hooks, maps.Values(s.byPattern[prefix+part]))
+	} else if next := prefix + part + "."; s.prefixes[next] > 0 {
+		hooks = s.collect(hooks, next, below)
+	}
+	if prefix == "" && events.IsOwnEventType(rest) {
+		return hooks // No * stands for the part "hookline".
+	}
+	if next := prefix + "*."; deeper && s.prefixes[next] > 0 {
+		hooks = s.collect(hooks, next, below)
+	}
+	return slices.AppendSeq(hooks, maps.Values(s.byPattern[prefix+"*"]))
 }
 
 func (w *Webhook) patterns() []string {
@@ -30,7 +60,7 @@ func (w *Webhook) patterns() []string {
 func (r *Registry) putWebhook(key WebhookKey, hook *Webhook) {
 	s := r.webhooks[key.Scheme]
 	if s == nil {
-		s = &subscriptions{byID: map[uuid.UUID]*Webhook{}, byPattern: map[string]map[uuid.UUID]*Webhook{}}
+		s = &subscriptions{byID: map[uuid.UUID]*Webhook{}, byPattern: map[string]map[uuid.UUID]*Webhook{}, prefixes: map[string]int{}}
 		r.webhooks[key.Scheme] = s
 	}
 	if old, ok := s.byID[key.ID]; ok {
@@ -38,6 +68,7 @@ func (r *Registry) putWebhook(key WebhookKey, hook *Webhook) {
 		for _, pattern := range old.patterns() {
 			if delete(s.byPattern[pattern], key.ID); len(s.byPattern[pattern]) == 0 {
 				delete(s.byPattern, pattern)
+				s.countPrefixes(pattern, -1)
 			}
 		}
 	}
@@ -51,6 +82,7 @@ func (r *Registry) putWebhook(key WebhookKey, hook *Webhook) {
 	for _, pattern := range hook.patterns() {
 		if s.byPattern[pattern] == nil {
 			s.byPattern[pattern] = map[uuid.UUID]*Webhook{}
+			s.countPrefixes(pattern, 1)
 		}
 		s.byPattern[pattern][key.ID] = hook
 	}
@@ -151,19 +183,7 @@ func (r *Registry) subscribers(scheme, eventType string) []*Webhook {
 	if s == nil {
 		return nil
 	}
-	var hooks []*Webhook
-	add := func(pattern string) {
-		for _, hook := range s.byPattern[pattern] {
-			hooks = append(hooks, hook)
-		}
-	}
-	add(eventType)
-	if !events.IsOwnEventType(eventType) {
-		add("*")
-	}
-	for dot := strings.LastIndexByte(eventType, '.'); dot > 0; dot = strings.LastIndexByte(eventType[:dot], '.') {
-		add(eventType[:dot] + ".*")
-	}
+	hooks := s.collect(nil, "", eventType)
 	slices.SortFunc(hooks, func(a, b *Webhook) int { return slices.Compare(a.ID[:], b.ID[:]) })
 	return slices.Compact(hooks)
 }

@@ -46,6 +46,26 @@ func TestPatternsMatchWholePartsAtAnyDepth(t *testing.T) {
 	require.Empty(t, hooks)
 }
 
+func TestAStarBeforeTheEndStandsForOnePart(t *testing.T) {
+	r := newRig(t)
+	for _, pattern := range []string{"*.created", "order.*.completed", "*.*.failing", "hookline.*.failing", "*.line.*", "orders/create", "jira:issue.*"} {
+		r.create(registry.Draft{URL: shop, Description: pattern, EventTypes: []string{pattern}})
+	}
+	// Those that share its first parts outlive it.
+	gone := r.create(registry.Draft{URL: shop, Description: "gone", EventTypes: []string{"*.created", "order.*.paid", "*.line.added"}})
+	require.NoError(t, r.DeleteWebhook(t.Context(), admin, "default", gone.ID))
+	for eventType, want := range map[string]string{
+		"created": "", "order.created": "*.created", "a/b:c.created": "*.created", "order.item.created": "", "order.created.late": "",
+		"order.completed": "", "order.7.completed": "order.*.completed", "order.7.8.completed": "", "order.7.paid": "",
+		"order.line": "", "order.line.completed": "order.*.completed *.line.*", "order.line.tax.added": "*.line.*",
+		"shop.webhook.failing": "*.*.failing", events.EventWebhookFailing: "hookline.*.failing",
+		"orders/create": "orders/create", "orders.create": "", "jira:issue.moved": "jira:issue.*",
+	} {
+		got, _ := r.match(1, eventType, `{}`)
+		require.Equal(t, want, got, eventType)
+	}
+}
+
 func TestMatchingFollowsChangesAndSaysWhyNothingMatched(t *testing.T) {
 	r := newRig(t)
 	hook := r.create(registry.Draft{URL: shop, Description: "it", EventTypes: []string{"old"}})

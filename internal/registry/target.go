@@ -8,17 +8,22 @@ import (
 	"unicode"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/weburl"
 )
 
-var (
-	// urlParts splits off the credentials and the path, as they were written.
-	urlParts = regexp.MustCompile(`^([^/]*//)(?:([^/?#]*)@)?[^/?#]*([^?#]*)`)
-	// notInPath matches what a request line cannot hold as it is.
-	notInPath = regexp.MustCompile(`[^A-Za-z0-9\-._~!$&'()*+,;=:@/%\[\]]`)
-	notASCII  = regexp.MustCompile(`[^[:ascii:]]`)
-)
+// credentials finds those of a URL, as they were written.
+var credentials = regexp.MustCompile(`^[^/]*//([^/?#]*)@`)
 
-// parseTarget reads a webhook's URL, which [escapeTarget] then makes fit to send.
+// checkTarget refuses a URL that a user gives. It is stricter than [parseTarget], which a stored one must pass.
+func checkTarget(text string) error {
+	if err := weburl.CheckPassword(text); err != nil {
+		return invalid("url: %v", err)
+	}
+	_, err := parseTarget(text)
+	return err
+}
+
+// parseTarget reads a webhook's URL, which [weburl.Escape] then makes fit to send.
 // Its errors do not quote it: it may hold a password or a token.
 func parseTarget(text string) (*url.URL, error) {
 	if text == "" {
@@ -48,21 +53,13 @@ func parseTarget(text string) (*url.URL, error) {
 	return target, nil
 }
 
-// escapeTarget takes what [parseTarget] made of text.
-func escapeTarget(target *url.URL, text string) {
-	// Given one unescaped character, net/url would encode the whole path anew and turn %2F into /.
-	target.RawPath = notInPath.ReplaceAllStringFunc(urlParts.FindStringSubmatch(text)[3], url.QueryEscape)
-	// net/url would send these raw, which HTTP forbids and strict servers answer with 400.
-	target.RawQuery = notASCII.ReplaceAllStringFunc(target.RawQuery, url.QueryEscape)
-}
-
 // maskURL hides a URL's password, or a user name that stands alone, which is then the credential.
 func maskURL(text string) string {
-	at := urlParts.FindStringSubmatchIndex(text)
-	if at == nil || at[4] == at[5] {
+	at := credentials.FindStringSubmatchIndex(text)
+	if at == nil || at[2] == at[3] {
 		return text
 	}
-	start, end := at[4], at[5]
+	start, end := at[2], at[3]
 	if user, password, _ := strings.Cut(text[start:end], ":"); password != "" {
 		start += len(user) + 1
 	}

@@ -9,23 +9,6 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
-func TestARequestsTargetIsTheURLAsGiven(t *testing.T) {
-	for given, want := range map[string]string{
-		"":                                    "/",
-		"/h?shop=café&q={a|b}":                "/h?shop=caf%C3%A9&q={a|b}",
-		"?":                                   "/?",
-		"/a%2Fb?z=1&sig=x%2By%3D&z=2&flag":    "/a%2Fb?z=1&sig=x%2By%3D&z=2&flag",
-		"//a/../b;c=[d]/%41%2f+@?q=%zz#cut":   "//a/../b;c=[d]/%41%2f+@?q=%zz",
-		"/a%2Fb/é|{x}?next=https://u:p@other": "/a%2Fb/%C3%A9%7C%7Bx%7D?next=https://u:p@other",
-	} {
-		text := "HTTPS://shop.example" + given
-		target, err := parseTarget(text)
-		require.NoError(t, err)
-		escapeTarget(target, text)
-		require.Equal(t, want, target.RequestURI())
-	}
-}
-
 var masks = map[string]string{
 	"https://shop.example/a@b?c=d:e@f":   "https://shop.example/a@b?c=d:e@f",
 	"https://user:p%40ss@shop.example/h": "https://user:xxxxx@shop.example/h",

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/weburl"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
 )
@@ -126,14 +127,15 @@ func (w *Webhook) prepared() *sending {
 	// Both succeeded when the webhook was unsealed.
 	s.target, _ = parseTarget(w.secrets.URL)
 	s.signer, _ = signature.NewSigner(w.Signature, w.secrets.Secret)
-	escapeTarget(s.target, w.secrets.URL)
+	weburl.Escape(s.target, w.secrets.URL)
 	if user := s.target.User; user != nil {
 		password, _ := user.Password()
 		(&http.Request{Header: s.header}).SetBasicAuth(user.Username(), password)
 		s.credential, s.target.User = cmp.Or(password, user.Username()), nil
 	}
 	for name, value := range w.secrets.Headers {
-		s.header.Set(name, value)
+		s.header.Del(name) // The URL's credentials give way, in any letter case.
+		s.header[name] = []string{value}
 	}
 	w.sending.CompareAndSwap(nil, s)
 	return w.sending.Load()
@@ -191,8 +193,8 @@ func (w *Webhook) Draft() Draft {
 	return d
 }
 
-// Target returns where requests go, and the webhook's own headers. Credentials
-// in the URL have become an Authorization header, unless the webhook sets one.
+// Target returns where requests go, and the webhook's own headers under their names as typed.
+// Credentials in the URL have become an Authorization header, unless the webhook sets one.
 func (w *Webhook) Target() (*url.URL, http.Header) {
 	s := w.prepared()
 	return s.target, s.header
@@ -244,7 +246,10 @@ func (w *Webhook) Scrub(text string) string {
 	s := w.prepared()
 	mask(s.credential)
 	mask(s.target.RawQuery)
-	for _, values := range s.header {
+	for name, values := range s.header {
+		if isContentType(name) {
+			continue // The contract shows it, and a receiver that refuses it names it.
+		}
 		mask(values[0])
 		mask(values[0][strings.LastIndexByte(values[0], ' ')+1:]) // The token of "Bearer token".
 	}

@@ -47,19 +47,20 @@ func TestCredentialsInTheURLBecomeBasicAuthUnlessAHeaderIsGiven(t *testing.T) {
 	require.Equal(t, "user p@ss", user+" "+password)
 
 	_, header = r.update(hook.ID, func(d *registry.Draft) { d.Headers = headers{"authorization": "Bearer own"} }).Target()
-	require.Equal(t, http.Header{"Authorization": {"Bearer own"}}, header)
+	require.Equal(t, http.Header{"authorization": {"Bearer own"}}, header)
 }
 
 func TestSecretsThatAReceiverEchoesAreMasked(t *testing.T) {
 	r := newRig(t)
 	hook := r.create(registry.Draft{
 		URL: "https://CANARY-user@shop.example/h?token=CANARY-query", Secret: "CANARY-old",
-		Headers: headers{"X-Auth": "Bearer CANARY-token", "X-Words": "CANARY-first b", "X-Format": "json"},
+		Headers: headers{"X-Auth": "Bearer CANARY-token", "X-Words": "CANARY-first b", "X-Format": "json", "content-type": "application/ld+json"},
 	})
 	hook, err := r.RotateSecret(t.Context(), admin, "default", hook.ID, "CANARY-new", time.Hour)
 	require.NoError(t, err)
 	_, header := hook.Target()
 	require.Equal(t, "xxxxx /h?xxxxx xxxxx xxxxx xxxxx xxxxx json xxxxx",
 		hook.Scrub("CANARY-user /h?token=CANARY-query CANARY-old CANARY-new CANARY-token CANARY-first b json "+header.Get("Authorization")))
+	require.Equal(t, "not application/ld+json", hook.Scrub("not application/ld+json"))
 	require.Equal(t, "a long page that is cut in xxxxx", hook.Scrub("a long page that is cut in CANARY-tok"))
 }

@@ -28,7 +28,9 @@ type Terms struct {
 	Policy policy.Policy
 	// EventTypes may hold patterns such as order.*. None means all.
 	EventTypes []string
-	Signature  signature.Method
+	// ContentType is application/json if empty.
+	ContentType string
+	Signature   signature.Method
 	// PublicKey is an Ed25519 webhook's whpk_ key.
 	PublicKey string
 	Ordered   bool

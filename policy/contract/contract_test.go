@@ -115,6 +115,20 @@ func TestSentencesFollowTheWebhook(t *testing.T) {
 	}
 }
 
+func TestTheContractHasTheChosenMediaTypeAndPatterns(t *testing.T) {
+	c := published(t, contract.Terms{Policy: policy.Default(), ContentType: "application/cloudevents+json", EventTypes: []string{"*.created", "a.*.b.*"}})
+	for _, sentence := range []string{
+		"`Content-Type: application/cloudevents+json`", "`Accept: */*`", "RFC 3986",
+		"matches `*.created` outside `hookline.*` (a `*` is one part)", "matches `a.*.b.*` (the last `*` is one or more parts",
+	} {
+		assert.Contains(t, c.Markdown(), sentence)
+	}
+	document, err := c.OpenAPI()
+	require.NoError(t, err)
+	assert.Contains(t, string(document), `"application/cloudevents+json": {`)
+	assert.NotContains(t, string(document), `"const"`, "a pattern is no event's type")
+}
+
 func TestUsersTextStaysInsideCodeSpans(t *testing.T) {
 	method, err := signature.Custom(signature.HMAC{Header: "X-Sig", Format: "``<img>{signature}", Content: "\n# {body}"})
 	require.NoError(t, err)

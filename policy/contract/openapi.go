@@ -89,7 +89,7 @@ func (c Contract) parameters(eventType string) []apiParameter {
 		switch {
 		case h.Name == "webhook-timestamp" || h.Name == "hookline-attempt":
 			schema.Type = "integer"
-		case h.Name == "hookline-event-type" && !strings.HasSuffix(eventType, "*"):
+		case h.Name == "hookline-event-type" && !strings.Contains(eventType, "*"):
 			schema.Const = eventType
 		}
 		parameters[i] = apiParameter{Name: h.Name, In: "header", Required: true, Description: h.Text, Schema: schema}

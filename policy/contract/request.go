@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ type Header struct {
 }
 
 func newRequest(t Terms) Request {
-	r := Request{Method: "POST", ContentType: "application/json", Headers: []Header{
+	r := Request{Method: "POST", ContentType: cmp.Or(t.ContentType, "application/json"), Headers: []Header{
 		{"webhook-id", true, "The id of this event's delivery to this webhook."},
 		{"webhook-timestamp", false, "When this attempt was signed, in Unix seconds."},
 		{"webhook-signature", false, "One or more signatures, separated by spaces."},
@@ -52,7 +53,9 @@ func newRequest(t Terms) Request {
 	for i, name := range r.EventTypes {
 		described[i] = describeType(name)
 	}
-	r.Text.say("Each event is sent to your URL as a `POST` with `Content-Type: application/json`. The body is the event's payload, byte for byte.")
+	r.Text.say("Each event is sent to your URL as a `POST` with %s. The body is the event's payload, byte for byte.", code("Content-Type: "+r.ContentType))
+	r.Text.say("The request has `Accept: */*`, unless the webhook's own headers set another. Their names are sent in the letter case in which they were given.")
+	r.Text.say("The URL's path and query are sent as given, except that what RFC 3986 does not allow there is percent-encoded.")
 	r.Text.say("You receive %s.", english.OxfordWordSeries(described, "and"))
 	return r
 }
@@ -61,10 +64,25 @@ func describeType(name string) string {
 	if name == "*" {
 		return "events of every type outside `hookline.*`"
 	}
+	if strings.Contains(name, "*.") {
+		return describePattern(name)
+	}
 	if parent, ok := strings.CutSuffix(name, ".*"); ok {
 		return "events of every type below " + code(parent) + " (" + code(name) + ")"
 	}
 	return code(name) + " events"
+}
+
+// describePattern takes one with a * before its end.
+func describePattern(name string) string {
+	text := "events whose type matches " + code(name)
+	if strings.HasPrefix(name, "*") {
+		text += " outside `hookline.*`"
+	}
+	if strings.HasSuffix(name, "*") {
+		return text + " (the last `*` is one or more parts, and any other is one)"
+	}
+	return text + " (a `*` is one part)"
 }
 
 // Duplicates says what may repeat, and in which order events come.
@@ -105,12 +123,13 @@ func newSignature(t Terms) Signature {
 	s.Text.say("Requests are signed as Standard Webhooks specifies. The signed content is `webhook-id`, a dot, `webhook-timestamp`, a dot, and the raw body.")
 	if t.Signature == signature.Ed25519 {
 		s.Version, s.PublicKey = "v1a", t.PublicKey
-		s.Text.say("Each entry in `webhook-signature` is `v1a,` and the base64 of an Ed25519 signature of that content. Verify it with the webhook's public key: the base64-decoded text after `whpk_`.")
+		s.Text.say("Each entry in `webhook-signature` is `v1a,` and the base64 of an Ed25519 signature of that content. Verify it with the webhook's public key: the base64-decoded text after `whpk_`. Not every Standard Webhooks library verifies `v1a`.")
 		if s.PublicKey != "" {
 			s.Text.say("The public key is %s.", code(s.PublicKey))
 		}
 	} else {
 		s.Text.say("Each entry in `webhook-signature` is `v1,` and the base64 of that content's HMAC-SHA256. For a secret made of `whsec_` and base64, the key is the decoded base64; for any other, it is the secret's text. Compare in constant time.")
+		s.Text.say("A secret that is base64 but lacks `whsec_` or its padding has a further entry, keyed with the decoded base64.")
 	}
 	s.Text.say("While a rotated secret is in its grace period, the header has an entry for each secret. Accept the request if any one matches.")
 	s.Text.say("Refuse a request if no entry matches, or if its timestamp is more than 5 minutes from your clock.")

@@ -42,10 +42,11 @@ func (s *Service) getContract(c *call) error {
 			return badRequest("format: %.40q is not json, markdown or openapi", format)
 		}
 	}
+	draft := hook.Draft()
 	terms := contract.New(contract.Terms{
 		Policy: hook.Policy, EventTypes: hook.EventTypes, Signature: hook.Signature, PublicKey: hook.PublicKey,
 		Ordered: hook.Ordered, RateLimit: hook.RateLimit, MaxConcurrency: hook.MaxConcurrency,
-		Retention: s.cfg.Registry.Retention(s.cfg.Retention),
+		ContentType: draft.ContentType(), Retention: s.cfg.Registry.Retention(s.cfg.Retention),
 	})
 	var body []byte
 	switch media {

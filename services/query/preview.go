@@ -29,7 +29,7 @@ func (s *Service) previewContract(_ *call, in webhookInput) (jsontext.Value, err
 		d.MaxConcurrency = registry.DefaultMaxConcurrency
 	}
 	return contract.New(contract.Terms{
-		Policy: d.Policy, EventTypes: d.EventTypes, Signature: d.Signature, Ordered: d.Ordered,
+		Policy: d.Policy, EventTypes: d.EventTypes, Signature: d.Signature, Ordered: d.Ordered, ContentType: d.ContentType(),
 		RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency, Retention: s.cfg.Registry.Retention(s.cfg.Retention),
 	}).JSON()
 }

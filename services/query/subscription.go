@@ -49,7 +49,7 @@ func (in *subscriptionInput) clean() error {
 	if in.Topic == "" {
 		return badRequest("topic: is required")
 	}
-	if err := events.CheckEventTypeSyntax(strings.TrimSuffix(string(in.Topic), ".*")); err != nil && in.Topic != "*" {
+	if err := events.CheckEventTypePattern(string(in.Topic)); err != nil {
 		return badRequest("topic: %v", err)
 	}
 	return nil

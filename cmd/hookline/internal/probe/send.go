@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/hookline/hookline/internal/weburl"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
 )
@@ -42,13 +43,18 @@ type reply struct {
 }
 
 func newSender(cfg Config) (*sender, error) {
+	cfg.URL = strings.TrimSpace(cfg.URL)
+	if err := weburl.CheckPassword(cfg.URL); err != nil {
+		return nil, fmt.Errorf("url: %w", err)
+	}
 	// The parser's own error would quote the URL, and with it any token.
-	target, err := url.Parse(strings.TrimSpace(cfg.URL))
+	target, err := url.Parse(cfg.URL)
 	if err != nil || (target.Scheme != "http" && target.Scheme != "https") || target.Hostname() == "" {
 		return nil, errors.New("url: must be a whole http or https address, like https://shop.example/hooks")
 	}
+	weburl.Escape(target, cfg.URL)
 	for name := range cfg.Headers {
-		if signature.ReservedHeader(name) {
+		if signature.ReservedHeader(name) && !strings.EqualFold(name, "Content-Type") {
 			return nil, fmt.Errorf("headers: %q is set by Hookline or by HTTP itself", name)
 		}
 	}
@@ -95,16 +101,26 @@ func (s *sender) roundTrip(ctx context.Context, r request) (*http.Response, erro
 		req.SetBasicAuth(user.Username(), password)
 	}
 	req.Header.Set("User-Agent", "Hookline")
-	for name, value := range s.cfg.Headers {
-		req.Header.Set(name, value)
-	}
+	req.Header.Set("Accept", "*/*")
 	req.Header.Set("Content-Type", "application/json")
+	for name, value := range s.cfg.Headers {
+		setAsTyped(req.Header, name, value)
+	}
 	req.Header.Set("Hookline-Event-Id", "probe-"+r.id)
 	req.Header.Set("Hookline-Event-Type", s.cfg.EventType)
 	req.Header.Set("Hookline-Attempt-Id", uuid.NewString())
 	req.Header.Set("Hookline-Attempt", strconv.Itoa(r.attempt))
 	r.signer.Sign(req.Header, r.id, r.at, s.cfg.Payload)
+	if name := s.cfg.Signature.Header(); name != "" {
+		setAsTyped(req.Header, name, req.Header.Get(name))
+	}
 	return s.transport.RoundTrip(req)
+}
+
+// setAsTyped leaves the canonical name without a value, so that net/http adds no User-Agent of its own.
+func setAsTyped(header http.Header, name, value string) {
+	header[http.CanonicalHeaderKey(name)] = nil
+	header[name] = []string{value}
 }
 
 func (r reply) result(check Check, verdict Verdict, detail string) Result {
