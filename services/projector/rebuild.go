@@ -76,6 +76,9 @@ func (p *Projector) replay(ctx context.Context, store *views.Store, r broker.Ran
 			for range len(decoded) {
 				entries = append(entries, <-decoded...)
 			}
+			if err := p.checkRoomToRebuild(entries); err != nil {
+				return err
+			}
 			if err := store.ApplyAfter(ctx, position, entries); err != nil {
 				return err
 			}

@@ -3,7 +3,9 @@ package projector
 import (
 	"context"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/views"
 )
 
 // withinRoom passes batches on to apply. While the views' disk is nearly full it does so
@@ -33,6 +35,23 @@ func (p *Projector) withinRoom(ctx context.Context, apply func([]broker.Message)
 		}
 		return nil
 	}
+}
+
+// checkRoomToRebuild ends a rebuild before its second copy of the views takes the disk's last room.
+func (p *Projector) checkRoomToRebuild(next []views.Entry) error {
+	var bytes int
+	for _, entry := range next {
+		switch data := entry.Fact.Data.(type) {
+		case *events.DeliveryRequested:
+			bytes += len(data.Payload)
+		case *events.EventUnmatched:
+			bytes += len(data.Payload)
+		}
+	}
+	if p.cfg.Views.Local() && p.cfg.Broker.Room.Spare(broker.ForCopies) < int64(bytes) {
+		return broker.ErrFull
+	}
+	return nil
 }
 
 // largestBatch is that of [broker.Stream.FollowOwn], in bytes.
