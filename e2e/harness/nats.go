@@ -3,6 +3,7 @@ package harness
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -44,7 +45,7 @@ func startSingle(n *NATS, config string) *NATS {
 }
 
 func newNATS(n *NATS, args ...string) *NATS {
-	n.args = append(args, "--addr", "127.0.0.1", "--port", "-1")
+	n.args = slices.Concat(args, []string{"--addr", "127.0.0.1", "--port", "-1"})
 	n.t.Cleanup(func() {
 		if n.Process != nil {
 			n.Kill()
