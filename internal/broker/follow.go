@@ -45,7 +45,8 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 	// The client's ordered consumer would do, but for its pace: after an election it tries again every 10 to 20 s.
 	for again := false; ; again = true {
 		consumer, err := s.CreateOrUpdateConsumer(ctx, r.consumer())
-		if err == nil {
+		switch {
+		case err == nil:
 			err = s.followWith(ctx, consumer, &r, handle)
 			go s.discard(consumer) //nolint:gosec // The clean-up must outlive ctx.
 			if !errors.Is(err, errInterrupted) {
@@ -56,9 +57,9 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 			} else if found {
 				continue
 			}
-		} else if !again {
+		case !again:
 			return fmt.Errorf("follow %s: %w", s.name, err)
-		} else if ctx.Err() == nil {
+		case ctx.Err() == nil:
 			Complain(ctx, s.broker.cfg.Log, "follow "+s.name, err)
 		}
 		if s.broker.Conn.IsClosed() {
