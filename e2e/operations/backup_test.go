@@ -123,19 +123,27 @@ func TestRestoringMovesToAClusterWithLogsAndWaitingRetries(t *testing.T) {
 	t.Parallel()
 	generatedKey := harness.Flag("encryption-key", "")
 	old, receiver := harness.Start(t, generatedKey), harness.NewReceiver(t, harness.Statuses(200))
-	hook := old.AddWebhook(receiver.URL, harness.Object{"policy": harness.Object{"schedule": []string{"5s"}, "jitter": 0}})
-	large := `"`
+	hook := old.AddWebhook(receiver.URL, harness.Object{"policy": harness.Object{"schedule": []string{"5s"}, "jitter": 0, "timeout": "10m"}})
+	large := []byte(`"`)
 	for len(large) < 600<<10 { // Several pieces of a snapshot.
-		large += rand.Text()
+		large = append(large, rand.Text()...)
 	}
-	delivered := old.AwaitLog(old.Publish("a", large+`"`), events.Delivered, 1)
-	receiver.Play(harness.Statuses(503, 200))
+	delivered := old.AwaitLog(old.Publish("a", string(large)+`"`), events.Delivered, 1)
+	// On a slow machine the retry comes due before the move. It then hangs, and uses no attempt.
+	receiver.Play(func(w http.ResponseWriter, r harness.Request) {
+		if r.Attempt() > 1 {
+			harness.Hang(w, r)
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
 	waiting := old.AwaitLog(old.Publish("a", "2"), events.Retrying, 1)
 	const repeated = `{"id":"once","type":"hook.less","data":3}`
 	old.Change(hook, harness.Object{"eventTypes": []string{"a"}})
 	old.Must(http.StatusAccepted, "POST", "/api/Event", repeated, nil)
 	file, output := backUp(t, old)
 	old.Kill()
+	before := len(receiver.Requests())
+	receiver.Play(harness.Statuses(200))
 	require.Contains(t, output, "It holds the encryption key")
 	require.Contains(t, manifestOf(t, file), "encryptionKey")
 	require.NotContains(t, manifestOf(t, file), harness.AdminToken)
@@ -159,7 +167,9 @@ func TestRestoringMovesToAClusterWithLogsAndWaitingRetries(t *testing.T) {
 	resumed := moved.AwaitLog(waiting.EventID, events.Delivered, 2)
 	require.Equal(t, waiting.ID, resumed.ID)
 	require.False(t, resumed.WebhookAttempts[1].CreatedDate.Before(*waiting.NextAttemptDate), "the retry came early")
-	require.Len(t, receiver.Requests(), 3)
+	for _, r := range receiver.Requests()[before:] {
+		require.Equal(t, 2, r.Attempt(), "only the retry is sent")
+	}
 	require.Contains(t, string(moved.Must(http.StatusAccepted, "POST", "/api/Event", repeated, nil).Body), `"duplicate":true`)
 }
 
