@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"net/mail"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +32,8 @@ const DefaultFrom = "Hookline <hookline@localhost>"
 // the last save. Cutting either short repeats a mail at the next start.
 const stopGrace = 2 * time.Second
 
+var heloName = regexp.MustCompile(`^([\w-]+(\.[\w-]+)*\.?|\[([\d.]+|(?i:IPv6:[\da-f:.]+))\])$`)
+
 // Webhooks gives a webhook as it stands now.
 type Webhooks interface {
 	Webhook(scheme string, id uuid.UUID) (*registry.Webhook, bool)
@@ -42,6 +45,8 @@ type Config struct {
 	Webhooks Webhooks
 	// SMTPURL is smtp://[user:password@]host[:25] or smtps://[user:password@]host[:465].
 	SMTPURL string
+	// HELO is the name that greets the mail server; the machine's host name if empty.
+	HELO string
 	// From is [DefaultFrom] if empty.
 	From string
 	// Interval is how long a webhook's mails of a kind are gathered after one went out. Zero sends each.
@@ -73,7 +78,7 @@ func New(cfg Config) (*Notifier, error) {
 	return &Notifier{cfg: cfg, relay: relay, from: from}, nil
 }
 
-// CheckAddresses refuses a malformed SMTPURL or From, before anything is started.
+// CheckAddresses refuses a malformed SMTPURL, HELO or From, before anything is started.
 func (cfg Config) CheckAddresses() error {
 	_, _, err := cfg.addresses()
 	return err
@@ -83,6 +88,9 @@ func (cfg Config) addresses() (*relay, *mail.Address, error) {
 	relay, err := parseRelay(cfg.SMTPURL, cfg.TLS)
 	if err != nil {
 		return nil, nil, err
+	}
+	if relay.helo = strings.TrimSpace(cfg.HELO); relay.helo != "" && !heloName.MatchString(relay.helo) {
+		return nil, nil, fmt.Errorf("the HELO name %.80q is neither a host name nor an address in brackets; write it like hooks.example.com or [192.0.2.1]", cfg.HELO)
 	}
 	from, err := mail.ParseAddress(cmp.Or(strings.TrimSpace(cfg.From), DefaultFrom))
 	if err != nil {

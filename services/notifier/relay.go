@@ -20,12 +20,6 @@ import (
 // smtpTimeout bounds connecting, the greeting with its TLS and login, and each mail.
 const smtpTimeout = 30 * time.Second
 
-// The server's answers about one mail. Other mail may still go.
-var (
-	errRefused = errors.New("the mail was refused")
-	errPutOff  = errors.New("the mail server put the mail off")
-)
-
 // relay is the mail server.
 type relay struct {
 	host        string
@@ -33,6 +27,8 @@ type relay struct {
 	implicitTLS bool
 	user        *url.Userinfo
 	tls         *tls.Config
+	// helo is the name to greet it with; the machine's if empty.
+	helo string
 }
 
 // parseRelay quotes no part of text in an error: in a malformed URL any part may be the password.
@@ -102,6 +98,9 @@ func (s *session) open(ctx context.Context) (err error) {
 	default:
 		options = append(options, mail.WithTLSPolicy(mail.TLSOpportunistic))
 	}
+	if r.helo != "" {
+		options = append(options, mail.WithHELO(r.helo))
+	}
 	if r.user != nil {
 		password, _ := r.user.Password()
 		options = append(options, mail.WithUsername(r.user.Username()), mail.WithPassword(password),
@@ -131,19 +130,7 @@ func (s *session) send(ctx context.Context, msg *mail.Msg) error {
 	if msg.IsDelivered() {
 		return nil // Even if the RSET after it failed.
 	}
-	failure, ok := errors.AsType[*mail.SendError](err)
-	if !ok || failure.Reason != mail.ErrSMTPRcptTo && failure.Reason != mail.ErrSMTPDataClose {
-		return err
-	}
-	const closing, loginRequired = 421, 530
-	switch code := failure.ErrorCode(); {
-	case code == 0, code == closing, code == loginRequired:
-		return err
-	// 5.7.x is mostly "relaying denied", which the operator can mend.
-	case failure.IsTemp(), strings.HasPrefix(failure.EnhancedStatusCode(), "5.7."):
-		return fmt.Errorf("%w: %w", errPutOff, err)
-	}
-	return fmt.Errorf("%w: %w", errRefused, err)
+	return judge(err)
 }
 
 func (s *session) close() {

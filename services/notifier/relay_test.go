@@ -1,6 +1,7 @@
 package notifier_test
 
 import (
+	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -96,6 +97,20 @@ func TestOneAddressHoldsUpNoOther(t *testing.T) {
 	assert.ElementsMatch(t, []string{"ops@shop.example", "full@shop.example", "far@shop.example"}, got)
 }
 
+func TestTheHELONameIsTheGivenOneOrElseTheMachines(t *testing.T) {
+	machine, err := os.Hostname()
+	require.NoError(t, err)
+	for given, want := range map[string]string{"": machine, " hooks.sender.example ": "hooks.sender.example", "[192.0.2.1]": "[192.0.2.1]"} {
+		t.Run(given, func(t *testing.T) {
+			r := newRig(t, smtptest.Config{StartTLS: true}, 0)
+			r.cfg.HELO = given
+			r.start()
+			r.record(firstFailure(r.hook))
+			assert.Equal(t, want, r.smtp.Wait(t, 1)[0].HELO)
+		})
+	}
+}
+
 func TestBadSettingsNameTheCauseAndNoPassword(t *testing.T) {
 	r := newRig(t, smtptest.Config{}, 0)
 	for url, want := range map[string]string{
@@ -114,7 +129,51 @@ func TestBadSettingsNameTheCauseAndNoPassword(t *testing.T) {
 		require.ErrorContains(t, err, want, url)
 		assert.NotContains(t, err.Error(), "CANARY")
 	}
+	for _, name := range []string{"two words", "a.example\r\nRSET", "me@a.example", "[a.example]"} {
+		assert.ErrorContains(t, notifier.Config{SMTPURL: r.cfg.SMTPURL, HELO: name}.CheckAddresses(), "the HELO name", name)
+	}
 	r.cfg.From = "nobody"
 	_, err := notifier.New(r.cfg)
 	assert.ErrorContains(t, err, `"nobody" is not one e-mail address`)
+}
+
+// The replies with an address in angle brackets are those of Postfix 3.7, which gives them all at RCPT TO.
+func TestMailIsDroppedOnlyForItsRecipient(t *testing.T) {
+	const kept, dropped = "a mail waits", "dropped a mail"
+	for _, c := range []struct {
+		code             int
+		enhanced         smtp.EnhancedCode
+		text, fate, hint string
+	}{
+		{504, smtp.EnhancedCode{5, 5, 2}, "<box>: Helo command rejected: need fully-qualified hostname", kept, "--smtp-helo"},
+		{501, smtp.EnhancedCode{5, 5, 2}, "<a?b!>: Helo command rejected: Invalid name", kept, "--smtp-helo"},
+		{504, smtp.EnhancedCode{5, 5, 2}, "<hookline@localhost>: Sender address rejected: need fully-qualified address", kept, "--mail-from"},
+		{550, smtp.EnhancedCode{5, 1, 0}, "<ghost@shop.example>: Sender address rejected: User unknown in local recipient table", kept, "--mail-from"},
+		{553, smtp.EnhancedCode{5, 1, 8}, "that domain does not exist", kept, "--mail-from"},
+		{550, smtp.NoEnhancedCode, "not today", kept, ""},
+		{450, smtp.EnhancedCode{4, 1, 1}, "no such user yet", kept, ""},
+		{550, smtp.EnhancedCode{5, 1, 1}, "<nobody@shop.example>: Recipient address rejected: User unknown in local recipient table", dropped, ""},
+		{550, smtp.EnhancedCode{5, 1, 1}, "<sender@shop.example>: Recipient address rejected: User unknown in local recipient table", dropped, ""},
+		{504, smtp.EnhancedCode{5, 5, 2}, "<ops@shop>: Recipient address rejected: need fully-qualified address", dropped, ""},
+		{501, smtp.EnhancedCode{5, 1, 3}, "Bad recipient address syntax", dropped, ""},
+		{550, smtp.NoEnhancedCode, "No such user here", dropped, ""},
+	} {
+		t.Run(c.text, func(t *testing.T) {
+			var mended atomic.Bool
+			r := newRig(t, smtptest.Config{Recipient: func(string) error {
+				if mended.Load() {
+					return nil
+				}
+				return &smtp.SMTPError{Code: c.code, EnhancedCode: c.enhanced, Message: c.text}
+			}}, 0)
+			r.start()
+			r.record(firstFailure(r.hook))
+			r.logged(" mail")
+			require.Contains(t, r.log.String(), c.fate)
+			assert.Contains(t, r.log.String(), c.hint)
+			if mended.Store(true); c.fate == kept {
+				assert.Equal(t, "ops@shop.example", r.smtp.Wait(t, 1)[0].To)
+			}
+		})
+	}
 }

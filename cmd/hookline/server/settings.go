@@ -49,6 +49,7 @@ type Settings struct {
 	OTLPHeaders  []string `name:"otlp-headers" help:"Headers for the collector, each as name=value."`
 
 	SMTPURL      string          `name:"smtp-url" help:"Mail server: smtp://host:25 or smtps://user:pass@host. Without it no mail is sent."`
+	SMTPHELO     string          `name:"smtp-helo" help:"Name with which to greet the mail server, such as hooks.example.com. The machine's host name unless given."`
 	MailFrom     string          `help:"Sender of mail."`
 	MailInterval policy.Duration `default:"15m" help:"After a webhook's first mail of a kind, further ones are gathered this long. 0 sends each."`
 
@@ -143,7 +144,7 @@ func (s *Settings) checkParts() error {
 		return fmt.Errorf("--encryption-key: %w", err)
 	}
 	if s.SMTPURL != "" {
-		return notifier.Config{SMTPURL: s.SMTPURL, From: s.MailFrom}.CheckAddresses()
+		return notifier.Config{SMTPURL: s.SMTPURL, HELO: s.SMTPHELO, From: s.MailFrom}.CheckAddresses()
 	}
 	return nil
 }

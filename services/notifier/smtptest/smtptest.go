@@ -33,9 +33,9 @@ type Config struct {
 
 // Mail is one that the server accepted, decoded.
 type Mail struct {
-	From, To string
-	Header   mail.Header
-	Subject  string
+	HELO, From, To string
+	Header         mail.Header
+	Subject        string
 	// Body has LF for CRLF.
 	Body string
 	TLS  bool
@@ -191,7 +191,7 @@ func (s *session) Data(r io.Reader) error {
 	if _, err := body.ReadFrom(quotedprintable.NewReader(msg.Body)); err != nil {
 		return err
 	}
-	m := Mail{From: s.from, To: s.to, Header: msg.Header, Body: strings.ReplaceAll(body.String(), "\r\n", "\n")}
+	m := Mail{HELO: s.conn.Hostname(), From: s.from, To: s.to, Header: msg.Header, Body: strings.ReplaceAll(body.String(), "\r\n", "\n")}
 	if m.Subject, err = new(mime.WordDecoder).DecodeHeader(msg.Header.Get("Subject")); err != nil {
 		return err
 	}
