@@ -6,8 +6,9 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
+# A tmpfs on /tmp belongs to root, and takes the mode of the directory under it.
 RUN GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /out/hookline ./cmd/hookline \
- && mkdir -p /writable/data /writable/tmp
+ && mkdir -p /writable/data /writable/tmp && chmod 1777 /writable/tmp
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

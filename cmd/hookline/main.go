@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	_ "time/tzdata" // Filters name time zones, which a small image or host lacks.
 
 	"github.com/alecthomas/kong"
 )

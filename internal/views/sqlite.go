@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -69,6 +70,10 @@ func (e *sqliteEngine) open(ctx context.Context) error {
 	if e.readers, err = e.connect(queryReaders+ownReaders, "query_only(1)", "cache_size(-1024)"); err == nil {
 		// The driver would run these before page_size, which would then come too late.
 		_, err = e.writer.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = "+e.journal)
+	}
+	if err == nil {
+		// Large statements and sorts need files, and no other directory is sure to be writable. This holds for the whole process.
+		_, err = e.writer.ExecContext(ctx, "PRAGMA temp_store_directory = '"+strings.ReplaceAll(filepath.Dir(e.path), "'", "''")+"'")
 	}
 	if err == nil {
 		err = migration{
