@@ -31,7 +31,7 @@ func (i *identifier) UnmarshalText(text []byte) (err error) {
 
 // moment is a time as filters spell it, or a distance from now.
 type moment struct {
-	at       time.Time
+	sieve.Moment
 	distance time.Duration
 }
 
@@ -41,7 +41,7 @@ func (m *moment) UnmarshalText(text []byte) (err error) {
 		return nil
 	}
 	*m = moment{}
-	if m.at, err = sieve.ParseTime(string(text)); err != nil {
+	if m.Moment, err = sieve.ParseMoment(string(text)); err != nil {
 		return fmt.Errorf("%w, or as a duration like 2h", err)
 	}
 	return nil
@@ -51,9 +51,14 @@ func (m *moment) UnmarshalText(text []byte) (err error) {
 func (m moment) past() time.Time   { return m.resolve(-m.distance) }
 func (m moment) future() time.Time { return m.resolve(m.distance) }
 
+// endOfRange is past, for the end of a range that begins at since.
+func (m moment) endOfRange(since time.Time) time.Time {
+	return sieve.Moment{At: m.past(), DateAlone: m.DateAlone}.EndOfRange(since)
+}
+
 func (m moment) resolve(offset time.Duration) time.Time {
 	if offset == 0 {
-		return m.at
+		return m.At
 	}
 	return time.Now().Add(offset).UTC()
 }

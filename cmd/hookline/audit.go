@@ -27,7 +27,7 @@ func (*auditCmd) Help() string {
 // factFlags narrow the record. The server reads them, so they take what the API takes.
 type factFlags struct {
 	Since     string `placeholder:"TIME" help:"Leave out facts from before this time, such as 2026-03-01 or 2026-03-01T14:30:00Z."`
-	Until     string `placeholder:"TIME" help:"Leave out facts from after this time. A date alone means its first instant, in UTC."`
+	Until     string `placeholder:"TIME" help:"Leave out facts from after this time. A date alone is its midnight in UTC, but the same date as --since means all that day."`
 	LogID     string `name:"log-id" aliases:"log" placeholder:"ID" help:"One log's facts."`
 	EventID   string `name:"event-id" aliases:"event" placeholder:"ID" help:"One event's facts, in all its logs."`
 	WebhookID string `name:"webhook-id" aliases:"webhook" placeholder:"ID" help:"One webhook's changes and deliveries."`

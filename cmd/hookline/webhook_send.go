@@ -87,7 +87,7 @@ func (c *webhookTestCmd) awaitAttempt(ctx context.Context, api *client.Client, i
 type webhookRecoverCmd struct {
 	webhookArg
 	Since           moment `required:"" placeholder:"TIME" help:"Logs created from this time: a date, or how long ago, such as 2026-03-01 or 6h."`
-	Until           moment `placeholder:"TIME" help:"Up to this time; now by default."`
+	Until           moment `placeholder:"TIME" help:"Up to this time; now by default. The same date as --since means all that day."`
 	IncludeRetrying bool   `help:"Also those that wait for an automatic retry."`
 }
 
@@ -106,7 +106,8 @@ func (c *webhookRecoverCmd) Run(ctx context.Context) error {
 		return err
 	}
 	bar := newProgress("Recovering", -1)
-	count, err := api.Recover(ctx, c.ID.UUID, client.Recovery{Since: c.Since.past(), Until: c.Until.past(), IncludeRetrying: c.IncludeRetrying})
+	since := c.Since.past()
+	count, err := api.Recover(ctx, c.ID.UUID, client.Recovery{Since: since, Until: c.Until.endOfRange(since), IncludeRetrying: c.IncludeRetrying})
 	if bar.Close(); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 type Comparison struct {
 	Field Field
 	Op    Op
-	// Negate is set only with Contains, StartsWith and EndsWith.
+	// Negate is set only with Contains, StartsWith, EndsWith and OnDay.
 	Negate bool
 	// IgnoreCase is set only for Text. Both sides then go through [Fold]; Value has not yet.
 	IgnoreCase bool
@@ -63,13 +63,14 @@ func parseTerm(term string, fields []Field, room int) ([]Comparison, error) {
 			return nil, errorf("%.80q: the operator %s needs text, and %s is not text", term, o.spelling, field.Name)
 		}
 		for _, written := range values {
-			value, err := parseValue(written, field, o.op)
-			if err != nil {
+			c := Comparison{Field: field, Op: o.op, Negate: o.negate, IgnoreCase: o.ignoreCase && field.Kind == Text}
+			if c.Value, err = parseValue(written, field, o.op); err != nil {
 				return nil, errorf("%s: %v", field.Name, err)
 			}
-			comparisons = append(comparisons, Comparison{
-				Field: field, Op: o.op, Negate: o.negate, IgnoreCase: o.ignoreCase && field.Kind == Text, Value: value,
-			})
+			if field.Kind == Time && o.op.isEquality() && isDate(written) {
+				c.Op, c.Negate = OnDay, o.op == NotEqual
+			}
+			comparisons = append(comparisons, c)
 		}
 	}
 	return comparisons, nil

@@ -154,7 +154,7 @@ func FuzzParseFilter(f *testing.F) {
 		for _, term := range filter {
 			require.NotEmpty(t, term)
 			for _, c := range term {
-				require.True(t, c.Field.Kind == sieve.Text || c.Op < sieve.Contains && !c.IgnoreCase)
+				require.True(t, c.Field.Kind == sieve.Text || (c.Op < sieve.Contains || c.Op == sieve.OnDay) && !c.IgnoreCase)
 				require.True(t, !c.Value.Null || c.Op <= sieve.NotEqual)
 				require.True(t, utf8.ValidString(c.Value.Text))
 			}

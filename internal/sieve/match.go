@@ -44,6 +44,8 @@ func (c Comparison) holds(got Value) bool {
 		return strings.HasPrefix(got.Text, want.Text) != c.Negate
 	case EndsWith:
 		return strings.HasSuffix(got.Text, want.Text) != c.Negate
+	case OnDay:
+		return (order >= 0 && !got.Time.After(EndOfDay(want.Time))) != c.Negate
 	}
 	return false
 }

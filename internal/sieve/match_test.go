@@ -66,3 +66,14 @@ func TestCompareOrdersEachKindWithNullFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestADateAloneEqualsEachInstantOfItsDay(t *testing.T) {
+	midnight := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	for offset, within := range map[time.Duration]bool{-time.Microsecond: false, 0: true, 24*time.Hour - time.Microsecond: true, 24 * time.Hour: false} {
+		for test, want := range map[string]bool{"==2026-03-01": within, "==2026/3/1Z": within, "!=2026-03-01": !within, "==2026-03-01 0:00": offset == 0} {
+			filter, err := sieve.ParseFilter("createdDate"+test, fields)
+			require.NoError(t, err)
+			assert.Equal(t, want, filter.Match(func(sieve.Field) sieve.Value { return sieve.Value{Time: midnight.Add(offset)} }), "%s at %s", test, offset)
+		}
+	}
+}

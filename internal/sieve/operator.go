@@ -5,7 +5,7 @@ import "strings"
 // Op is how a field is compared with a value.
 type Op int
 
-// The operators. The last three apply to [Text] alone.
+// The operators. Contains, StartsWith and EndsWith apply to [Text] alone.
 const (
 	Equal Op = iota
 	NotEqual
@@ -16,6 +16,8 @@ const (
 	Contains
 	StartsWith
 	EndsWith
+	// OnDay is == or, negated, != with a date alone. The value is that day's midnight.
+	OnDay
 )
 
 func (op Op) needsText() bool { return op == Contains || op == StartsWith || op == EndsWith }

@@ -54,6 +54,11 @@ func comparison(d dialect, expr string, c sieve.Comparison) fragment {
 		return frag(expr + " IS NULL")
 	case c.Value.Null:
 		return frag(expr + " IS NOT NULL")
+	case c.Op == sieve.OnDay:
+		if operator = " BETWEEN "; c.Negate {
+			operator = " NOT BETWEEN "
+		}
+		return frag("("+expr+operator+"? AND ?)", c.Value.Time.UnixMicro(), sieve.EndOfDay(c.Value.Time).UnixMicro())
 	case ordered && !c.IgnoreCase:
 		return compose(expr+operator+"{}", parameter(d, c.Field.Kind, c.Value))
 	}

@@ -109,10 +109,14 @@ func spanOf(filter sieve.Filter) (s span, rest sieve.Filter) {
 	s = span{math.MinInt64, math.MaxInt64}
 	for _, term := range filter {
 		c, at := term[0], term[0].Value.Time.UnixMicro()
-		bounds := len(term) == 1 && c.Op != sieve.NotEqual && (c.Field == createdField || c.Field == updatedField)
+		last := at
+		if c.Op == sieve.OnDay {
+			last = sieve.EndOfDay(c.Value.Time).UnixMicro()
+		}
+		bounds := len(term) == 1 && c.Op != sieve.NotEqual && !c.Negate && (c.Field == createdField || c.Field == updatedField)
 		// No log changes before it is created, so updatedDate gives an upper bound too.
 		if bounds && c.Op != sieve.Greater && c.Op != sieve.GreaterOrEqual {
-			s.through = min(s.through, at-bit(c.Op == sieve.Less))
+			s.through = min(s.through, last-bit(c.Op == sieve.Less))
 		}
 		if bounds && c.Field == createdField && c.Op != sieve.Less && c.Op != sieve.LessOrEqual {
 			s.from = max(s.from, at+bit(c.Op == sieve.Greater))

@@ -46,6 +46,7 @@ func checkPlans(t *testing.T, cfg views.Config, store *views.Store, rare events.
 		{"*", "", "logs_by_time (created>? AND created<?)"},
 		{"a", "createdDate>=2026-03-01T00:10,createdDate<2026-03-01T01:30", byState},
 		{"a", "createdDate<2020-01-01", byState},
+		{"a", "createdDate==2026-02-28", byState},
 		{"a", "status==delivered", byState},
 		{"a", "status==failed|exhausted", byState},
 		{"*", "isLastAttemptSuccessful==false,inProgress==false", byState},

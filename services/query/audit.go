@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -24,7 +25,7 @@ var auditors = access{audience: anyToken, scope: events.ScopeRead, across: admin
 func (s *Service) auditRoutes() []route {
 	selection := []parameter{
 		{name: "since", description: "Leaves out facts from before this time.", example: "2026-03-01T00:00:00Z"},
-		{name: "until", description: "Leaves out facts from after this time."},
+		{name: "until", description: "Leaves out facts from after this time. The same date as since means all that day."},
 		{name: "logId", description: "One log's facts."},
 		{name: "eventId", description: "One event's facts, in all its logs."},
 		{name: "webhookId", description: "One webhook's changes and deliveries."},
@@ -116,13 +117,13 @@ func (s *Service) auditKey(*call) (auditKey, error) {
 }
 
 func (s *Service) logAsOf(c *call, id uuid.UUID) (events.Log, error) {
-	at, err := c.instant("asOf")
+	asOf, err := c.instant("asOf")
 	if err != nil {
 		return events.Log{}, err
 	}
-	log, found, err := s.record().LogAsOf(c.ctx, c.scheme, id, at)
+	log, found, err := s.record().LogAsOf(c.ctx, c.scheme, id, asOf.At)
 	if err == nil && !found {
-		err = refuse(http.StatusNotFound, "log %s had not begun by %s, or does not exist in the scheme %q", id, at.Format(time.RFC3339Nano), c.scheme)
+		err = refuse(http.StatusNotFound, "log %s had not begun by %s, or does not exist in the scheme %q", id, asOf.At.Format(time.RFC3339Nano), c.scheme)
 	}
 	return log, err
 }
@@ -132,12 +133,12 @@ func (c *call) selection() (s audit.Selection, err error) {
 	if err := events.CheckEventID(s.EventID); err != nil {
 		return s, badRequest("eventId: %v", err)
 	}
-	if s.Since, err = c.instant("since"); err != nil {
+	since, sinceErr := c.instant("since")
+	until, untilErr := c.instant("until")
+	if err := cmp.Or(sinceErr, untilErr); err != nil {
 		return s, err
 	}
-	if s.Until, err = c.instant("until"); err != nil {
-		return s, err
-	}
+	s.Since, s.Until = since.At, until.EndOfRange(since.At)
 	if !s.Until.IsZero() && s.Until.Before(s.Since) {
 		return s, badRequest("until: %s is before since, %s", s.Until.Format(time.RFC3339Nano), s.Since.Format(time.RFC3339Nano))
 	}
@@ -149,19 +150,18 @@ func (c *call) selection() (s audit.Selection, err error) {
 }
 
 // instant returns the zero time only for a key that is not given.
-func (c *call) instant(key string) (time.Time, error) {
+func (c *call) instant(key string) (m sieve.Moment, err error) {
 	text, given := c.query[key]
 	if !given {
-		return time.Time{}, nil
+		return m, nil
 	}
-	at, err := sieve.ParseTime(text)
-	if err != nil {
-		return at, badRequest("%s: %v", key, err)
+	if m, err = sieve.ParseMoment(text); err != nil {
+		return m, badRequest("%s: %v", key, err)
 	}
-	if at.IsZero() {
-		at = at.Add(time.Microsecond)
+	if m.At.IsZero() {
+		m.At = m.At.Add(time.Microsecond)
 	}
-	return at, nil
+	return m, nil
 }
 
 // identifier returns the nil UUID only for a key that is not given.

@@ -6,7 +6,6 @@ import (
 	"math"
 	"reflect"
 	"strconv"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json"
@@ -133,10 +132,10 @@ func (n *count) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 }
 
 // instant is a time in any spelling that a filter takes.
-type instant struct{ at time.Time }
+type instant struct{ sieve.Moment }
 
 func (i *instant) UnmarshalText(text []byte) (err error) {
-	i.at, err = sieve.ParseTime(string(text))
+	i.Moment, err = sieve.ParseMoment(string(text))
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 
 type recoveryInput struct {
 	Since           *instant `json:"since" format:"date-time" nullable:"false" doc:"The earliest createdDate."`
-	Until           *instant `json:"until,omitzero" format:"date-time" doc:"The latest createdDate; now, if left out."`
+	Until           *instant `json:"until,omitzero" format:"date-time" doc:"The latest createdDate; now, if left out. The same date as since means all that day."`
 	IncludeRetrying bool     `json:"includeRetrying,omitzero" doc:"Whether to send those that wait for an automatic retry too."`
 }
 
@@ -23,9 +23,9 @@ func (s *Service) recoverLogs(c *call, in recoveryInput) (done retryCount, err e
 		return done, badRequest("since: is required")
 	}
 	// With an end, the walk cannot chase logs that fail while it runs.
-	q := views.RecoverQuery{Scheme: c.scheme, WebhookID: hook.ID, Since: in.Since.at, Until: events.Now(), IncludeRetrying: in.IncludeRetrying}
+	q := views.RecoverQuery{Scheme: c.scheme, WebhookID: hook.ID, Since: in.Since.At, Until: events.Now(), IncludeRetrying: in.IncludeRetrying}
 	if in.Until != nil {
-		if q.Until = in.Until.at; q.Until.Before(q.Since) {
+		if q.Until = in.Until.EndOfRange(q.Since); q.Until.Before(q.Since) {
 			return done, badRequest("until: %s is before since, %s", q.Until.Format(time.RFC3339Nano), q.Since.Format(time.RFC3339Nano))
 		}
 	}

@@ -66,11 +66,11 @@ func (s *Service) createToken(c *call, in tokenInput) (createdToken, error) {
 	}
 	expires := c.caller.ExpiresDate
 	if in.ExpiresDate != nil {
-		if expires != nil && in.ExpiresDate.at.After(*expires) {
+		if expires != nil && in.ExpiresDate.At.After(*expires) {
 			return createdToken{}, refuse(http.StatusForbidden, "expiresDate: %s is after %s, when the token that makes it expires",
-				in.ExpiresDate.at.Format(time.RFC3339Nano), expires.Format(time.RFC3339Nano))
+				in.ExpiresDate.At.Format(time.RFC3339Nano), expires.Format(time.RFC3339Nano))
 		}
-		expires = &in.ExpiresDate.at
+		expires = &in.ExpiresDate.At
 	}
 	token, text, err := s.cfg.Registry.CreateToken(c.ctx, c.actor(),
 		events.Token{SchemeID: c.scheme, Name: in.Name, Scopes: scopes, ExpiresDate: expires})

@@ -2,6 +2,7 @@ package console
 
 import (
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -129,9 +130,12 @@ func (p *recoveryPage) send(v *visit) (count int, err error) {
 		return 0, invalid("since: %v", err)
 	}
 	if p.Until != "" {
-		if r.Until, err = sieve.ParseTime(p.Until); err != nil {
+		// The form's fields cannot hold a date alone, so its midnight stands for it.
+		until, err := sieve.ParseMoment(strings.TrimSuffix(p.Until, "T00:00"))
+		if err != nil {
 			return 0, invalid("until: %v", err)
 		}
+		r.Until = until.EndOfRange(r.Since)
 	}
 	return v.client.Recover(v.ctx, p.Hook.ID, r)
 }
