@@ -37,7 +37,11 @@ type Config struct {
 
 // Client is safe for concurrent use. A refusal by the server is a [*Problem].
 // Only publishing is retried, since its ids make that safe.
-type Client struct{ cfg Config }
+type Client struct {
+	cfg Config
+	// warn is a pointer so that a Client can be compared.
+	warn *func(text string)
+}
 
 // Following a redirect would turn a POST into a GET, and call its 200 a success.
 var defaultHTTPClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -54,14 +58,14 @@ func New(cfg Config) (*Client, error) {
 	}
 	cfg.URL, cfg.Token = strings.TrimRight(base.String(), "/"), strings.TrimSpace(cfg.Token)
 	cfg.HTTPClient = cmp.Or(cfg.HTTPClient, defaultHTTPClient)
-	return (&Client{cfg}).WithScheme(cfg.Scheme), nil
+	return (&Client{cfg: cfg}).WithScheme(cfg.Scheme), nil
 }
 
 // WithScheme returns a client that works in another scheme, on the same connections.
 func (c *Client) WithScheme(scheme string) *Client {
 	cfg := c.cfg
 	cfg.Scheme = cmp.Or(strings.TrimSpace(scheme), events.DefaultScheme)
-	return &Client{cfg}
+	return &Client{cfg, c.warn}
 }
 
 // Request is a call to any route, for those that have no method here.

@@ -54,12 +54,25 @@ type Page[T any] struct {
 	Next *Query
 }
 
+// WithWarnings returns a client that calls warn for each of the server's warnings
+// about a list's filters, such as a status that does not exist, on each page.
+func (c *Client) WithWarnings(warn func(text string)) *Client {
+	warned := *c
+	warned.warn = &warn
+	return &warned
+}
+
 var nextLink = regexp.MustCompile(`<[^>?]*\?([^>]*)>\s*;\s*rel="next"`)
 
 func list[T any](ctx context.Context, c *Client, path string, q Query) (page Page[T], err error) {
 	header, err := c.do(ctx, Request{Path: path, Query: q.values()}, &page.Items)
 	if err != nil {
 		return page, err
+	}
+	if c.warn != nil {
+		for _, warning := range header.Values("Hookline-Warning") {
+			(*c.warn)(warning)
+		}
 	}
 	page.Total, _ = strconv.ParseInt(header.Get("X-Total-Count"), 10, 64)
 	// Only the position is taken from the link, so the token never follows it elsewhere.

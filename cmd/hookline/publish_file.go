@@ -31,13 +31,19 @@ func (c *publishCmd) publishFile(ctx context.Context) error {
 	defer file.Close()
 	source := eventFile{io.NewSectionReader(file, 0, size)}
 
+	name := c.File
+	if name == "-" {
+		name = "standard input"
+	}
 	total, err := c.check(ctx, api, source)
 	if err != nil {
-		name := c.File
-		if name == "-" {
-			name = "standard input"
-		}
 		return fmt.Errorf("nothing was published: %s: %w", name, err)
+	}
+	switch {
+	case total == 0 && c.Skip > 0:
+		warn("--skip %d leaves out every event of %s", c.Skip, name)
+	case total == 0:
+		warn("%s is empty: it holds no event", name)
 	}
 	done, err := c.send(ctx, api, source, total)
 	if stored := done.Published + done.Duplicates; err != nil {

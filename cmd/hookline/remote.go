@@ -44,7 +44,7 @@ func (r *remote) client(ctx context.Context) (*client.Client, error) {
 		}
 	}
 	r.Scheme = cmp.Or(r.Scheme, events.DefaultScheme)
-	return api.WithScheme(r.Scheme), nil
+	return api.WithScheme(r.Scheme).WithWarnings(warnOfFilters()), nil
 }
 
 // locate reports whether the token is the data dir's, which goes to no server but the one that wrote it.

@@ -41,6 +41,9 @@ func (c *retryCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(c.IDs) > 0 && len(ids) == 0 {
+		warn("the list of ids is empty")
+	}
 	api, err := c.client(ctx)
 	if err != nil {
 		return err

@@ -16,8 +16,35 @@ func TestTheAPIStillServesEarlierClients(t *testing.T) {
 		served := harness.Start(t, harness.Unaudited("it delivers nothing")).Must(200, "GET", "/openapi.json", nil, nil).Body
 		then := read[document](t, filepath.Join(dir, documentFile))
 		require.NotEmpty(t, then.Paths)
-		require.Empty(t, breaks(then, decode[document](t, served)))
+		require.Empty(t, slices.DeleteFunc(breaks(then, decode[document](t, served)), func(found string) bool {
+			_, corrected := corrections[found]
+			return corrected
+		}))
 	})
+}
+
+// corrections are where a released document allowed what its own server refused, so no program relied on it.
+// Each comes with a body that shows this.
+var corrections = map[string]string{
+	"post /api/Webhook body.url: is newly required":                    `{}`,
+	"post /api/Webhook body.url: is no longer of the type null":        `{"url": null}`,
+	"post /api/Event body.type: is no longer of the type null":         `{"type": null, "data": {}}`,
+	"post /api/Event/Batch body[].type: is no longer of the type null": `[{"type": null, "data": {}}]`,
+	"post /api/Webhook/Subscribe body.url: is newly required":          `{"topic": "a"}`,
+	"patch /api/Webhook/{id} body.url: is no longer of the type null":  `{"url": null}`,
+	"patch /api/Scheme/{id} body.name: is newly required":              `{}`,
+}
+
+func TestTheReleaseRefusedWhatEachCorrectionForbids(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, harness.Executable(harness.Released(t)), harness.Unaudited("it delivers nothing"))
+	paths := strings.NewReplacer("/api/Webhook/{id}", s.AddWebhook(harness.Refusing(t), nil).Path(), "/api/Scheme/{id}", "/api/Scheme/default")
+	for name, body := range corrections {
+		words := strings.Fields(name)
+		_, member, _ := strings.Cut(words[2], ".")
+		answer := s.Must(400, strings.ToUpper(words[0]), paths.Replace(words[1]), body, nil)
+		require.Contains(t, string(answer.Body), member+" is required", name)
+	}
 }
 
 func TestEachKindOfBreakIsFoundAndAnAdditionIsNone(t *testing.T) {

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -99,6 +100,15 @@ func LogFields() []sieve.Field {
 		fields[i] = columns[i].Field
 	}
 	return fields
+}
+
+// LogChoices returns the values of those fields that have only a few.
+func LogChoices() sieve.Choices {
+	var names []string
+	for _, status := range statuses {
+		names = append(names, string(status))
+	}
+	return sieve.Choices{statusField: slices.Compact(names)}
 }
 
 // LogValues returns the fields of a log, for [sieve.Filter.Match].

@@ -38,7 +38,7 @@ func (f *field[T]) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 }
 
 func (field[T]) Schema(r huma.Registry) *huma.Schema {
-	return orNull(r.Schema(reflect.TypeFor[T](), true, ""))
+	return r.Schema(reflect.TypeFor[T](), true, "")
 }
 
 func (f field[T]) applyTo(target *T) {

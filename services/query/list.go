@@ -22,6 +22,7 @@ const (
 	maxPage = math.MaxInt32 / maxPageSize
 
 	headerTotalCount = "X-Total-Count"
+	headerWarning    = "Hookline-Warning"
 )
 
 var (
@@ -35,6 +36,7 @@ var (
 	listHeaders = []parameter{
 		{name: fiber.HeaderLink, description: `The next page, with rel="next", while more remain.`},
 		{name: headerTotalCount, kind: "integer", description: "How many match in all, when count is true."},
+		{name: headerWarning, description: "A sentence on a part of filters that is valid but cannot be meant, such as a status that does not exist. It may be repeated."},
 	}
 )
 
@@ -61,19 +63,28 @@ func (c *call) linkNext(key, position string) {
 	c.http.Set(fiber.HeaderLink, fmt.Sprintf(`<%s?%s>; rel="next"`, c.http.Route().Path, next.Encode()))
 }
 
+func (c *call) warnOf(filter sieve.Filter, choices sieve.Choices) {
+	for _, warning := range filter.Warnings(choices) {
+		c.http.Response().Header.Add(headerWarning, warning)
+	}
+}
+
 // column is a field of a list that is held in memory.
 type column[T any] struct {
 	sieve.Field
 	get func(T) sieve.Value
+	// choices are all its values, if it has only a few.
+	choices []string
 }
 
 // list answers with one page of rows, which it reorders. order names the
 // default sorts, which also break ties, and must tell any two rows apart.
 func list[T any](c *call, rows []T, columns []column[T], order string) ([]T, error) {
+	choices := sieve.Choices{}
 	fields := make([]sieve.Field, len(columns))
 	getters := make(map[string]func(T) sieve.Value, len(columns))
 	for i, col := range columns {
-		fields[i], getters[col.Name] = col.Field, col.get
+		fields[i], getters[col.Name], choices[col.Field] = col.Field, col.get, col.choices
 	}
 	filter, filterErr := sieve.ParseFilter(c.query["filters"], fields)
 	sorts, sortsErr := sieve.ParseSorts(c.query["sorts"], fields)
@@ -82,6 +93,7 @@ func list[T any](c *call, rows []T, columns []column[T], order string) ([]T, err
 	if err := cmp.Or(filterErr, sortsErr, tiesErr, pagingErr); err != nil {
 		return nil, err
 	}
+	c.warnOf(filter, choices)
 
 	rows = slices.DeleteFunc(rows, func(row T) bool {
 		return !filter.Match(func(f sieve.Field) sieve.Value { return getters[f.Name](row) })
@@ -110,20 +122,26 @@ func list[T any](c *call, rows []T, columns []column[T], order string) ([]T, err
 }
 
 func textColumn[T any](name string, get func(T) string) column[T] {
-	return column[T]{sieve.Field{Name: name, Kind: sieve.Text}, func(row T) sieve.Value { return sieve.Value{Text: get(row)} }}
+	return column[T]{Field: sieve.Field{Name: name, Kind: sieve.Text}, get: func(row T) sieve.Value { return sieve.Value{Text: get(row)} }}
+}
+
+func choiceColumn[T any](name string, choices []string, get func(T) string) column[T] {
+	col := textColumn(name, get)
+	col.choices = choices
+	return col
 }
 
 func numberColumn[T any](name string, get func(T) float64) column[T] {
-	return column[T]{sieve.Field{Name: name, Kind: sieve.Number}, func(row T) sieve.Value { return sieve.Value{Number: get(row)} }}
+	return column[T]{Field: sieve.Field{Name: name, Kind: sieve.Number}, get: func(row T) sieve.Value { return sieve.Value{Number: get(row)} }}
 }
 
 func uuidColumn[T any](name string, get func(T) uuid.UUID) column[T] {
-	return column[T]{sieve.Field{Name: name, Kind: sieve.UUID}, func(row T) sieve.Value { return sieve.Value{UUID: get(row)} }}
+	return column[T]{Field: sieve.Field{Name: name, Kind: sieve.UUID}, get: func(row T) sieve.Value { return sieve.Value{UUID: get(row)} }}
 }
 
 // timeColumn takes nil for null.
 func timeColumn[T any](name string, get func(T) *time.Time) column[T] {
-	return column[T]{sieve.Field{Name: name, Kind: sieve.Time, Nullable: true}, func(row T) sieve.Value {
+	return column[T]{Field: sieve.Field{Name: name, Kind: sieve.Time, Nullable: true}, get: func(row T) sieve.Value {
 		if at := get(row); at != nil {
 			return sieve.Value{Time: *at}
 		}

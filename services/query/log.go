@@ -49,6 +49,8 @@ func (s *Service) listLogs(c *call) ([]events.Log, error) {
 	if err != nil {
 		return nil, viewsError(err)
 	}
+	filter, _ := sieve.ParseFilter(q.Filters, views.LogFields()) // The views have accepted it.
+	c.warnOf(filter, views.LogChoices())
 	if p.count {
 		c.http.Set(headerTotalCount, strconv.FormatInt(page.Total, 10))
 	}

@@ -50,6 +50,11 @@ func document(routes []route, version string) ([]byte, error) {
 		doc.AddOperation(r.operation(doc.Components))
 	}
 	refineSchemas(schemas)
+	for _, r := range routes {
+		if name := r.ownSchema(); name != "" {
+			schemas.Map()[name] = stricter(schemas.Schema(r.handler.in, false, ""), r.required, r.notNull)
+		}
+	}
 	body, err := json.MarshalIndent(doc, "", "  ")
 	if err != nil {
 		return nil, fmt.Errorf("encode OpenAPI document: %w", err)
@@ -71,8 +76,12 @@ func (r *route) operation(components *huma.Components) *huma.Operation {
 		op.Security = []map[string][]string{{bearerScheme: scopes}}
 	}
 	if r.handler.in != nil {
+		schema := schemaOf(components.Schemas, r.handler.in)
+		if name := r.ownSchema(); name != "" {
+			schema = &huma.Schema{Ref: schemaPrefix + name}
+		}
 		op.RequestBody = &huma.RequestBody{Required: !r.optionalBody, Content: map[string]*huma.MediaType{
-			fiber.MIMEApplicationJSON: {Schema: schemaOf(components.Schemas, r.handler.in), Example: json.RawMessage(r.example)},
+			fiber.MIMEApplicationJSON: {Schema: schema, Example: json.RawMessage(r.example)},
 		}}
 	}
 	op.Responses[strconv.Itoa(r.success())] = r.response(components.Schemas, r.success(), http.StatusText(r.success())+".")
@@ -85,6 +94,14 @@ func (r *route) operation(components *huma.Components) *huma.Operation {
 		op.Responses[strconv.Itoa(status)] = r.response(components.Schemas, status, meaning)
 	}
 	return op
+}
+
+// ownSchema names the body of a route that asks more of it than its type does. It is empty for any other.
+func (r *route) ownSchema() string {
+	if r.required == nil && r.notNull == nil {
+		return ""
+	}
+	return strings.ToUpper(r.id[:1]) + r.id[1:] + "Input"
 }
 
 func (a access) describe() string {

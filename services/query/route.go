@@ -40,6 +40,8 @@ type route struct {
 	// example is a request's body, which is required unless optionalBody is set.
 	example      string
 	optionalBody bool
+	// required and notNull name members of the body of which this route asks more than others of its type do.
+	required, notNull []string
 	// answerHeaders come with a success.
 	answerHeaders []parameter
 	// also holds the statuses that do not follow from the fields above, with their meanings.

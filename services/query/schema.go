@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -46,14 +47,18 @@ func schemaOf(r huma.Registry, t reflect.Type) *huma.Schema {
 	return schema
 }
 
-func orNull(schema *huma.Schema) *huma.Schema {
-	switch {
-	case schema.Type != "":
-		schema.Nullable = true
-	case schema.AnyOf != nil:
-		schema.AnyOf = append(schema.AnyOf, &huma.Schema{Type: "null"})
+// withNull returns a copy of a schema that allows null, or that does not.
+func withNull(schema *huma.Schema, allowed bool) *huma.Schema {
+	changed := *schema
+	changed.Nullable = allowed && schema.Type != ""
+	changed.AnyOf = slices.DeleteFunc(slices.Clone(schema.AnyOf), func(choice *huma.Schema) bool { return choice.Type == "null" })
+	if allowed && schema.AnyOf != nil {
+		changed.AnyOf = append(changed.AnyOf, &huma.Schema{Type: "null"})
 	}
-	return schema
+	if allowed && schema.Enum != nil {
+		changed.Enum = append(slices.Clone(schema.Enum), nil)
+	}
+	return &changed
 }
 
 // enums are the values of the named string types.
@@ -89,6 +94,12 @@ func refineSchemas(r huma.Registry) {
 				property.Enum = enums[f.Type]
 			}
 		}
+		// In a request, a member may be null just if it may be left out.
+		if strings.HasSuffix(name, "Input") {
+			for member, property := range schema.Properties {
+				schema.Properties[member] = withNull(property, !slices.Contains(schema.Required, member))
+			}
+		}
 	}
 	r.Map()["Policy"].Properties["window"].Nullable = true
 	r.Map()["PolicyInput"] = partial(r, r.Map()["Policy"])
@@ -98,24 +109,42 @@ func refineSchemas(r huma.Registry) {
 	}
 }
 
-// partial returns a copy of an object's schema in which no member is required, at any depth.
+// partial returns a copy of an object's schema in which any member may be left out or null, at any depth.
 func partial(r huma.Registry, object *huma.Schema) *huma.Schema {
 	loose := *object
 	loose.Required, loose.Properties = nil, maps.Clone(object.Properties)
 	for name, property := range loose.Properties {
 		if property.Ref != "" {
-			loose.Properties[name] = partial(r, r.SchemaFromRef(property.Ref))
+			property = partial(r, r.SchemaFromRef(property.Ref))
+		}
+		loose.Properties[name] = withNull(property, true)
+		if entries, isMap := property.AdditionalProperties.(*huma.Schema); isMap {
+			loose.Properties[name].AdditionalProperties = withNull(entries, true)
 		}
 	}
 	return &loose
+}
+
+// stricter returns a copy of an object's schema that requires more members, and refuses null for those and for others.
+func stricter(object *huma.Schema, required, notNull []string) *huma.Schema {
+	strict := *object
+	strict.Required, strict.Properties = slices.Concat(object.Required, required), maps.Clone(object.Properties)
+	for _, name := range slices.Concat(required, notNull) {
+		strict.Properties[name] = withNull(object.Properties[name], false)
+	}
+	return &strict
+}
+
+var methodNames = []string{
+	signature.Standard.String(), signature.Ed25519.String(), signature.GitHub.String(), signature.Shopify.String(), signature.Stripe.String(),
 }
 
 type methodSchema struct{}
 
 func (methodSchema) Schema(r huma.Registry) *huma.Schema {
 	names := &huma.Schema{Type: huma.TypeString}
-	for _, m := range []signature.Method{signature.Standard, signature.Ed25519, signature.GitHub, signature.Shopify, signature.Stripe} {
-		names.Enum = append(names.Enum, m.String())
+	for _, name := range methodNames {
+		names.Enum = append(names.Enum, name)
 	}
 	return &huma.Schema{AnyOf: []*huma.Schema{names, schemaOf(r, reflect.TypeFor[signature.HMAC]())}}
 }

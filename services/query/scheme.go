@@ -21,7 +21,7 @@ func (s *Service) schemeRoutes() []route {
 		id: "getScheme", summary: "Read a scheme",
 	}, {
 		method: http.MethodPatch, path: "/api/Scheme/{id}", access: adminOnly, handler: takes(s.renameScheme),
-		id: "updateScheme", summary: "Rename a scheme", example: `{"name": "Acme Group"}`,
+		id: "updateScheme", summary: "Rename a scheme", example: `{"name": "Acme Group"}`, required: []string{"name"},
 	}, {
 		method: http.MethodDelete, path: "/api/Scheme/{id}", access: adminOnly, handler: gives(s.deleteScheme), status: http.StatusNoContent,
 		patient: true, // Each of up to 50,000 webhooks takes a write.

@@ -2,6 +2,7 @@ package query
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,12 +13,13 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/sieve"
+	"github.com/hookline/hookline/policy"
 )
 
 func (s *Service) webhookRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: "/api/Webhook", access: managers, handler: takes(s.createWebhook), status: http.StatusCreated,
-		id: "createWebhook", summary: "Create a webhook", description: "Only url is required.",
+		id: "createWebhook", summary: "Create a webhook", description: "Only url is required.", required: []string{"url"},
 		example: `{"url": "https://shop.example/hooks", "eventTypes": ["order.*"], "policy": {"preset": "standard", "timeout": "10s"}}`,
 		also:    map[int]string{http.StatusConflict: "The id is taken."},
 	}, {
@@ -29,7 +31,7 @@ func (s *Service) webhookRoutes() []route {
 		id: "getWebhook", summary: "Read a webhook",
 	}, {
 		method: http.MethodPatch, path: "/api/Webhook/{id}", access: managers, handler: takes(s.updateWebhook),
-		id: "updateWebhook", summary: "Change a webhook", example: `{"status": "paused", "email": null}`,
+		id: "updateWebhook", summary: "Change a webhook", example: `{"status": "paused", "email": null}`, notNull: []string{"url"},
 		description: "Only the fields given change, and null gives a field its default. A masked URL or header value keeps the stored one.",
 	}, {
 		method: http.MethodDelete, path: "/api/Webhook/{id}", access: managers, handler: gives(s.deleteWebhook), status: http.StatusNoContent,
@@ -45,26 +47,28 @@ type createdWebhook struct {
 	Secret string `json:"secret"`
 }
 
+var webhookStatuses = []string{string(events.Active), string(events.Paused), string(events.Disabled)}
+
 var webhookColumns = []column[*registry.Webhook]{
 	uuidColumn("id", func(w *registry.Webhook) uuid.UUID { return w.ID }),
 	textColumn("schemeId", func(w *registry.Webhook) string { return w.SchemeID }),
 	textColumn("url", func(w *registry.Webhook) string { return w.URL }),
 	textColumn("eventTypes", func(w *registry.Webhook) string { return strings.Join(w.EventTypes, " ") }),
-	{sieve.Field{Name: "email", Kind: sieve.Text, Nullable: true}, func(w *registry.Webhook) sieve.Value {
+	{Field: sieve.Field{Name: "email", Kind: sieve.Text, Nullable: true}, get: func(w *registry.Webhook) sieve.Value {
 		if w.Email == nil {
 			return sieve.Value{Null: true}
 		}
 		return sieve.Value{Text: *w.Email}
 	}},
 	textColumn("description", func(w *registry.Webhook) string { return w.Description }),
-	textColumn("signature", func(w *registry.Webhook) string { return w.Signature.String() }),
-	textColumn("policy.preset", func(w *registry.Webhook) string { return w.Policy.Preset }),
+	choiceColumn("signature", slices.Concat(methodNames, []string{"custom"}), func(w *registry.Webhook) string { return w.Signature.String() }),
+	choiceColumn("policy.preset", policy.Presets(), func(w *registry.Webhook) string { return w.Policy.Preset }),
 	textColumn("policyRevision", func(w *registry.Webhook) string { return w.PolicyRevision }),
 	textColumn("filter", func(w *registry.Webhook) string { return w.Filter }),
 	numberColumn("rateLimit", func(w *registry.Webhook) float64 { return w.RateLimit }),
 	numberColumn("maxConcurrency", func(w *registry.Webhook) float64 { return float64(w.MaxConcurrency) }),
-	{sieve.Field{Name: "ordered", Kind: sieve.Bool}, func(w *registry.Webhook) sieve.Value { return sieve.Value{Bool: w.Ordered} }},
-	textColumn("status", func(w *registry.Webhook) string { return string(w.Status) }),
+	{Field: sieve.Field{Name: "ordered", Kind: sieve.Bool}, get: func(w *registry.Webhook) sieve.Value { return sieve.Value{Bool: w.Ordered} }},
+	choiceColumn("status", webhookStatuses, func(w *registry.Webhook) string { return string(w.Status) }),
 	timeColumn("failingSince", func(w *registry.Webhook) *time.Time { return w.FailingSince }),
 	timeColumn("createdDate", func(w *registry.Webhook) *time.Time { return &w.CreatedDate }),
 	timeColumn("updatedDate", func(w *registry.Webhook) *time.Time { return &w.UpdatedDate }),

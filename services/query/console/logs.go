@@ -37,6 +37,7 @@ type logsPage struct {
 	Events          []client.EventOutcome
 	Cursor, Older   string
 	Error           string
+	Warnings        []string
 	Filtered, Known bool
 }
 
@@ -79,7 +80,8 @@ func (p *logsPage) find(v *visit) error {
 		since = cmp.Or(since, time.Now().UTC().Add(-period.length).Format(time.RFC3339))
 		filters += term("createdDate>=", since)
 	}
-	found, err := v.client.ListLogs(v.ctx, client.Query{Filters: filters + p.Sieve, Cursor: cursor})
+	api := v.client.WithWarnings(func(text string) { p.Warnings = append(p.Warnings, text) })
+	found, err := api.ListLogs(v.ctx, client.Query{Filters: filters + p.Sieve, Cursor: cursor})
 	if err != nil {
 		return err
 	}
