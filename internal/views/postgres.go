@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -41,7 +42,7 @@ type postgresEngine struct {
 
 func openPostgres(ctx context.Context, cfg Config) (engine, error) {
 	config, err := pgx.ParseConfig(cfg.URL)
-	if err != nil {
+	if err != nil || holdsCutPassword(config) {
 		// The parser's message can quote a password that it failed to recognise as one.
 		return nil, errors.New("the database URL cannot be read; write it like postgres://user:password@host:5432/database?sslmode=require, " +
 			"percent-encode special characters in the password, and check that the files it names exist")
@@ -50,6 +51,14 @@ func openPostgres(ctx context.Context, cfg Config) (engine, error) {
 		config.ConnectTimeout = queryTimeout
 	}
 	return openSchema(ctx, config, liveSchema, liveWriteLock, cfg.RecordID)
+}
+
+// holdsCutPassword reports that an @ or a / in the password has put the rest of it into the host or
+// the database's name, which errors quote.
+func holdsCutPassword(config *pgx.ConnConfig) bool {
+	name := config.Database
+	return (strings.Contains(config.Host, "@") && !strings.HasPrefix(config.Host, "/")) ||
+		(strings.Contains(name, "@") && strings.Contains(config.ConnString(), "/"+name) && (config.Password == "" || strings.ContainsAny(name, ":/")))
 }
 
 func openSchema(ctx context.Context, config *pgx.ConnConfig, schema string, writeLock int64, recordID string) (engine, error) {
