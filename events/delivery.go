@@ -23,6 +23,8 @@ type Request struct {
 	PolicyRevision string `json:"policyRevision"`
 	// TraceParent is the publisher's W3C trace context, if it sent one.
 	TraceParent string `json:"traceparent,omitempty"`
+	// TraceState is what tracing vendors added to it, of 512 characters at most.
+	TraceState string `json:"tracestate,omitempty"`
 }
 
 // WebhookRef names a webhook in a log.

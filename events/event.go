@@ -34,8 +34,14 @@ var (
 	traceParentPattern = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$`)
 )
 
-// IsTraceParent reports whether text has the form of a W3C traceparent header.
-func IsTraceParent(text string) bool { return text != "" && traceParentPattern.MatchString(text) }
+// IsTraceParent reports whether text is a valid W3C traceparent header: its version is not ff, and neither id is all zeros.
+func IsTraceParent(text string) bool {
+	if text == "" || !traceParentPattern.MatchString(text) {
+		return false
+	}
+	fields := strings.Split(text, "-")
+	return fields[0] != "ff" && strings.Trim(fields[1], "0") != "" && strings.Trim(fields[2], "0") != ""
+}
 
 // ParseSchemeID returns the canonical, lower-case form of a scheme's id.
 func ParseSchemeID(text string) (string, error) {

@@ -23,8 +23,11 @@ const (
 // Nats-Msg-Id, or else generated.
 const HeaderEventID = "Hookline-Event-Id"
 
-// HeaderTraceParent carries a publisher's W3C trace context.
-const HeaderTraceParent = "traceparent"
+// The headers of a publisher's W3C trace context.
+const (
+	HeaderTraceParent = "traceparent"
+	HeaderTraceState  = "tracestate"
+)
 
 // HeaderCarriedFrom gives, on a copy under [CarriedSubject], the position at which the fact was first stored.
 const HeaderCarriedFrom = "Hookline-Carried-From"

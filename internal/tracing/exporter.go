@@ -22,9 +22,10 @@ const serviceName = "hookline"
 // exporter speaks OTLP's JSON encoding. OpenTelemetry's own would link all of gRPC.
 type exporter struct {
 	endpoint string
-	header   http.Header
-	version  string
-	log      zerolog.Logger
+	// asGiven is the endpoint without /v1/traces, for as long as its path may be a whole one rather than a base.
+	asGiven string
+	header  http.Header
+	log     zerolog.Logger
 }
 
 type (
@@ -72,6 +73,9 @@ var complaints = &zerolog.BurstSampler{Burst: 1, Period: time.Minute}
 
 // ExportSpans logs a failure itself, because the SDK would print it outside the log's format.
 func (e *exporter) ExportSpans(ctx context.Context, ended []sdk.ReadOnlySpan) error {
+	if len(ended) == 0 {
+		return nil
+	}
 	spans := make([]span, len(ended))
 	for i, s := range ended {
 		spans[i] = span{
@@ -85,20 +89,30 @@ func (e *exporter) ExportSpans(ctx context.Context, ended []sdk.ReadOnlySpan) er
 			spans[i].Status.Code = statusError
 		}
 	}
-	service := resource{keyValues(attribute.String("service.name", serviceName), attribute.String("service.version", e.version))}
-	if err := e.post(ctx, export{[]resourceSpans{{service, []scopeSpans{{spans}}}}}); err != nil {
+	service := resource{keyValues(ended[0].Resource().Attributes()...)}
+	if err := e.send(ctx, export{[]resourceSpans{{service, []scopeSpans{{spans}}}}}); err != nil {
 		sampled := e.log.Sample(complaints)
 		sampled.Warn().Err(err).Int("spans", len(spans)).Msg("dropped spans that the collector did not take")
 	}
 	return nil
 }
 
-func (e *exporter) post(ctx context.Context, spans export) error {
+// send is never called twice at once. The first address that takes spans gets all later ones.
+func (e *exporter) send(ctx context.Context, spans export) error {
 	body, err := json.Marshal(spans)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.endpoint, bytes.NewReader(body))
+	if err = e.post(ctx, e.endpoint, body); err == nil {
+		e.asGiven = ""
+	} else if e.asGiven != "" && e.post(ctx, e.asGiven, body) == nil {
+		e.endpoint, e.asGiven, err = e.asGiven, "", nil
+	}
+	return err
+}
+
+func (e *exporter) post(ctx context.Context, endpoint string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -4,8 +4,10 @@ package tracing
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -13,15 +15,17 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
+	sdkresource "go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/weburl"
 )
 
 // Config says where spans go.
 type Config struct {
-	// Endpoint is a collector's OTLP/HTTP address. Without a path, /v1/traces is added.
+	// Endpoint is a collector's OTLP/HTTP address. /v1/traces is added, unless its path ends in /traces.
 	Endpoint string
 	// Headers are written name=value.
 	Headers []string
@@ -40,25 +44,34 @@ func New(cfg Config) (*Tracer, error) {
 	if cfg.Endpoint = strings.TrimSpace(cfg.Endpoint); cfg.Endpoint == "" {
 		return nil, nil //nolint:nilnil // Tracing is off.
 	}
+	if err := weburl.CheckPassword(cfg.Endpoint); err != nil {
+		return nil, fmt.Errorf("--otlp-endpoint %w", err)
+	}
 	endpoint, err := url.Parse(cfg.Endpoint)
 	if err != nil || endpoint.Host == "" || (endpoint.Scheme != "http" && endpoint.Scheme != "https") {
 		return nil, errors.New("--otlp-endpoint cannot be read; write it like http://collector:4318")
 	}
-	if strings.Trim(endpoint.Path, "/") == "" {
-		endpoint.Path = "/v1/traces"
+	out := &exporter{endpoint: endpoint.String(), header: http.Header{"Content-Type": {"application/json"}}, log: cfg.Log}
+	if path.Base(endpoint.Path) != "traces" {
+		out.endpoint = endpoint.JoinPath("v1/traces").String()
+		if strings.Trim(endpoint.Path, "/") != "" {
+			out.asGiven = endpoint.String()
+		}
 	}
-	header := http.Header{"Content-Type": {"application/json"}}
 	for _, pair := range cfg.Headers {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return nil, errors.New("--otlp-headers cannot be read; write each like name=value")
 		}
-		header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+		out.header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
+	// OTEL_SERVICE_NAME and OTEL_RESOURCE_ATTRIBUTES come last, and win. An error only leaves out a malformed attribute.
+	service, _ := sdkresource.New(context.Background(),
+		sdkresource.WithAttributes(attribute.String("service.name", serviceName), attribute.String("service.version", cfg.Version)),
+		sdkresource.WithFromEnv())
 	// Spans that find the queue full are dropped, so a slow collector never slows a delivery.
-	provider := sdk.NewTracerProvider(sdk.WithBatcher(
-		&exporter{endpoint: endpoint.String(), header: header, version: cfg.Version, log: cfg.Log},
-		sdk.WithBatchTimeout(time.Second), sdk.WithMaxQueueSize(8192)))
+	provider := sdk.NewTracerProvider(sdk.WithResource(service),
+		sdk.WithBatcher(out, sdk.WithBatchTimeout(time.Second), sdk.WithMaxQueueSize(8192)))
 	return &Tracer{provider: provider, tracer: provider.Tracer(serviceName)}, nil
 }
 
@@ -74,24 +87,24 @@ func (t *Tracer) Close() {
 // Span is an attempt in flight. The zero value records nothing.
 type Span struct{ span trace.Span }
 
-// Start sets the traceparent of an attempt's header. An event that came without one is not traced.
+// Start sets the trace context of an attempt's header. An event that came without one is not traced.
 func (t *Tracer) Start(request *events.Request, header http.Header) Span {
-	if request.TraceParent == "" {
+	publisher := Clean(request.TraceParent, request.TraceState) // An earlier release stored invalid ones.
+	if publisher.Parent == "" {
 		return Span{}
 	}
 	if t == nil {
-		header.Set(events.HeaderTraceParent, request.TraceParent)
+		publisher.Write(header)
 		return Span{}
 	}
-	var w3c propagation.TraceContext
-	ctx := w3c.Extract(context.Background(), propagation.MapCarrier{events.HeaderTraceParent: request.TraceParent})
+	ctx := trace.ContextWithRemoteSpanContext(context.Background(), publisher.remote())
 	ctx, span := t.tracer.Start(ctx, "deliver", trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("http.request.method", http.MethodPost),
 		attribute.String("hookline.event.id", request.EventID),
 		attribute.String("hookline.event.type", request.EventType),
 		attribute.String("hookline.webhook.id", request.Webhook.ID.String()),
 	))
-	w3c.Inject(ctx, propagation.HeaderCarrier(header))
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
 	return Span{span}
 }
 

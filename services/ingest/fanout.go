@@ -16,6 +16,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/filter"
 	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/tracing"
 )
 
 // excerptBytes bounds each piece of a rejected message that its fact keeps.
@@ -34,6 +35,7 @@ type fanOut struct {
 
 	matching *registry.Matching
 	payload  string
+	trace    tracing.Context
 	// requested is the last webhook that got a request, or uuid.Nil. They go by id.
 	requested uuid.UUID
 }
@@ -51,7 +53,7 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr); f.unreadable != nil || f.invalid != nil {
 		return f
 	}
-	f.payload = string(m.Data)
+	f.payload, f.trace = string(m.Data), tracing.Read(m.Header)
 	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: f.eventType, Payload: m.Data})
 	if requested != uuid.Nil {
 		f.matching.Candidates = slices.DeleteFunc(f.matching.Candidates, func(w *registry.Webhook) bool { return bytes.Compare(w.ID[:], requested[:]) <= 0 })
@@ -72,9 +74,7 @@ func (f *fanOut) next() (fact events.Fact, wanted bool, filtering time.Duration)
 		return fact, false, filtering
 	}
 	request := hook.Request(f.own.Subject, f.eventType, f.payload)
-	if parent := header(f.message.Header, events.HeaderTraceParent); events.IsTraceParent(parent) {
-		request.TraceParent = parent
-	}
+	request.TraceParent, request.TraceState = f.trace.Parent, f.trace.State
 	id := events.DeriveID(f.message.Stored, f.message.Sequence, hook.ID)
 	f.requested = hook.ID
 	return events.Fact{ID: id, Time: f.own.Time, Scheme: f.own.Scheme, Subject: id.String(), Data: &events.DeliveryRequested{Request: request}}, true, filtering

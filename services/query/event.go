@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/services/query/publish"
 )
@@ -25,18 +27,19 @@ const (
 func (s *Service) eventRoutes() []route {
 	busy := map[int]string{http.StatusTooManyRequests: "Events arrive faster than they can be stored. None of these was."}
 	trace := parameter{name: events.HeaderTraceParent, description: "A W3C trace context, which receivers get too."}
+	state := parameter{name: events.HeaderTraceState, description: "Goes with a valid traceparent, cut to 512 characters."}
 	return []route{{
 		method: http.MethodPost, path: "/api/Event", access: publishers, handler: takes(s.publishEvent),
 		status: http.StatusAccepted, maxBody: s.cfg.Publisher.MaxPayload + envelopeBytes,
 		id: "publishEvent", summary: "Publish an event", description: "The answer comes once the event is durable.",
 		example: `{"type": "order.created", "data": {"total": 120}, "id": "order-1042"}`, also: busy,
-		headers: []parameter{{name: headerIdempotencyKey, description: "Stands for id."}, trace},
+		headers: []parameter{{name: headerIdempotencyKey, description: "Stands for id."}, trace, state},
 	}, {
 		method: http.MethodPost, path: "/api/Event/Batch", access: publishers, handler: takes(s.publishBatch),
 		status: http.StatusAccepted, maxBody: maxBatchBytes,
 		id: "publishBatch", summary: "Publish up to 1,000 events", description: "One invalid event refuses them all. The body may have 16 MiB.",
 		example: `[{"type": "order.created", "data": {"total": 120}}, {"type": "order.paid", "data": {"total": 120}}]`, also: busy,
-		headers: []parameter{{name: headerIdempotencyKey, description: "An event without an id gets this, a hyphen and its index."}, trace},
+		headers: []parameter{{name: headerIdempotencyKey, description: "An event without an id gets this, a hyphen and its index."}, trace, state},
 	}, {
 		method: http.MethodGet, path: "/api/Event/{id}", access: readers, handler: gives(s.getEvent),
 		id: "getEvent", summary: "Read what became of an event",
@@ -45,12 +48,12 @@ func (s *Service) eventRoutes() []route {
 
 // eventInput's members are all of type field, which alone refuses a repeated name under payloadOptions.
 type eventInput struct {
-	Type field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _ and -."`
+	Type field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _, -, / and :."`
 	Data field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
 	ID   field[label]          `json:"id,omitzero" doc:"Unique in the scheme: a repeat within the dedupe window is dropped. Generated if left out."`
 }
 
-func (in *eventInput) event(traceParent string) (publish.Event, error) {
+func (in *eventInput) event(trace tracing.Context) (publish.Event, error) {
 	switch {
 	case in.Type.value == "":
 		return publish.Event{}, errors.New("type: is required")
@@ -58,12 +61,21 @@ func (in *eventInput) event(traceParent string) (publish.Event, error) {
 		return publish.Event{}, errors.New("data: is required; send {} for an event that has no content")
 	}
 	return publish.Event{
-		ID: strings.TrimSpace(string(in.ID.value)), Type: string(in.Type.value), Payload: in.Data.value, TraceParent: traceParent,
+		ID: strings.TrimSpace(string(in.ID.value)), Type: string(in.Type.value), Payload: in.Data.value,
+		TraceParent: trace.Parent, TraceState: trace.State,
 	}, nil
 }
 
+// trace joins the lines of each header, since a tracestate may come in several.
+func (c *call) trace() tracing.Context {
+	list := func(name string) string {
+		return string(bytes.Join(c.http.Request().Header.PeekAll(name), []byte(",")))
+	}
+	return tracing.Clean(list(events.HeaderTraceParent), list(events.HeaderTraceState))
+}
+
 func (s *Service) publishEvent(c *call, in eventInput) (publish.Receipt, error) {
-	event, err := in.event(c.header(events.HeaderTraceParent))
+	event, err := in.event(c.trace())
 	if err != nil {
 		return publish.Receipt{}, badRequest("%v", err)
 	}
@@ -86,10 +98,10 @@ func (s *Service) publishBatch(c *call, in batch[eventInput]) (receipts []publis
 	if len(in) == 0 {
 		return nil, badRequest("the body: must be an array of 1 to %d events", maxBatch)
 	}
-	key, traceParent := c.header(headerIdempotencyKey), c.header(events.HeaderTraceParent)
+	key, trace := c.header(headerIdempotencyKey), c.trace()
 	all := make([]publish.Event, len(in))
 	for i := range in {
-		if all[i], err = in[i].event(traceParent); err != nil {
+		if all[i], err = in[i].event(trace); err != nil {
 			return nil, badRequest("[%d].%v", i, err)
 		}
 		if all[i].ID == "" && key != "" {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/tracing"
 )
 
 const (
@@ -127,8 +128,6 @@ func event(m broker.Message, maxPayload int) *nats.Msg {
 	out := &nats.Msg{Subject: events.PublishPrefix + rest, Header: nats.Header{}, Data: m.Data[:min(len(m.Data), maxPayload+1)]}
 	out.Header.Set(jetstream.MsgIDHeader, events.MsgID(strings.ToLower(scheme), id))
 	out.Header.Set(events.HeaderEventID, cmp.Or(header(events.HeaderEventID), id))
-	if parent := header(events.HeaderTraceParent); parent != "" {
-		out.Header.Set(events.HeaderTraceParent, parent)
-	}
+	tracing.Read(m.Header).Write(out.Header)
 	return out
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/tracing"
 )
 
 // Event is what a publisher sends.
@@ -20,8 +21,8 @@ type Event struct {
 	ID      string
 	Type    string
 	Payload []byte
-	// TraceParent is passed on to the receiver, if it is well formed.
-	TraceParent string
+	// TraceParent and TraceState are passed on to the receiver, if they are well formed.
+	TraceParent, TraceState string
 }
 
 // Receipt says that an event is durable.
@@ -65,9 +66,7 @@ func (p *Publisher) Publish(ctx context.Context, scheme string, batch []Event) (
 			header.Set(jetstream.MsgIDHeader, events.MsgID(scheme, id))
 		}
 		header.Set(events.HeaderEventID, id)
-		if events.IsTraceParent(e.TraceParent) {
-			header.Set(events.HeaderTraceParent, e.TraceParent)
-		}
+		tracing.Clean(e.TraceParent, e.TraceState).Write(header)
 		msgs[i] = &nats.Msg{Subject: events.PublishSubject(scheme, eventType), Header: header, Data: e.Payload}
 		receipts[i].ID = id
 	}
