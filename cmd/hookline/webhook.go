@@ -32,7 +32,7 @@ func (*webhookCmd) Help() string {
 
 // webhookFlags are nil unless given, so that an update changes no more than was asked.
 type webhookFlags struct {
-	EventTypes     []string       `aliases:"event-type,events" placeholder:"TYPE" help:"Types, or patterns such as order.*. Without any it gets all."`
+	EventTypes     []string       `aliases:"event-type,events" placeholder:"TYPE" help:"Types, or patterns such as order.* and *.created. Without any it gets all."`
 	Policy         *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github), or a YAML or JSON file."`
 	Filter         *string        `placeholder:"CEL" help:"Only events for which this holds, such as 'data.total > 100'."`
 	Email          *string        `placeholder:"ADDRESS" help:"Gets mail when deliveries fail."`

@@ -15,7 +15,7 @@ import (
 type webhookInput struct {
 	ID             field[*identifier]          `json:"id,omitzero" doc:"Generated if left out. It cannot be changed."`
 	URL            field[string]               `json:"url,omitzero" doc:"Credentials in it are sent as Basic authentication, and masked in answers."`
-	EventTypes     field[[]string]             `json:"eventTypes,omitzero" doc:"Types, or patterns such as order.*. None means all."`
+	EventTypes     field[[]string]             `json:"eventTypes,omitzero" doc:"Types, or patterns such as order.* and *.created. None means all."`
 	Email          field[string]               `json:"email,omitzero" doc:"Is told when deliveries fail."`
 	Description    field[string]               `json:"description,omitzero"`
 	Headers        field[map[string]string]    `json:"headers,omitzero" doc:"Sent with each request, and replaced as a whole. Answers mask the values."`
