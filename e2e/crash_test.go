@@ -93,7 +93,14 @@ func TestKill9UnderLoadLosesNothing(t *testing.T) {
 func TestAWaitingRetryKeepsItsTimeThroughKill9(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.Raced())
-	r, _ := receive(t, s.Client, harness.Statuses(500, 200), object{"policy": waits("12s")})
+	restarted := make(chan struct{})
+	r, _ := receive(t, s.Client, func(w http.ResponseWriter, r harness.Request) {
+		if r.Nth == 1 {
+			w.WriteHeader(http.StatusInternalServerError)
+		} else {
+			gated(restarted, harness.Statuses(200))(w, r) // On a slow machine a retry is due before the last crash.
+		}
+	}, object{"policy": waits("12s")})
 	settled := s.Publish("a", "1")
 	s.AwaitLog(settled, events.Retrying, 1)
 
@@ -111,14 +118,17 @@ func TestAWaitingRetryKeepsItsTimeThroughKill9(t *testing.T) {
 		require.True(t, time.Now().Before(deadline), "no attempt was recorded")
 	}
 	s.Crash()
-	s.Crash()
+	s.Kill()
+	before := len(r.Requests())
+	close(restarted)
+	s.Start()
 
 	for _, id := range []string{settled, fresh} {
 		log := s.AwaitLog(id, events.Delivered, 1)
 		require.Equal(t, []int{500, 200}, codes(log))
 		requireNotEarly(t, ended(log.WebhookAttempts[0]).Add(12*time.Second-time.Millisecond), log.WebhookAttempts[1].CreatedDate)
 	}
-	require.Len(t, r.Requests(), 4)
+	require.Len(t, r.Requests(), before+2)
 }
 
 func TestAnAttemptThatKill9CutsOffIsMadeAgain(t *testing.T) {

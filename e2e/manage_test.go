@@ -36,21 +36,29 @@ func TestManualRetries(t *testing.T) {
 			}
 		},
 		"a success stops the waiting retry": func(t *testing.T, c *harness.Client) {
-			r, _ := receive(t, c, harness.Statuses(500, 200), object{"policy": waits("6s")})
+			r, _ := receive(t, c, harness.Statuses(500, 200), object{"policy": waits("1h")})
 			id := c.Publish("a", "1")
 			waiting := c.AwaitLog(id, events.Retrying, 1)
 			c.Retry(waiting.ID)
-			require.Equal(t, events.Manual, c.AwaitLog(id, events.Delivered, 2).WebhookAttempts[1].Trigger)
-			requireNoMore(t, r, 2, *waiting.NextAttemptDate)
+			log := c.AwaitLog(id, events.Delivered, 2)
+			require.Equal(t, events.Manual, log.WebhookAttempts[1].Trigger)
+			require.Nil(t, log.NextAttemptDate)
+			require.Len(t, r.Requests(), 2)
 		},
 		"a failure leaves the schedule alone": func(t *testing.T, c *harness.Client) {
-			r, _ := receive(t, c, harness.Statuses(500), object{"policy": waits("6s", "100ms")})
+			r, _ := receive(t, c, harness.Statuses(500), object{"policy": waits("1h")})
 			id := c.Publish("a", "1")
 			waiting := c.AwaitLog(id, events.Retrying, 1)
 			c.Retry(waiting.ID)
 			require.Equal(t, waiting.NextAttemptDate, c.AwaitLog(id, events.Retrying, 2).NextAttemptDate)
+			require.Len(t, r.Requests(), 2)
+		},
+		"it takes a number, and no attempt from the schedule": func(t *testing.T, c *harness.Client) {
+			r, hook := receive(t, c, harness.Statuses(500), object{"policy": waits("100ms", "100ms"), "status": "paused"})
+			id := c.Publish("a", "1")
+			c.Retry(c.AwaitLog(id, events.Pending, 0).ID)
+			c.Change(hook, object{"status": "active"})
 			require.Len(t, c.AwaitLog(id, events.Exhausted, 4).WebhookAttempts, 4)
-			requireNotEarly(t, *waiting.NextAttemptDate, r.Requests()[2].At)
 			require.Equal(t, "4", r.Requests()[3].Header.Get("Hookline-Attempt"))
 		},
 		"one missing log refuses all": func(t *testing.T, c *harness.Client) {
@@ -109,13 +117,13 @@ func TestChangesToAWebhook(t *testing.T) {
 			c.AwaitLogs(2, "status==delivered")
 		},
 		"deleting cancels a waiting retry, though the id is used again": func(t *testing.T, c *harness.Client) {
-			r, hook := receive(t, c, harness.Statuses(500), object{"policy": waits("6s")})
+			r, hook := receive(t, c, harness.Statuses(500), object{"policy": waits("1h")})
 			id := c.Publish("a", "1")
-			waiting := c.AwaitLog(id, events.Retrying, 1)
+			c.AwaitLog(id, events.Retrying, 1)
 			c.Must(204, "DELETE", hook.Path(), nil, nil)
 			c.AddWebhook(r.URL, object{"id": hook.ID})
 			require.Equal(t, r.URL, c.AwaitLog(id, events.Cancelled, 1).Webhook.URL)
-			requireNoMore(t, r, 1, *waiting.NextAttemptDate)
+			requireNoMore(t, r, 1, time.Now())
 		},
 		"a retry takes the new URL and keeps the old policy": func(t *testing.T, c *harness.Client) {
 			open := make(chan struct{})
@@ -131,12 +139,12 @@ func TestChangesToAWebhook(t *testing.T) {
 			require.Equal(t, []int{503}, codes(c.AwaitLog(c.Publish("a", "2"), events.Exhausted, 1)))
 		},
 		"deleting a scheme stops its deliveries": func(t *testing.T, c *harness.Client) {
-			r, hook := receive(t, c, harness.Statuses(500), object{"policy": waits("6s")})
-			waiting := c.AwaitLog(c.Publish("a", "1"), events.Retrying, 1)
+			r, hook := receive(t, c, harness.Statuses(500), object{"policy": waits("1h")})
+			c.AwaitLog(c.Publish("a", "1"), events.Retrying, 1)
 			c.Must(204, "DELETE", "/api/Scheme/"+c.Scheme, nil, nil)
 			c.Must(404, "GET", "/api/WebhookLog", nil, nil)
-			requireNoMore(t, r, 1, *waiting.NextAttemptDate)
-			require.Zero(t, c.In("*").Count("webhookId=="+hook.ID.String()))
+			harness.Until(t, "its logs to go", func() bool { return c.In("*").Count("webhookId=="+hook.ID.String()) == 0 })
+			requireNoMore(t, r, 1, time.Now())
 		},
 		"a filter picks events": func(t *testing.T, c *harness.Client) {
 			r, hook := receive(t, c, harness.Statuses(200), object{"filter": `type == "a" && data.total > 100`})

@@ -32,9 +32,9 @@ func TestAnEventFromNATSIsRetriedTenSecondsAfterA503(t *testing.T) {
 	_, err := js.Publish(t.Context(), "hookline.publish.default.order.created", []byte(`{"total": 120}`), jetstream.WithMsgID("order-1"))
 	require.NoError(t, err)
 
-	waiting := s.AwaitLog("order-1", events.Retrying, 1)
-	require.WithinDuration(t, ended(waiting.WebhookAttempts[0]).Add(10*time.Second), *waiting.NextAttemptDate, time.Second)
 	log := s.AwaitLog("order-1", events.Delivered, 2)
+	failure := s.Facts("hookline.log.default.delivery.attempted")[0]
+	require.WithinDuration(t, failure.Time.Add(10*time.Second), failure.Data.(*events.DeliveryAttempted).NextAttemptDate, rounding)
 	require.Equal(t, []int{503, 200}, codes(log))
 	require.Equal(t, "Service Unavailable", log.WebhookAttempts[0].ReasonPhrase)
 	got := r.Requests()

@@ -30,15 +30,38 @@ import (
 
 const ms, s = time.Millisecond, time.Second
 
-// story is one webhook, whose receiver gives one answer to everything.
+// story is one webhook, whose receiver gives one answer to all automatic attempts.
 type story struct {
 	schedule []time.Duration
 	edit     func(*registry.Draft)
 	events   int
 	answer   policy.Outcome
 	takes    time.Duration
+	// meddle is done five seconds after the request, and manual is the answer to a manual retry.
+	meddle func(context.Context, scene) error
+	manual policy.Outcome
 	// gaps are the times from the request to the first attempt, and then between the attempts' starts.
 	gaps []time.Duration
+}
+
+type scene struct {
+	broker   *broker.Broker
+	webhooks *registry.Registry
+	hook     *registry.Webhook
+	log      events.Fact
+}
+
+func retryByHand(ctx context.Context, in scene) error {
+	request := in.log.Data.(*events.DeliveryRequested).Request
+	return in.broker.Record(ctx, events.New(in.log.Scheme, in.log.Subject, &events.DeliveryRetryRequested{Request: request, Attempts: 1, Status: events.Retrying}))
+}
+
+func deleteWebhook(ctx context.Context, in scene) error {
+	return in.webhooks.DeleteWebhook(ctx, registry.AdminActor, in.hook.SchemeID, in.hook.ID)
+}
+
+func deleteScheme(ctx context.Context, in scene) error {
+	return in.webhooks.DeleteScheme(ctx, registry.AdminActor, in.hook.SchemeID)
 }
 
 var (
@@ -54,9 +77,15 @@ var stories = map[string]story{
 	"Retry-After": {
 		schedule: []time.Duration{s, 50 * s, time.Minute}, answer: policy.Outcome{StatusCode: 429, RetryAfter: "7"}, gaps: []time.Duration{0, 7 * s, 50 * s, time.Minute},
 	},
-	"a rate limit": {edit: func(d *registry.Draft) { d.RateLimit = 4 }, events: 6, answer: success, gaps: []time.Duration{0, 250 * ms, 250 * ms, 250 * ms, 250 * ms, 250 * ms}},
-	"two slots":    {edit: func(d *registry.Draft) { d.MaxConcurrency = 2 }, events: 5, answer: success, takes: 3 * s, gaps: []time.Duration{0, 0, 3 * s, 0, 3 * s}},
-	"order":        {schedule: []time.Duration{2 * s}, edit: func(d *registry.Draft) { d.Ordered = true }, events: 2, answer: failure, gaps: []time.Duration{0, 2 * s, 0, 2 * s}},
+	"a manual failure": {
+		schedule: []time.Duration{time.Minute, s}, answer: failure, meddle: retryByHand, manual: failure, gaps: []time.Duration{0, 5 * s, 55 * s, s},
+	},
+	"a manual success":  {schedule: []time.Duration{time.Minute}, answer: failure, meddle: retryByHand, manual: success, gaps: []time.Duration{0, 5 * s}},
+	"a deleted webhook": {schedule: []time.Duration{10 * s}, answer: failure, meddle: deleteWebhook, gaps: []time.Duration{0}},
+	"a deleted scheme":  {schedule: []time.Duration{10 * s}, answer: failure, meddle: deleteScheme, gaps: []time.Duration{0}},
+	"a rate limit":      {edit: func(d *registry.Draft) { d.RateLimit = 4 }, events: 6, answer: success, gaps: []time.Duration{0, 250 * ms, 250 * ms, 250 * ms, 250 * ms, 250 * ms}},
+	"two slots":         {edit: func(d *registry.Draft) { d.MaxConcurrency = 2 }, events: 5, answer: success, takes: 3 * s, gaps: []time.Duration{0, 0, 3 * s, 0, 3 * s}},
+	"order":             {schedule: []time.Duration{2 * s}, edit: func(d *registry.Draft) { d.Ordered = true }, events: 2, answer: failure, gaps: []time.Duration{0, 2 * s, 0, 2 * s}},
 }
 
 // crashAt is when all that is left to do is sleep.
@@ -73,7 +102,9 @@ func (r *receivers) Deliver(_ context.Context, m destination.Message) destinatio
 	name := r.stories[m.Webhook.ID]
 	r.starts[name] = append(r.starts[name], time.Now())
 	r.mu.Unlock()
-	time.Sleep(stories[name].takes)
+	if time.Sleep(stories[name].takes); m.Manual != nil {
+		return destination.Outcome{Outcome: stories[name].manual}
+	}
 	return destination.Outcome{Outcome: stories[name].answer}
 }
 
@@ -99,10 +130,17 @@ func TestAttemptsBeginOnTimeBeforeAndAfterACrash(t *testing.T) {
 		all, webhooks := &receivers{stories: map[uuid.UUID]string{}, starts: map[string][]time.Time{}}, registrytest.New(t, b)
 		var requests []events.Fact
 		for name, c := range stories {
-			hook := registrytest.Webhook(t, webhooks, c.draft())
+			scheme := "s" + strconv.Itoa(len(all.stories))
+			_, err := webhooks.CreateScheme(t.Context(), registry.AdminActor, scheme, "")
+			require.NoError(t, err)
+			hook, err := webhooks.CreateWebhook(t.Context(), registry.AdminActor, scheme, events.NewID(), c.draft())
+			require.NoError(t, err)
 			all.stories[hook.ID] = name
 			for n := range max(c.events, 1) {
 				requests = append(requests, events.NewLog(hook.SchemeID, hook.Request(strconv.Itoa(n), "a", "1")))
+			}
+			if in := (scene{b, webhooks, hook, requests[len(requests)-1]}); c.meddle != nil {
+				time.AfterFunc(6*s, func() { assert.NoError(t, c.meddle(t.Context(), in)) })
 			}
 		}
 		d, err := dispatcher.New(dispatcher.Config{Broker: b, Registry: webhooks, Destination: all, Metrics: metrics.New(), Log: zerolog.Nop()})
