@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	stdlog "log"
 	"os"
 	"strings"
 	"time"
@@ -29,6 +31,8 @@ func (*serveCmd) Help() string {
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
+	// net/http would print there, unmasked, whatever a receiver sends after its answer.
+	stdlog.SetOutput(io.Discard)
 	tuneScheduler()
 	go tuneGC(ctx)
 	if err := servePprof(c.PprofListen, c.logger()); err != nil {
