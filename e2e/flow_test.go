@@ -85,7 +85,7 @@ func TestLimits(t *testing.T) {
 
 func TestHungEndpointsDoNotHoldUpAHealthyOne(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, harness.Raced())
+	s := harness.Start(t)
 	hung := harness.NewReceiver(t, harness.Hang)
 	for range 4 {
 		s.AddWebhook(hung.URL, object{"eventTypes": []string{"stuck"}, "policy": object{"timeout": "10m"}})

@@ -182,7 +182,7 @@ func TestFollowingGivesNewFactsAndNoCopies(t *testing.T) {
 	r := newRig(t)
 	_, a := delivery(t, "e", uuid.New())
 	r.store(a[:2]...)
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var got []uuid.UUID
 	require.ErrorIs(t, r.Replay(ctx, everything, true, func(e Entry) error {

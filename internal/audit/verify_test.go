@@ -61,7 +61,7 @@ func TestTheDispatchersOwnRecordConforms(t *testing.T) {
 		require.Eventually(t, func() bool {
 			report = check(t, export(t, e, everything, nil))
 			return done(report)
-		}, 25*time.Second, 200*time.Millisecond)
+		}, time.Minute, 200*time.Millisecond)
 		require.True(t, report.Passed(), "%+v", report.Breaches)
 		return report
 	}

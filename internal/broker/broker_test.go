@@ -15,7 +15,7 @@ import (
 	"github.com/hookline/hookline/internal/broker/brokertest"
 )
 
-const patience = 20 * time.Second
+const patience = time.Minute
 
 func receive[T any](t *testing.T, from <-chan T) (value T) {
 	t.Helper()

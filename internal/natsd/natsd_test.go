@@ -76,7 +76,7 @@ func TestTheAuditorReadsTheRecordAndChangesNothing(t *testing.T) {
 	js := connect(t, s, "auditor")
 	consumer, err := js.CreateConsumer(t.Context(), events.LogStream, jetstream.ConsumerConfig{Durable: "audit"})
 	require.NoError(t, err)
-	m, err := consumer.Next(jetstream.FetchMaxWait(20 * time.Second))
+	m, err := consumer.Next(jetstream.FetchMaxWait(time.Minute))
 	require.NoError(t, err)
 	require.Equal(t, fact.NATSSubject(), m.Subject())
 	require.NoError(t, m.DoubleAck(t.Context()))

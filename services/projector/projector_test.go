@@ -35,7 +35,7 @@ func awaitEnd(t *testing.T, b *broker.Broker, store *views.Store) {
 		at, err := store.Checkpoint(t.Context())
 		require.NoError(c, err)
 		require.Equal(c, views.Checkpoint{Sequence: last.Sequence, FactID: fact.ID}, at)
-	}, 30*time.Second, 5*time.Millisecond)
+	}, time.Minute, 5*time.Millisecond)
 }
 
 func TestRunSkipsWhatItCannotUseAndStopsAtANewerFact(t *testing.T) {

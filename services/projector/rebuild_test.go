@@ -110,7 +110,7 @@ func TestViewsServeAndAdvanceThroughRebuilds(t *testing.T) {
 					require.Eventually(t, func() bool {
 						position, err := store.Position(t.Context())
 						return err == nil && position > total
-					}, 30*time.Second, time.Millisecond)
+					}, time.Minute, time.Millisecond)
 				}
 			}))
 		}

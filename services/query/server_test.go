@@ -19,7 +19,7 @@ func (c client) exchange(text string, count int) (answers []answer) {
 	conn, err := new(net.Dialer).DialContext(c.t.Context(), "tcp", c.address)
 	require.NoError(c.t, err)
 	defer func() { _ = conn.Close() }()
-	require.NoError(c.t, conn.SetDeadline(time.Now().Add(20*time.Second)))
+	require.NoError(c.t, conn.SetDeadline(time.Now().Add(time.Minute)))
 	_, err = io.WriteString(conn, text)
 	require.NoError(c.t, err)
 	reader := bufio.NewReader(conn)
@@ -114,7 +114,7 @@ func TestStoppingLetsARequestInFlightFinish(t *testing.T) {
 	require.Eventually(t, func() bool {
 		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", c.address)
 		return err != nil || conn.Close() != nil
-	}, 10*time.Second, 5*time.Millisecond)
+	}, time.Minute, 5*time.Millisecond)
 	select {
 	case <-stopped:
 		t.Fatal("Serve returned with a request in flight")

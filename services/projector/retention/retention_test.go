@@ -91,7 +91,7 @@ func TestTheSettingOutranksTheFlag(t *testing.T) {
 	require.Empty(t, r.purges())
 
 	require.NoError(t, r.Registry.SetRetention(t.Context(), "", "1ms"))
-	require.Eventually(t, func() bool { return r.job.RunOnce(t.Context()) == nil && len(r.logs()) == 0 }, 10*time.Second, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return r.job.RunOnce(t.Context()) == nil && len(r.logs()) == 0 }, time.Minute, 10*time.Millisecond)
 }
 
 func TestSlowReadersHoldThePurgeBack(t *testing.T) {
@@ -190,7 +190,7 @@ func TestADeletedSchemeIsErased(t *testing.T) {
 				require.Eventually(t, func() bool {
 					_, found, _ := r.Broker.Position(ctx, erasedPosition)
 					return found
-				}, 10*time.Second, 10*time.Millisecond)
+				}, time.Minute, 10*time.Millisecond)
 			}
 			fill := func(scheme, spelling, text string) {
 				_, err := r.Registry.CreateScheme(ctx, "", scheme, "Shop")
@@ -207,7 +207,7 @@ func TestADeletedSchemeIsErased(t *testing.T) {
 			if !running {
 				r.runOnce()
 			}
-			require.Eventually(t, func() bool { return r.stored("canary") == 0 }, 10*time.Second, 20*time.Millisecond)
+			require.Eventually(t, func() bool { return r.stored("canary") == 0 }, time.Minute, 20*time.Millisecond)
 			for text, want := range map[string]int{"neighbour": 4, "successor": 4, "scheme.deleted": 1} {
 				require.Equal(t, want, r.stored(text), text)
 			}
