@@ -39,11 +39,14 @@ func (f *Flags) Tidy() error {
 		if server = strings.TrimSpace(server); server == "" {
 			continue
 		}
+		var cutAtComma bool
 		if !strings.Contains(server, "://") {
+			// In nats://user:12,34@host, the credentials of the second server are the rest of the first one's.
+			cutAtComma = strings.Contains(server, "@") && len(servers) > 0 && !strings.Contains(servers[len(servers)-1], "@")
 			server = "nats://" + server
 		}
 		u, err := url.Parse(server)
-		if err != nil || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
+		if err != nil || cutAtComma || u.Hostname() == "" || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) ||
 			strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 			return errors.New("--nats-url cannot be read; write it like nats://user:password@host:4222, and percent-encode special characters in the password")
 		}

@@ -21,6 +21,7 @@ func TestURLsAreTidiedAndNeverQuoted(t *testing.T) {
 	require.Equal(t, "nats://a:1,nats://b:2", flags.NATSURL)
 	for _, url := range []string{
 		"nats://u:CANARY%@h", "nats://u:CAN/ARY@h", "nats://u:1/CANARY@h", "nats://u:1#CANARY@h", "nats://u:CAN,ARY@h", "http://u:CANARY@h",
+		"nats://u:1,CANARY@h",
 	} {
 		err := (&external.Flags{NATSURL: url, Replicas: 1}).Tidy()
 		require.ErrorContains(t, err, "--nats-url cannot be read", url)
