@@ -77,7 +77,7 @@ func TestOnlyAValidTraceContextIsPassedOnFromEveryWayIn(t *testing.T) {
 			_, err := js.PublishMsg(t.Context(), &nats.Msg{Subject: subject, Data: []byte(data), Header: nats.Header(header)})
 			require.NoError(t, err)
 		}
-		request, err := http.NewRequestWithContext(t.Context(), "POST", s.URL()+"/api/Event", strings.NewReader(`{"type":"`+eventType+`","data":`+data+`}`))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL()+"/api/Event", strings.NewReader(`{"type":"`+eventType+`","data":`+data+`}`))
 		require.NoError(t, err)
 		request.Header = header.Clone()
 		request.Header.Set("Authorization", "Bearer "+s.Token)
