@@ -15,13 +15,13 @@ func TestWarnings(t *testing.T) {
 	for written, want := range map[string][]string{
 		`eventType==paid|sent, eventType!=sent`: nil,
 		`eventType==*PAID, eventType_=p`:        nil,
-		`data==payed`:                           nil,
+		`data==paidd`:                           nil,
 		`(eventType|data)@=gold`:                nil,
 
-		`eventType==payed`:                 {none(`"payed"`)},
+		`eventType==paidd`:                 {none(`"paidd"`)},
 		`eventType==Paid`:                  {none(`"Paid"`)},
-		`eventType==sent|payed|payed`:      {none(`"payed"`)},
-		`eventType!=payed`:                 {none(`"payed"`)},
+		`eventType==sent|paidd|paidd`:      {none(`"paidd"`)},
+		`eventType!=paidd`:                 {none(`"paidd"`)},
 		`eventType!@=y`:                    {none(`"y"`)},
 		"eventType==é\r\nx":                {none(`"\u00e9\r\nx"`)},
 		`eventType==a|b|c|d`:               {none(`"a"`), none(`"b"`), none(`"c"`)},

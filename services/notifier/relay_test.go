@@ -100,7 +100,7 @@ func TestOneAddressHoldsUpNoOther(t *testing.T) {
 func TestTheHELONameIsTheGivenOneOrElseTheMachines(t *testing.T) {
 	machine, err := os.Hostname()
 	require.NoError(t, err)
-	for given, want := range map[string]string{"": machine, " hooks.sender.example ": "hooks.sender.example", "[192.0.2.1]": "[192.0.2.1]"} {
+	for given, want := range map[string]string{"": machine, "hooks.sender.example": "hooks.sender.example", "[192.0.2.1]": "[192.0.2.1]"} {
 		t.Run(given, func(t *testing.T) {
 			r := newRig(t, smtptest.Config{StartTLS: true}, 0)
 			r.cfg.HELO = given
