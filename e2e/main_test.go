@@ -20,7 +20,7 @@ type object = harness.Object
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so the default of one a core would idle. -parallel still outranks this.
 	_ = flag.Set("test.parallel", "10")
-	harness.Main(m)
+	m.Run()
 }
 
 // cases runs each as a parallel subtest, in a scheme of its own on one server.

@@ -108,9 +108,7 @@ func TestWhatPeopleBring(t *testing.T) {
 			require.Contains(t, string(c.Must(200, "GET", hook.Path()+"/Contract", nil, nil).Body), `"contentType": "`+media+`"`)
 		},
 		"the manual's ed25519 verifier works": func(t *testing.T, c *harness.Client) {
-			if _, err := exec.LookPath("node"); err != nil {
-				t.Skip("needs Node")
-			}
+			node := harness.Program(t, "node")
 			page, err := os.ReadFile("../docs/signatures.md")
 			require.NoError(t, err)
 			script := filepath.Join(t.TempDir(), "verify.mjs")
@@ -133,7 +131,7 @@ func TestWhatPeopleBring(t *testing.T) {
 			}
 			sent, err := json.Marshal(headers)
 			require.NoError(t, err)
-			verdicts, err := exec.CommandContext(t.Context(), "node", script, hook.PublicKey, other.PublicKey, string(sent), got.Body).CombinedOutput()
+			verdicts, err := exec.CommandContext(t.Context(), node, script, hook.PublicKey, other.PublicKey, string(sent), got.Body).CombinedOutput()
 			require.NoError(t, err, "%s", verdicts)
 			require.Equal(t, "true\nfalse\nfalse\nfalse\nfalse\n", string(verdicts))
 		},

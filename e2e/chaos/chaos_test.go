@@ -29,8 +29,6 @@ var (
 	outputDir  = flag.String("output", "", "keep the processes' output and the record in this dir")
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
-
 // A fault stays for at least this long, and then until deliveries flow in spite of it or the run has failed for their pause.
 const shortestFault = time.Second
 

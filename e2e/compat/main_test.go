@@ -64,7 +64,7 @@ type verdict struct {
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so the default of one a core would idle. -parallel still outranks this.
 	_ = flag.Set("test.parallel", "10")
-	harness.Main(m)
+	m.Run()
 }
 
 // eachVersion runs test on every folder of testdata. It is parallel, and so comes after an update.

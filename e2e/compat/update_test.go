@@ -14,6 +14,7 @@ import (
 
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/datadir"
 )
 
 type object = harness.Object
@@ -47,6 +48,7 @@ func TestUpdate(t *testing.T) {
 	m.Verdict = verify(t, m.AuditKey, filepath.Join(dir, exportFile))
 	s.Stop()
 
+	require.NoError(t, os.RemoveAll(filepath.Join(s.Dir, datadir.ReserveFile)))
 	var archive bytes.Buffer
 	files := zip.NewWriter(&archive)
 	require.NoError(t, files.AddFS(os.DirFS(s.Dir)))

@@ -32,9 +32,6 @@ var (
 	released     = builder(ReleasedVariable, "hookline-"+releasedCommit[:7], unlessBuilt(buildReleased))
 )
 
-// Main runs a package's tests.
-func Main(m *testing.M) { m.Run() }
-
 // Binary returns the path of hookline, built as it is shipped.
 func Binary(t testing.TB) string {
 	t.Helper()
@@ -100,6 +97,16 @@ func execute(cmd *exec.Cmd) error {
 		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}
 	return nil
+}
+
+// Program returns the path of a program that a test needs. Without it the test is skipped, or fails if CI is true.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		skipOutsideCI(t, "%v", err)
+	}
+	return path
 }
 
 // skipOutsideCI ends a test that lacks something which CI must have.

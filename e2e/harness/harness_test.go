@@ -9,8 +9,6 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
-
 func TestAServerKeepsItsDataOverStarts(t *testing.T) {
 	s := harness.Start(t)
 	r := harness.NewReceiver(t, harness.Statuses(200))

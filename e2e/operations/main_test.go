@@ -15,8 +15,6 @@ import (
 	"github.com/hookline/hookline/e2e/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
-
 // launch starts a copy without waiting for it.
 func launch(t *testing.T, options ...harness.Option) *harness.Process {
 	t.Helper()

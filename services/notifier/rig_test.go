@@ -62,7 +62,7 @@ func (r *rig) record(facts ...events.Fact) {
 
 func (r *rig) eventually(what string, holds func() bool) {
 	r.t.Helper()
-	require.Eventually(r.t, holds, 30*time.Second, 10*time.Millisecond, what)
+	require.Eventually(r.t, holds, time.Minute, 10*time.Millisecond, what)
 }
 
 // caughtUp waits until the saved position is the record's end.

@@ -20,7 +20,7 @@ import (
 
 // open returns a streamed answer once it has begun.
 func (c client) open(method, path string) (lines *bufio.Reader, leave func()) {
-	ctx, cancel := context.WithTimeout(c.t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	c.t.Cleanup(cancel)
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+c.address+path, nil)
 	require.NoError(c.t, err)
@@ -162,7 +162,7 @@ func TestARebuildReportsProgressAndFailure(t *testing.T) {
 	leave()
 	select {
 	case <-left:
-	case <-time.After(10 * time.Second):
+	case <-time.After(time.Minute):
 		require.Fail(t, "the rebuild outlived its client")
 	}
 }

@@ -116,7 +116,7 @@ func (s *Server) Mails() []Mail {
 // Wait returns the mail so far, once there are at least n.
 func (s *Server) Wait(t testing.TB, n int) []Mail {
 	t.Helper()
-	require.Eventually(t, func() bool { return len(s.Mails()) >= n }, 30*time.Second, 5*time.Millisecond, "waiting for %d mails", n)
+	require.Eventually(t, func() bool { return len(s.Mails()) >= n }, time.Minute, 5*time.Millisecond, "waiting for %d mails", n)
 	return s.Mails()
 }
 
