@@ -171,6 +171,11 @@ func TestMailIsDroppedOnlyForItsRecipient(t *testing.T) {
 			r.logged(" mail")
 			require.Contains(t, r.log.String(), c.fate)
 			assert.Contains(t, r.log.String(), c.hint)
+			if c.hint == "" {
+				assert.Zero(t, r.failures.Load(), "one recipient's trouble is not the service's")
+			} else {
+				r.eventually("a failure for each try", func() bool { return r.failures.Load() >= 2 })
+			}
 			if mended.Store(true); c.fate == kept {
 				assert.Equal(t, "ops@shop.example", r.smtp.Wait(t, 1)[0].To)
 			}

@@ -14,6 +14,9 @@ import (
 var (
 	errRefused = errors.New("the mail was refused")
 	errPutOff  = errors.New("the mail server put the mail off")
+	// These two are put off until the operator changes a setting.
+	errHELO   = fmt.Errorf("%w for the HELO name, which --smtp-helo sets", errPutOff)
+	errSender = fmt.Errorf("%w for its sender, which --mail-from sets", errPutOff)
 )
 
 // Whom a reply is about, by its enhanced status code or else by its words. The command
@@ -39,9 +42,9 @@ func judge(err error) error {
 	case code == 0, code == closing, code == loginRequired:
 		return err
 	case heloWords.MatchString(text):
-		return fmt.Errorf("%w for the HELO name, which --smtp-helo sets: %w", errPutOff, err)
+		return fmt.Errorf("%w: %w", errHELO, err)
 	case slices.Contains(senderCodes, status), senderWords.MatchString(text):
-		return fmt.Errorf("%w for its sender, which --mail-from sets: %w", errPutOff, err)
+		return fmt.Errorf("%w: %w", errSender, err)
 	case failure.IsTemp(), strings.HasPrefix(status, "5.7."): // 5.7.x is the server's policy, such as "relaying denied".
 	case slices.Contains(recipientCodes, status), recipientWords.MatchString(text):
 		return fmt.Errorf("%w: %w", errRefused, err)

@@ -2,8 +2,10 @@ package notifier_test
 
 import (
 	"bytes"
+	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +30,7 @@ type rig struct {
 	hook     *registry.Webhook
 	cfg      notifier.Config
 	log      logBuffer
+	failures atomic.Int64
 }
 
 func newRig(t *testing.T, server smtptest.Config, interval time.Duration) *rig {
@@ -53,7 +56,9 @@ func (r *rig) start() (stop func()) {
 	n, err := notifier.New(r.cfg)
 	require.NoError(r.t, err)
 	require.NoError(r.t, n.Prepare(r.t.Context()))
-	return brokertest.Run(r.t, n.Run)
+	return brokertest.Run(r.t, func(ctx context.Context) error {
+		return n.Run(broker.WithFailures(ctx, func() { r.failures.Add(1) }))
+	})
 }
 
 func (r *rig) record(facts ...events.Fact) {

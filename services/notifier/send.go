@@ -87,6 +87,9 @@ func (n *Notifier) sendNext(ctx context.Context, p *post, s *session, t topic) e
 	} else {
 		err = s.send(ctx, msg)
 	}
+	if errors.Is(err, errHELO) || errors.Is(err, errSender) {
+		broker.CountFailure(ctx) // Again within maxPause, for as long as the mail is kept.
+	}
 	switch {
 	case err == nil:
 		log.Info().Msg("sent a mail")
