@@ -103,13 +103,20 @@ func (e *exporter) send(ctx context.Context, spans export) error {
 	if err != nil {
 		return err
 	}
-	if err = e.post(ctx, e.endpoint, body); err == nil {
+	err = e.post(ctx, e.endpoint, body)
+	noSuchPath := errors.Is(err, answerError(http.StatusNotFound)) || errors.Is(err, answerError(http.StatusMethodNotAllowed))
+	if err == nil {
 		e.asGiven = ""
-	} else if e.asGiven != "" && e.post(ctx, e.asGiven, body) == nil {
+	} else if noSuchPath && e.asGiven != "" && e.post(ctx, e.asGiven, body) == nil {
 		e.endpoint, e.asGiven, err = e.asGiven, "", nil
 	}
 	return err
 }
+
+// answerError is the status code with which a collector refused spans.
+type answerError int
+
+func (e answerError) Error() string { return fmt.Sprintf("it answered %d", int(e)) }
 
 func (e *exporter) post(ctx context.Context, endpoint string, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(body))
@@ -125,7 +132,7 @@ func (e *exporter) post(ctx context.Context, endpoint string, body []byte) error
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d", response.StatusCode)
+		return answerError(response.StatusCode)
 	}
 	return nil
 }

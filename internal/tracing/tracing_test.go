@@ -75,3 +75,20 @@ func TestACollectorsPasswordIsNotTakenForItsHost(t *testing.T) {
 	_, err := tracing.New(tracing.Config{Endpoint: "https://ann:2026#Winter@collector.example"})
 	require.ErrorIs(t, err, weburl.ErrPassword)
 }
+
+func TestOnlyAMissingPathMakesSpansGoToTheOneGiven(t *testing.T) {
+	for code, want := range map[int]int{http.StatusMethodNotAllowed: 2, http.StatusServiceUnavailable: 1, http.StatusUnauthorized: 1} {
+		paths := make(chan string, 4)
+		collector := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if paths <- r.RequestURI; r.RequestURI != "/base" {
+				w.WriteHeader(code)
+			}
+		}))
+		t.Cleanup(collector.Close)
+		tracer, err := tracing.New(tracing.Config{Endpoint: collector.URL + "/base"})
+		require.NoError(t, err)
+		tracer.Start(&events.Request{TraceParent: parent}, http.Header{}).End(tracing.Outcome{StatusCode: 200})
+		tracer.Close()
+		assert.Len(t, paths, want, code)
+	}
+}
