@@ -69,6 +69,8 @@ type sending struct {
 	header     http.Header
 	credential string
 	signer     *signature.Signer
+	// writtenQuery is the target's before it was escaped.
+	writtenQuery string
 }
 
 // noHeaders is shared by the webhooks that have none.
@@ -127,6 +129,7 @@ func (w *Webhook) prepared() *sending {
 	// Both succeeded when the webhook was unsealed.
 	s.target, _ = parseTarget(w.secrets.URL)
 	s.signer, _ = signature.NewSigner(w.Signature, w.secrets.Secret)
+	s.writtenQuery = s.target.RawQuery
 	weburl.Escape(s.target, w.secrets.URL)
 	if user := s.target.User; user != nil {
 		password, _ := user.Password()
@@ -226,7 +229,7 @@ const minScrubbed = 8
 
 // Scrub masks the webhook's secrets in a receiver's answer, which may echo the request.
 func (w *Webhook) Scrub(text string) string {
-	mask := func(secret string) {
+	maskExactly := func(secret string) {
 		if len(secret) < minScrubbed {
 			return
 		}
@@ -239,6 +242,12 @@ func (w *Webhook) Scrub(text string) string {
 			}
 		}
 	}
+	mask := func(secret string) {
+		maskExactly(secret)
+		if strings.Contains(secret, " ") {
+			maskExactly(strings.ReplaceAll(secret, " ", "+")) // As a form or a query spells it.
+		}
+	}
 	mask(w.secrets.Secret)
 	for _, retired := range w.secrets.Retired {
 		mask(retired.Secret)
@@ -246,6 +255,7 @@ func (w *Webhook) Scrub(text string) string {
 	s := w.prepared()
 	mask(s.credential)
 	mask(s.target.RawQuery)
+	mask(s.writtenQuery)
 	for name, values := range s.header {
 		if isContentType(name) {
 			continue // The contract shows it, and a receiver that refuses it names it.

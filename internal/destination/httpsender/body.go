@@ -44,7 +44,7 @@ func readBody(header http.Header, body io.Reader) string {
 	if len(codings) > 0 {
 		names := strings.Split(strings.ToLower(strings.Join(codings, ",")), ",")
 		for _, name := range slices.Backward(names[max(0, len(names)-maxCodings):]) {
-			if plain, err := decompress(strings.TrimSpace(name), start); err == nil || len(plain) > 0 {
+			if plain, err := decompress(strings.TrimSpace(name), start); err == nil || (len(plain) > 0 && !looksLikeText(start)) {
 				start = plain
 			}
 		}
@@ -53,6 +53,11 @@ func readBody(header http.Header, body io.Reader) string {
 		start, _, _ = transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), start)
 	}
 	return text(string(start), MaxResponse)
+}
+
+// looksLikeText tells plain text from a stream that was cut. Bare deflate and Brotli begin with no mark, so text may decode for a while.
+func looksLikeText(data []byte) bool {
+	return strings.HasPrefix(http.DetectContentType(data), "text/")
 }
 
 // charsetOf returns nil for UTF-8, and for a charset that is missing or unknown.
@@ -92,7 +97,7 @@ func decompress(coding string, data []byte) (_ []byte, err error) {
 	case "deflate":
 		// Servers differ on whether it has zlib's frame.
 		if plain, err = zlib.NewReader(bytes.NewReader(data)); err != nil {
-			plain = flate.NewReader(bytes.NewReader(data))
+			return inflate(data)
 		}
 	case "br":
 		plain = brotli.NewReader(bytes.NewReader(narrowWindow(data)))
@@ -107,6 +112,16 @@ func decompress(coding string, data []byte) (_ []byte, err error) {
 		return nil, errors.ErrUnsupported
 	}
 	return io.ReadAll(io.LimitReader(plain, maxCompressed))
+}
+
+// inflate undoes deflate without a frame. Text can pass for a whole stream, but then goes on after its end.
+func inflate(data []byte) ([]byte, error) {
+	rest := bytes.NewReader(data)
+	plain, err := io.ReadAll(io.LimitReader(flate.NewReader(rest), maxCompressed))
+	if err == nil && len(plain) < maxCompressed && rest.Len() > 0 {
+		err = flate.CorruptInputError(len(data) - rest.Len())
+	}
+	return plain, err
 }
 
 // narrowWindow lowers a Brotli stream's window to 256 KiB, which leaves that much of its text the same.

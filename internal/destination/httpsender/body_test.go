@@ -95,3 +95,13 @@ func TestACompressionBombIsUnpackedOnlyAtItsStart(t *testing.T) {
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(size/2), coding)
 	}
 }
+
+// Deflate without a frame and Brotli have no mark, so much text is the start of a valid stream.
+func TestPlainTextStaysWhateverCodingItDeclares(t *testing.T) {
+	for _, coding := range []string{"deflate", "br"} {
+		for first := ' '; first <= '~'; first++ {
+			body := string(first) + `"error": "Signature is not valid", "hint": "clé erronée"}`
+			require.Equal(t, body, bodyShown(t, "Content-Encoding: "+coding, body), coding)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
@@ -74,4 +75,16 @@ func TestWhatAnAnswerExplainsHoldsNoSecret(t *testing.T) {
 		require.Equal(t, want, deliver("308 Moved\r\nLocation: "+location+"\r\n\r\n").Location)
 	}
 	require.Equal(t, "not xxxxx", deliver("401 No\r\nContent-Encoding: gzip\r\n\r\n"+compress(t, "gzip", "not "+key)).Response)
+}
+
+func TestASecretIsMaskedHoweverItIsSpelled(t *testing.T) {
+	r, s := registrytest.New(t, brokertest.New(t)), newSender(t, httpsender.Config{})
+	for _, echo := range []string{"token=12|abcdefghijk", "token=12%7Cabcdefghijk", "my+secret+value", "my secret value"} {
+		address, _ := canned(t, "HTTP/1.1 302 Found\r\nLocation: /in?"+echo+"&b=c+d\r\n\r\nnot "+echo)
+		outcome := s.Deliver(t.Context(), message(t, r, registry.Draft{
+			URL: address + "/?token=12|abcdefghijk", Headers: map[string]string{"X-Key": "my secret value"},
+		}))
+		assert.Equal(t, "not xxxxx", outcome.Response)
+		assert.Equal(t, "/in?xxxxx&b=c+d", outcome.Location)
+	}
 }

@@ -12,6 +12,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/guard"
@@ -160,6 +163,9 @@ func (s *Sender) stopReusing(host string) {
 
 func outcomeOf(response *http.Response) destination.Outcome {
 	_, phrase, _ := strings.Cut(response.Status, " ")
+	if !utf8.ValidString(phrase) {
+		phrase, _ = charmap.ISO8859_1.NewDecoder().String(phrase) // HTTP's own charset, in which every byte is valid.
+	}
 	result := destination.Outcome{
 		Outcome:      policy.Outcome{StatusCode: response.StatusCode, RetryAfter: text(response.Header.Get("Retry-After"), maxReason)},
 		ReasonPhrase: text(strings.TrimSpace(phrase), maxReason),

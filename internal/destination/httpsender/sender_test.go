@@ -124,7 +124,9 @@ func TestTheStatusIsTheOutcomeOfOneRequest(t *testing.T) {
 	}{
 		"its own phrase":       {"503 Back at Noon\r\n\r\nlater", answered(503, "Back at Noon", "later")},
 		"no phrase":            {"299\r\n\r\n", answered(299, "", "")},
-		"a long binary phrase": {"500 \xff" + almost + "\r\n\r\n", answered(500, "\uFFFD"+almost[:509], "")},
+		"a long binary phrase": {"500 \xff" + almost + "\r\n\r\n", answered(500, "ÿ"+almost[:510], "")},
+		"a Latin-1 phrase":     {"401 Cl\xe9 erron\xe9e\r\n\r\n", answered(401, "Clé erronée", "")},
+		"a phrase in UTF-8":    {"401 Clé erronée\r\n\r\n", answered(401, "Clé erronée", "")},
 		"Retry-After":          {"429 Slow\r\nRetry-After: 3\r\n\r\n", later},
 		"a redirect":           {"302 Found\r\nLocation: /ok\r\n\r\n", moved(302, "Found", "/ok")},
 		"a redirected POST":    {"307 Again\r\nLocation: /ok\r\n\r\n", moved(307, "Again", "/ok")},
