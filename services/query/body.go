@@ -65,7 +65,9 @@ func (c *call) body() ([]byte, error) {
 // It returns more than c.maxBody bytes only for a chunked body that is too large.
 func (c *call) read(stream io.Reader, length int) ([]byte, error) {
 	// The body of a nested call is made from a form, which has its room already.
-	hasRoom := func(size int) bool { return size <= prefetched || c.nested || c.takeTurn(c.server.room.bodies, size) }
+	hasRoom := func(size int) bool {
+		return size <= prefetched || c.nested || c.takeTurn(c.server.room.forBody(size), size)
+	}
 	if length != chunked {
 		if !hasRoom(length) {
 			return nil, errNoBodyRoom

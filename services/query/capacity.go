@@ -19,11 +19,12 @@ const (
 	// maxStreams each have a consumer in NATS, and a few batches of facts. A scheme gets half.
 	maxStreams = 512
 
-	// bodyRoom is for all longer bodies, from before they are read until they are
+	// bodyRoom is for bodies over smallBody, from before they are read until they are
 	// answered. A share is half of what is free, which is at most two of the largest batches.
 	bodyRoom = 80 << 20
-	// Bodies up to smallBody have a share of their own, so that an ordinary event never waits behind batches.
-	smallBody = 64 << 10
+	// Bodies up to smallBody have a room of their own, so that ordinary events and batches never wait for each other.
+	smallBody     = 64 << 10
+	smallBodyRoom = 16 << 20
 	// Pages of logs over smallPage take turns, since each needs several times its size. A scheme gets one.
 	smallPage  = 8 << 20
 	largePages = 2
@@ -33,7 +34,7 @@ const (
 
 var (
 	errNoBodyRoom = refuse(http.StatusTooManyRequests,
-		"other requests take up this scheme's share of the %d MiB of bodies that are held at once; nothing was stored, so send the request again shortly", bodyRoom>>20)
+		"other requests take up this scheme's share of the bodies that are held at once; nothing was stored, so send the request again shortly")
 	errNoPageRoom = refuse(http.StatusServiceUnavailable,
 		"other clients are reading pages of over %d MiB; try again shortly, or ask for a smaller pageSize", smallPage>>20)
 	errNoStreamRoom = refuse(http.StatusServiceUnavailable,
@@ -44,18 +45,25 @@ var (
 type holder struct {
 	// scheme is * for work in all schemes or in none, and empty for all who have shown no token.
 	scheme string
-	// small keeps bodies up to smallBody apart from the scheme's others.
-	small bool
 }
 
-type capacity struct{ bodies, pages, streams *quota.Pool[holder] }
+type capacity struct{ bodies, smallBodies, pages, streams *quota.Pool[holder] }
 
 func newCapacity() *capacity {
 	return &capacity{
-		bodies:  quota.New[holder](bodyRoom, 2, turnTimeout),
-		pages:   quota.New[holder](largePages, 2, turnTimeout),
-		streams: quota.New[holder](maxStreams, 1, 0),
+		bodies:      quota.New[holder](bodyRoom, 2, turnTimeout),
+		smallBodies: quota.New[holder](smallBodyRoom, 2, turnTimeout),
+		pages:       quota.New[holder](largePages, 2, turnTimeout),
+		streams:     quota.New[holder](maxStreams, 1, 0),
 	}
+}
+
+// forBody returns the pool for a body of size.
+func (c *capacity) forBody(size int) *quota.Pool[holder] {
+	if size <= smallBody {
+		return c.smallBodies
+	}
+	return c.bodies
 }
 
 // turn is what a call has taken of a pool. The zero value is nothing.
@@ -75,7 +83,7 @@ func (t *turn) keep(amount int) {
 
 // takeTurn reports whether the call got amount of pool in time. It keeps that until it is answered, and may take one turn.
 func (c *call) takeTurn(pool *quota.Pool[holder], amount int) bool {
-	who := holder{scheme: cmp.Or(c.scheme, c.caller.SchemeID), small: amount <= smallBody}
+	who := holder{scheme: cmp.Or(c.scheme, c.caller.SchemeID)}
 	if pool.Take(c.ctx, who, amount) != nil {
 		return false
 	}

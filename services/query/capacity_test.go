@@ -19,6 +19,7 @@ func startImpatient(t *testing.T) (client, *quota.Pool[holder]) {
 	service, err := New(cfg)
 	require.NoError(t, err)
 	service.server.room.bodies = quota.New[holder](bodyRoom, 2, 0)
+	service.server.room.smallBodies = quota.New[holder](smallBodyRoom, 2, 0)
 	c := listen(t, service.Serve)
 	c.service = service
 	return c.as(adminToken).in(events.DefaultScheme), service.server.room.bodies
@@ -60,6 +61,27 @@ func TestEveryBodyCountsAgainstItsSchemesShare(t *testing.T) {
 	}
 }
 
+func TestASchemeWithBothSharesFullLeavesRoomForAnothersBatch(t *testing.T) {
+	c, _ := startImpatient(t)
+	other, room, who := c.otherScheme(), c.service.server.room, holder{scheme: events.DefaultScheme}
+	fill(t, room.forBody(smallBody), who)
+	// A share is largest when its last body is.
+	for range 2 {
+		require.NoError(t, room.forBody(maxBatchBytes).Take(t.Context(), who, maxBatchBytes))
+	}
+	batch := `[{"type": "a", "data": "` + strings.Repeat("a", prefetched) + `"}]`
+	for _, chunks := range []bool{false, true} {
+		publish := func(c client) answer {
+			if chunks {
+				return c.send(http.MethodPost, "/api/Event/Batch", io.MultiReader(strings.NewReader(batch)))
+			}
+			return c.do(http.MethodPost, "/api/Event/Batch", batch)
+		}
+		publish(c).refused(http.StatusTooManyRequests, "share")
+		publish(other).is(http.StatusAccepted)
+	}
+}
+
 func TestAFormCountsAgainstTheShareOfItsSender(t *testing.T) {
 	c, bodies := startImpatient(t)
 	token := c.token(events.ScopeRead, events.ScopeManage).header.Get("Authorization")
@@ -68,13 +90,13 @@ func TestAFormCountsAgainstTheShareOfItsSender(t *testing.T) {
 	form := "url=https://shop.example/&headers=X-A:" + strings.Repeat("a", prefetched) + padding
 
 	fill(t, bodies, holder{})
-	fill(t, bodies, holder{small: true})
+	fill(t, c.service.server.room.smallBodies, holder{})
 	stranger := c.browser()
 	stranger.post("/console/signin", "token=x"+padding).refused(http.StatusTooManyRequests)
 	cookie, _, _ := strings.Cut(stranger.post("/console/signin", "token="+token).is(http.StatusSeeOther).header.Get("Set-Cookie"), ";")
 	visitor := stranger.with("Cookie", cookie)
 
-	fill(t, bodies, holder{scheme: events.DefaultScheme, small: true})
+	fill(t, c.service.server.room.smallBodies, holder{scheme: events.DefaultScheme})
 	visitor.post("/console/s/default/webhooks/new", form).is(http.StatusSeeOther)
 	fill(t, bodies, holder{scheme: events.DefaultScheme})
 	visitor.post("/console/s/default/webhooks/new", form).refused(http.StatusTooManyRequests)

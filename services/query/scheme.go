@@ -12,7 +12,8 @@ func (s *Service) schemeRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: "/api/Scheme", access: adminOnly, handler: takes(s.createScheme), status: http.StatusCreated,
 		id: "createScheme", summary: "Create a scheme", example: `{"id": "acme", "name": "Acme Ltd"}`,
-		also: map[int]string{http.StatusConflict: "The id is taken."},
+		description: "At least one of id and name is needed. The name is the id if left out.",
+		also:        map[int]string{http.StatusConflict: "The id is taken."},
 	}, {
 		method: http.MethodGet, path: "/api/Scheme", access: adminOnly, handler: gives(s.listSchemes), query: listParameters,
 		id: "listSchemes", summary: "List the schemes, by id", answerHeaders: listHeaders,
