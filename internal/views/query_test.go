@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -139,23 +140,25 @@ func TestASlowQueryMakesWayWhenTheViewsShrink(t *testing.T) {
 }
 
 func TestAQueryStopsBetweenTwoComparisonsOfOneLog(t *testing.T) {
-	store := viewstest.SQLite(t)
-	viewstest.Apply(t, store, requested("a", "{}"))
-	// Each comparison reads the payload anew.
-	require.NoError(t, store.Exec(t.Context(), "ALTER TABLE payloads RENAME TO stored; CREATE VIEW payloads AS SELECT key, observed(data) AS data FROM stored"))
-	for _, term := range []string{"data!@=*x,", "data!@=x,", "data@=*{,", "data@={,"} {
-		filter := strings.Repeat(term, 20)
-		ctx, leave := context.WithCancel(t.Context())
-		reads := 0
-		observe = func() {
-			reads++
-			leave()
-			time.Sleep(100 * time.Millisecond) // It stands for the work on a large payload.
+	synctest.Test(t, func(t *testing.T) {
+		store := viewstest.SQLite(t)
+		viewstest.Apply(t, store, requested("a", "{}"))
+		// Each comparison reads the payload anew.
+		require.NoError(t, store.Exec(t.Context(), "ALTER TABLE payloads RENAME TO stored; CREATE VIEW payloads AS SELECT key, observed(data) AS data FROM stored"))
+		for _, term := range []string{"data!@=*x,", "data!@=x,", "data@=*{,", "data@={,"} {
+			filter := strings.Repeat(term, 20)
+			ctx, leave := context.WithCancel(t.Context())
+			reads := 0
+			observe = func() {
+				reads++
+				leave()
+				synctest.Wait() // The driver has then told SQLite to stop.
+			}
+			_, err := store.Logs(ctx, views.LogQuery{Scheme: "a", Filters: filter})
+			require.ErrorIs(t, err, context.Canceled, filter)
+			require.Equal(t, 1, reads, filter)
 		}
-		_, err := store.Logs(ctx, views.LogQuery{Scheme: "a", Filters: filter})
-		require.ErrorIs(t, err, context.Canceled, filter)
-		require.Less(t, reads, 20, filter)
-	}
+	})
 }
 
 // observe is called by the SQL function observed, which returns its argument.
