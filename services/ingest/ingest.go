@@ -33,21 +33,24 @@ type Config struct {
 }
 
 // Ingest is the service. One copy may run at a time, which keeps each scheme's events in order.
-type Ingest struct{ cfg Config }
+type Ingest struct {
+	cfg  Config
+	pace pace
+}
 
 // New validates cfg.
 func New(cfg Config) (*Ingest, error) {
 	if cfg.Broker == nil || cfg.Registry == nil || cfg.Metrics == nil || cfg.MaxPayload <= 0 {
 		return nil, errors.New("ingest needs a broker, a registry, metrics and a payload limit")
 	}
-	return &Ingest{cfg}, nil
+	return &Ingest{cfg: cfg}, nil
 }
 
 // run is the state of one call of Run.
 type run struct {
 	Config
 	workers *errgroup.Group
-	pace    pace
+	pace    *pace
 	// steady, burst and slow are the classes in which schemes wait for a turn.
 	steady, burst, slow *class
 	// newcomers counts a scheme that has been quiet as steady, unless very many begin at once.
@@ -72,7 +75,7 @@ type run struct {
 // Run fans events out until ctx ends or a write fails. The next Run goes on
 // from the same place, and writes no fact that the record already has.
 func (in *Ingest) Run(ctx context.Context) error {
-	r := &run{Config: in.cfg, readers: make(chan struct{}, maxReaders), newcomers: rate.NewLimiter(50, 20), inboxes: map[string]*inbox{}}
+	r := &run{Config: in.cfg, pace: &in.pace, readers: make(chan struct{}, maxReaders), newcomers: rate.NewLimiter(50, 20), inboxes: map[string]*inbox{}}
 	r.steady, r.burst, r.slow = newClasses()
 	at, err := r.resume(ctx)
 	if err != nil {

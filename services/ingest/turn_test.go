@@ -1,7 +1,6 @@
 package ingest_test
 
 import (
-	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,23 +40,13 @@ func (r *rig) awaitRequests(scheme string, count int) {
 	}, patience, 10*time.Millisecond)
 }
 
-// report stands in for a dispatcher that keeps saying the same.
-func (r *rig) report(pace broker.Pace) (stop func()) {
-	return brokertest.Run(r, func(ctx context.Context) error {
-		for ok := true; ok; ok = broker.Sleep(ctx, time.Millisecond) == nil {
-			r.broker.SendPace(pace)
-		}
-		return nil
-	})
-}
-
 // holdAfterOneTurn runs ingest beside a dispatcher that reads nothing, until the default scheme has had a turn.
 func (r *rig) holdAfterOneTurn() (stop func()) {
-	stopReports, stopIngest := r.report(broker.Pace{}), brokertest.Run(r, r.ingest.Run)
+	release, stopIngest := r.ingest.Hold(broker.Pace{}), brokertest.Run(r, r.ingest.Run)
 	r.awaitRequests("default", 1)
 	return func() {
 		stopIngest()
-		stopReports()
+		release()
 	}
 }
 
@@ -107,10 +96,15 @@ func TestADispatcherThatFallsSilentSetsNoPace(t *testing.T) {
 	r := newRig(t)
 	r.webhook()
 	count := r.flood(func(int) string { return "default.a" })
-	stop := r.report(broker.Pace{Read: 1 << 60, Full: []string{"default"}})
+	full := broker.Pace{Read: 1 << 60, Full: []string{"default"}}
+	r.ingest.Hold(full)
 	brokertest.Run(t, r.ingest.Run)
-	require.Never(t, func() bool { return len(r.requests()) == count }, time.Second, 100*time.Millisecond)
-	stop()
+	require.Never(t, func() bool { return len(r.requests()) > 0 }, time.Second, 100*time.Millisecond)
+	require.Eventually(t, func() bool {
+		moved := len(r.requests()) > 0
+		r.broker.SendPace(full) // Too seldom to count all the time.
+		return moved
+	}, patience, 1500*time.Millisecond)
 	r.awaitRequests("default", count)
 }
 
