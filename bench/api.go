@@ -89,16 +89,19 @@ func (s *server) awaitListed(ctx context.Context, list, filter string, want int)
 
 // eventsWaiting is the number that are not yet fanned out.
 func (s *server) eventsWaiting(ctx context.Context) (int, error) {
+	return s.metric(ctx, `hookline_backlog{stage="events"}`)
+}
+
+func (s *server) metric(ctx context.Context, gauge string) (int, error) {
 	metrics, _, err := get(ctx, s.URL+"/metrics")
 	if err != nil {
 		return 0, err
 	}
-	const gauge = `hookline_backlog{stage="events"}`
 	_, value, found := strings.Cut(string(metrics), "\n"+gauge+" ")
 	if !found {
 		return 0, fmt.Errorf("/metrics lacks %s", gauge)
 	}
 	value, _, _ = strings.Cut(value, "\n")
-	waiting, err := strconv.ParseFloat(value, 64)
-	return int(waiting), err
+	number, err := strconv.ParseFloat(value, 64)
+	return int(number), err
 }

@@ -48,12 +48,11 @@ func (b *bench) startOnCluster(ctx context.Context) (s *server, err error) {
 
 // start returns before the nodes have elected a leader.
 func (c *cluster) start(ctx context.Context) (url string, err error) {
-	binary, config := filepath.Join(c.dir, "nats-server"), filepath.Join(c.dir, "nats.conf")
-	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/nats-io/nats-server/v2")
-	build.Env = append(build.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build nats-server, which works only inside the repository: %w: %s", err, output)
+	binary, err := c.build(ctx)
+	if err != nil {
+		return "", err
 	}
+	config := filepath.Join(c.dir, "nats.conf")
 	if err := errors.Join(
 		os.WriteFile(config, []byte(natsconf.Node), 0o600),
 		os.WriteFile(filepath.Join(c.dir, "accounts.conf"), []byte(natsconf.Accounts), 0o600),
@@ -80,6 +79,35 @@ func (c *cluster) start(ctx context.Context) (url string, err error) {
 		c.nodes = append(c.nodes, node)
 	}
 	return strings.Join(natsURLs("hookline", clients), ","), nil
+}
+
+// startSingle runs one server that has no accounts, and is no cluster.
+func (c *cluster) startSingle(ctx context.Context) (url string, err error) {
+	binary, err := c.build(ctx)
+	if err != nil {
+		return "", err
+	}
+	addresses, err := freeAddresses(1)
+	if err != nil {
+		return "", err
+	}
+	host, port, _ := strings.Cut(addresses[0], ":")
+	node := exec.CommandContext(ctx, binary, "--jetstream", "--store_dir", c.dir, "--addr", host, "--port", port)
+	if err := node.Start(); err != nil {
+		return "", err
+	}
+	c.nodes = append(c.nodes, node)
+	return "nats://" + addresses[0], nil
+}
+
+func (c *cluster) build(ctx context.Context) (binary string, err error) {
+	binary = filepath.Join(c.dir, "nats-server")
+	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/nats-io/nats-server/v2")
+	build.Env = append(build.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build nats-server, which works only inside the repository: %w: %s", err, output)
+	}
+	return binary, nil
 }
 
 func (c *cluster) stop() {

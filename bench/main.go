@@ -50,6 +50,7 @@ var measures = []struct {
 	{"busy", once((*bench).busy, busyLoad)},
 	{"filters", once((*bench).busy, filtersLoad)},
 	{"cluster", tenfold((*bench).failing, clusterFailing)},
+	{"copies", (*bench).copies},
 }
 
 // once makes a measure that runs a load at its one size.

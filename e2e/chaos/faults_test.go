@@ -97,7 +97,7 @@ func schedule(r *rand.Rand, count int) []fault {
 // someCopy favours the two services that every delivery passes through.
 func (w *world) someCopy(r *rand.Rand) *serviceCopy {
 	odds := append([]string{"ingest", "dispatcher", "dispatcher"}, services...)
-	return w.active(odds[r.IntN(len(odds))], r.IntN(2))
+	return w.active(odds[r.IntN(len(odds))], r.IntN(6))
 }
 
 func (w *world) someLeader(r *rand.Rand) (n *node, target string) {

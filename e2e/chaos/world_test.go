@@ -29,7 +29,7 @@ var (
 	busyStreams = []string{events.EventsStream, events.LogStream, broker.RetryStream, broker.ProgressStream, "KV_" + broker.LeaseBucket}
 )
 
-// world is three NATS nodes, PostgreSQL and two copies of each service, with a proxy in each link to or within NATS.
+// world is three NATS nodes, PostgreSQL, three dispatchers and two copies of each other service, with a proxy in each link to or within NATS.
 type world struct {
 	t        *testing.T
 	nodes    []*node
@@ -75,7 +75,7 @@ func startNodes(t *testing.T, diskSize int64) (nodes []*node) {
 func newWorld(t *testing.T, diskSize int64) *world {
 	w := &world{t: t, postgres: viewstest.StartPostgres(t), nodes: startNodes(t, diskSize)}
 	mail := smtptest.Start(t, smtptest.Config{})
-	for i, service := range slices.Repeat(services, 2) {
+	for i, service := range append(slices.Repeat(services, 2), "dispatcher") {
 		c := &serviceCopy{service: service, name: fmt.Sprint(service, "-", i/len(services))}
 		var addresses []string
 		for _, n := range w.nodes {
@@ -117,11 +117,11 @@ func (w *world) copiesOf(service string) []*serviceCopy {
 
 func (w *world) api() *serviceCopy { return w.copiesOf("query")[0] }
 
-// active returns the copy that does a service's work. Of query both do, and either picks one.
-func (w *world) active(service string, either int) (found *serviceCopy) {
+// active returns the copy that does a service's work. Of query and the dispatcher all do, and pick chooses one.
+func (w *world) active(service string, pick int) (found *serviceCopy) {
 	copies := w.copiesOf(service)
-	if service == "query" {
-		return copies[either]
+	if service == "query" || service == "dispatcher" {
+		return copies[pick%len(copies)]
 	}
 	harness.Until(w.t, "an active "+service, func() bool {
 		for _, found = range copies {

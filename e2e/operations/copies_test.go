@@ -108,7 +108,7 @@ func TestCopiesStartAtOnceAndBeforeTheirEngines(t *testing.T) {
 	require.Equal(t, want, bodies(receiver.Await(30)))
 	first.AwaitLogs(30, "status==delivered")
 
-	active := leader("dispatcher")
+	active := leader("ingest")
 	copies[active].Kill()
 	survivor := clients[(active+1)%3]
 	survivor.AwaitLog(survivor.Publish("n", "30"), events.Delivered, 1)

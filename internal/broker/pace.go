@@ -10,8 +10,10 @@ import (
 // PaceSubject carries [Pace] reports.
 const PaceSubject = "hookline.pace"
 
-// Pace tells ingest how fast the dispatcher takes requests. It is not stored: a lost one costs speed, never a delivery.
+// Pace tells ingest how fast a dispatcher takes requests. It is not stored: a lost one costs speed, never a delivery.
 type Pace struct {
+	// From tells one dispatcher's reports from another's.
+	From string `json:"from,omitempty"`
 	// Read is the dispatcher's position in the record.
 	Read uint64 `json:"read"`
 	// Full names the schemes that have enough requests waiting in its memory.

@@ -14,32 +14,32 @@ import (
 
 // Enqueue puts an item at the back of one of its webhook's backlogs. It does not
 // wait, keeps the order of its calls, and calls stored once the item is durable.
-func (q *Queue) Enqueue(it *Item, to Backlog, stored func()) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.put(it, q.subject(it.Key, backlogNames[to]), stored)
+func (p *Partition) Enqueue(it *Item, to Backlog, stored func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.put(it, p.subject(it.Key, backlogNames[to]), stored)
 }
 
 // Drain takes up to count items, and about bytes of them, from the front of a backlog.
 // It may take none although there are more. One call may run for each webhook.
-func (q *Queue) Drain(ctx context.Context, key registry.WebhookKey, from Backlog, count, bytes int) ([]*Item, error) {
-	q.mu.Lock()
-	subjects := q.subjects[key]
+func (p *Partition) Drain(ctx context.Context, key registry.WebhookKey, from Backlog, count, bytes int) ([]*Item, error) {
+	p.mu.Lock()
+	subjects := p.subjects[key]
 	at := slices.IndexFunc(subjects, func(sub *subject) bool { return sub.backlog == from && sub.unread() })
 	if at < 0 {
-		q.mu.Unlock()
+		p.mu.Unlock()
 		return nil, nil
 	}
 	sub := subjects[at]
 	before := *sub
-	q.mu.Unlock()
+	p.mu.Unlock()
 
-	batch, err := q.cfg.Broker.Retry.Next(ctx, sub.name, before.read, min(count, before.live), bytes)
+	batch, err := p.cfg.Broker.Retry.Next(ctx, sub.name, before.read, min(count, before.live), bytes)
 	if err != nil {
 		return nil, err
 	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	var items []*Item
 	reached := before.last
 	for _, m := range batch {
@@ -47,23 +47,23 @@ func (q *Queue) Drain(ctx context.Context, key registry.WebhookKey, from Backlog
 		if reached = min(m.Sequence, before.last); m.Sequence > before.last {
 			break
 		}
-		if it := q.take(sub, m); it != nil {
+		if it := p.take(sub, m); it != nil {
 			items = append(items, it)
 		}
 	}
 	if sub.wakes == before.wakes {
 		sub.read = reached
 	}
-	q.tidy(sub)
+	p.tidy(sub)
 	return items, nil
 }
 
 // NewestOrigin returns the Origin of the last item in a webhook's backlog of first attempts, or 0 if that is empty.
-func (q *Queue) NewestOrigin(ctx context.Context, key registry.WebhookKey) (uint64, error) {
-	if q.Status(key).Live[First] == 0 {
+func (p *Partition) NewestOrigin(ctx context.Context, key registry.WebhookKey) (uint64, error) {
+	if p.Status(key).Live[First] == 0 {
 		return 0, nil
 	}
-	m, err := q.cfg.Broker.Retry.GetLastMsgForSubject(ctx, nameOf(key, backlogNames[First]))
+	m, err := p.cfg.Broker.Retry.GetLastMsgForSubject(ctx, nameOf(key, backlogNames[First]))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, nil
 	} else if err != nil {

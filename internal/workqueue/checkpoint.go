@@ -1,12 +1,13 @@
 package workqueue
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -50,6 +51,9 @@ type checkpoint struct {
 	Live      int         `json:"live"`
 	End       uint64      `json:"end"`
 	StatesEnd uint64      `json:"statesEnd"`
+
+	// States through this position of HOOKLINE_PROGRESS do not count. A partition that is emptied alone cannot purge its own.
+	StatesFrom uint64 `json:"statesFrom,omitzero"`
 }
 
 // tenure says up to which position of the queue an earlier owner's messages count. Later ones came too
@@ -61,8 +65,8 @@ type tenure struct {
 
 const maxTenures = 16
 
-func (q *Queue) isLate(of label, sequence uint64) bool {
-	return of.Run != q.cfg.Run && (sequence > q.opened || slices.ContainsFunc(q.tenures, func(t tenure) bool { return t.Run == of.Run && sequence > t.End }))
+func (p *Partition) isLate(of label, sequence uint64) bool {
+	return of.Run != p.run && (sequence > p.opened || slices.ContainsFunc(p.tenures, func(t tenure) bool { return t.Run == of.Run && sequence > t.End }))
 }
 
 // ErrFenced means that another owner has taken a partition.
@@ -70,21 +74,17 @@ var ErrFenced = errors.New("another dispatcher has taken over")
 
 func checkpointKey(partition int) string { return "checkpoint.dispatcher." + strconv.Itoa(partition) }
 
-func eachPartition(do func(partition int) error) error {
-	var all errgroup.Group
-	for i := range Partitions {
-		all.Go(func() error { return do(i) })
-	}
-	return all.Wait()
-}
-
 // Readings returns each partition's as it was last stored. It is zero for one that has had no owner.
 func Readings(ctx context.Context, b *broker.Broker) (all [Partitions]Reading, err error) {
-	err = eachPartition(func(i int) error {
-		note, err := broker.Load[checkpoint](ctx, b, checkpointKey(i))
-		all[i] = note.Value.Reading
-		return err
-	})
+	var reading errgroup.Group
+	for i := range all {
+		reading.Go(func() error {
+			note, err := broker.Load[checkpoint](ctx, b, checkpointKey(i))
+			all[i] = note.Value.Reading
+			return err
+		})
+	}
+	err = reading.Wait()
 	return all, err
 }
 
@@ -98,60 +98,48 @@ func Floor(ctx context.Context, b *broker.Broker) (uint64, error) {
 	return floor, err
 }
 
-// Checkpoint stores what read returns, with where the queue stands, and then has the finished messages removed. One call may run at a time.
-func (q *Queue) Checkpoint(ctx context.Context, read func() [Partitions]Reading) error {
+// Checkpoint stores what read returns, with where the partition stands, and then has the finished messages removed. One call may run at a time.
+func (p *Partition) Checkpoint(ctx context.Context, read func() Reading) error {
+	next := checkpoint{Owner: p.run, Tenures: p.tenures, Sound: true, StatesFrom: p.statesFrom}
 	// In this order a delivery that moves meanwhile is found twice by a recovery, and never missed.
-	q.mu.Lock()
-	tail := q.told
-	q.mu.Unlock()
-	readings := read()
-	var next [Partitions]checkpoint
-	q.mu.Lock()
-	for i := range next {
-		next[i] = checkpoint{
-			Owner: q.cfg.Run, Tenures: q.tenures, Sound: true, Reading: readings[i],
-			Tail: tail, Live: q.partitions[i].live, End: q.end, StatesEnd: q.statesEnd,
-		}
-	}
-	for sequence, r := range q.finished {
-		next[r.partition].Finished = append(next[r.partition].Finished, sequence)
-	}
-	q.markPurgeable()
-	q.mu.Unlock()
-	newest := q.cfg.Newest()
+	p.mu.Lock()
+	next.Tail = max(p.told, p.opened)
+	p.mu.Unlock()
+	next.Reading = read()
+	p.mu.Lock()
+	next.Live, next.End, next.StatesEnd, next.Finished = p.live, p.end, p.statesEnd, slices.Collect(maps.Keys(p.finished))
+	p.markPurgeable()
+	p.mu.Unlock()
+	next.Record = p.cfg.Newest()
 
-	return eachPartition(func(i int) error {
-		next[i].Record = newest
-		slices.Sort(next[i].Held)
-		slices.Sort(next[i].Finished)
-		err := q.store(ctx, i, next[i])
-		if err == nil {
-			q.allowRemoval(next[i].Finished)
-		}
-		return err
-	})
+	slices.Sort(next.Held)
+	slices.Sort(next.Finished)
+	err := p.store(ctx, next)
+	if err == nil {
+		p.allowRemoval(next.Finished)
+	}
+	return err
 }
 
 // store writes nothing if nothing has changed.
-func (q *Queue) store(ctx context.Context, partition int, next checkpoint) error {
-	saved, key := &q.partitions[partition].saved, checkpointKey(partition)
-	before, _ := json.Marshal(saved.Value) // Numbers and text.
-	encoded, _ := json.Marshal(next)
-	if bytes.Equal(before, encoded) {
+func (p *Partition) store(ctx context.Context, next checkpoint) error {
+	if reflect.DeepEqual(p.saved.Value, next) {
 		return nil
 	}
-	revision, err := q.cfg.Broker.State.Update(ctx, key, encoded, saved.Revision)
+	key := checkpointKey(p.Number)
+	encoded, _ := json.Marshal(next) // Numbers and text.
+	revision, err := p.cfg.Broker.State.Update(ctx, key, encoded, p.saved.Revision)
 	if err == nil {
-		saved.Value, saved.Revision = next, revision
+		p.saved.Value, p.saved.Revision = next, revision
 		return nil
 	}
 	if broker.IsConflict(err) {
 		// A write of this owner's that got no answer may have been stored all the same.
-		if now, loadErr := broker.Load[checkpoint](ctx, q.cfg.Broker, key); loadErr == nil && now.Revision > saved.Revision {
-			if now.Value.Owner != q.cfg.Run {
+		if now, loadErr := broker.Load[checkpoint](ctx, p.cfg.Broker, key); loadErr == nil && now.Revision > p.saved.Revision {
+			if now.Value.Owner != p.run {
 				return ErrFenced
 			}
-			*saved = now
+			p.saved = now
 		}
 	}
 	return fmt.Errorf("save %s: %w", key, err)

@@ -73,11 +73,11 @@ func (o *outbox) flush() {
 		}
 		msgs, newest := make([]*nats.Msg, len(writes)), o.cfg.Newest()
 		for i, w := range writes {
-			w.label.Run, w.label.Record = o.cfg.Run, newest
+			w.label.Record = newest
 			encoded, _ := json.Marshal(w.label) // Only a year past 9999 could fail, and policies are bounded.
 			// The id drops the repeat of a write whose answer was lost. No later run can make the same one.
 			o.sent++
-			w.msg.Header.Set(jetstream.MsgIDHeader, o.cfg.Run+strconv.FormatUint(o.sent, 36))
+			w.msg.Header.Set(jetstream.MsgIDHeader, w.label.Run+strconv.FormatUint(o.sent, 36))
 			w.msg.Header.Set(labelHeader, string(encoded))
 			msgs[i] = w.msg
 		}
@@ -96,46 +96,46 @@ func (o *outbox) flush() {
 }
 
 // put writes an item to a subject, and finishes the message that it came from. The caller holds the lock.
-func (q *Queue) put(it *Item, sub *subject, stored func()) {
+func (p *Partition) put(it *Item, sub *subject, stored func()) {
 	sub.writing++
 	sub.count(1)
-	q.items.add(write{
+	p.items.add(write{
 		msg:   &nats.Msg{Subject: sub.name, Header: nats.Header{}, Data: it.Fact},
-		label: label{State: it.State, Origin: it.Origin, Replaces: it.sequence},
+		label: label{State: it.State, Origin: it.Origin, Replaces: it.sequence, Run: p.run},
 		stored: func(sequence uint64) {
-			q.mu.Lock()
-			q.end = max(q.end, sequence)
-			q.partitions[sub.partition].live++
+			p.mu.Lock()
+			p.end = max(p.end, sequence)
+			p.live++
 			if sub.writing--; sub.timer == nil {
 				sub.last = max(sub.last, sequence)
 			}
 			if it.subject != nil {
-				q.finish(it)
+				p.finish(it)
 			}
-			q.tidy(sub) // A timer may have been quicker than this answer.
-			q.mu.Unlock()
+			p.tidy(sub) // A timer may have been quicker than this answer.
+			p.mu.Unlock()
 
 			stored()
-			q.mu.Lock()
-			q.told = max(q.told, sequence)
-			q.mu.Unlock()
+			p.mu.Lock()
+			p.told = max(p.told, sequence)
+			p.mu.Unlock()
 		},
 	})
 }
 
 // take returns nil for a message that is not the owner's to have. The caller holds the lock.
-func (q *Queue) take(sub *subject, m broker.Message) *Item {
-	if q.taken[m.Sequence] != nil || q.finished[m.Sequence] != nil || q.removed.Has(m.Sequence) {
+func (p *Partition) take(sub *subject, m broker.Message) *Item {
+	if p.taken[m.Sequence] != nil || p.finished[m.Sequence] != nil || p.removed.Has(m.Sequence) {
 		return nil
 	}
 	label := labelOf(m)
-	if q.isLate(label, m.Sequence) {
-		if m.Data = nil; m.Sequence > q.opened { // It has not been counted.
-			q.finished[m.Sequence] = sub.removal()
+	if p.isLate(label, m.Sequence) {
+		if m.Data = nil; m.Sequence > p.opened { // It has not been counted.
+			p.finished[m.Sequence] = sub.removal()
 			return nil
 		}
 	}
 	it := &Item{Key: sub.key, Fact: m.Data, Origin: label.Origin, State: label.State, subject: sub, sequence: m.Sequence, sleeper: sleeper{wakes: sub.wakes}}
-	q.taken[m.Sequence] = it
+	p.taken[m.Sequence] = it
 	return it
 }

@@ -22,8 +22,7 @@ const (
 
 // removal is a finished message.
 type removal struct {
-	partition int
-	subject   string
+	subject string
 	// inBacklog is set where messages are taken in order, and purgeable once all before this one are finished too.
 	inBacklog, purgeable bool
 	// allowed is set once a checkpoint lists the message.
@@ -33,54 +32,60 @@ type removal struct {
 }
 
 func (sub *subject) removal() *removal {
-	return &removal{partition: sub.partition, subject: sub.name, inBacklog: sub.timer == nil}
+	return &removal{subject: sub.name, inBacklog: sub.timer == nil}
 }
 
 // Congested reports that messages are finished faster than they can be removed. The owner should then take no more.
 func (q *Queue) Congested() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return len(q.finished) > maxFinished
+	finished := 0
+	for _, p := range q.open {
+		if p != nil && p.ctx.Err() == nil {
+			finished += len(p.finished)
+		}
+	}
+	return finished > maxFinished
 }
 
 // markPurgeable needs the lock, as the checkpoint that lists the finished messages is made.
-func (q *Queue) markPurgeable() {
+func (p *Partition) markPurgeable() {
 	oldestTaken := map[string]uint64{}
-	for sequence, it := range q.taken {
+	for sequence, it := range p.taken {
 		if oldest := oldestTaken[it.subject.name]; oldest == 0 || sequence < oldest {
 			oldestTaken[it.subject.name] = sequence
 		}
 	}
-	for sequence, r := range q.finished {
+	for sequence, r := range p.finished {
 		if oldest := oldestTaken[r.subject]; !r.allowed {
 			r.purgeable = r.inBacklog && (oldest == 0 || sequence < oldest)
 		}
 	}
 }
 
-func (q *Queue) allowRemoval(sequences []uint64) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+func (p *Partition) allowRemoval(sequences []uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, sequence := range sequences {
-		if r := q.finished[sequence]; r != nil {
+		if r := p.finished[sequence]; r != nil {
 			r.allowed = true
 		}
 	}
-	if len(sequences) > 0 && !q.removing {
-		q.removing = true
-		q.background.Go(func() {
-			for q.removeAllowed() {
+	if len(sequences) > 0 && !p.removing {
+		p.removing = true
+		p.background.Go(func() {
+			for p.removeAllowed() {
 			}
 		})
 	}
 }
 
 // removeAllowed reports whether there may be more to remove.
-func (q *Queue) removeAllowed() bool {
+func (p *Partition) removeAllowed() bool {
 	// Those under no subject are removed one by one.
 	bySubject := map[string][]uint64{}
-	q.mu.Lock()
-	for sequence, r := range q.finished {
+	p.mu.Lock()
+	for sequence, r := range p.finished {
 		switch {
 		case r.allowed && r.purgeable:
 			bySubject[r.subject] = append(bySubject[r.subject], sequence)
@@ -88,19 +93,19 @@ func (q *Queue) removeAllowed() bool {
 			bySubject[""] = append(bySubject[""], sequence)
 		}
 	}
-	more := len(bySubject) > 0 && q.ctx.Err() == nil
-	q.removing = more
-	q.mu.Unlock()
+	more := len(bySubject) > 0 && p.ctx.Err() == nil
+	p.removing = more
+	p.mu.Unlock()
 	if !more {
 		return false
 	}
 
-	removing := q.removers()
+	var removing errgroup.Group
 	remove := func(sequences []uint64, request func() error) {
-		removing.Go(func() error {
-			err := broker.Insist(q.ctx, q.cfg.Log, "remove a finished delivery from the work queue", request)
+		p.goRemove(&removing, func() error {
+			err := broker.Insist(p.ctx, p.cfg.Log, "remove a finished delivery from the work queue", request)
 			if err == nil {
-				q.forget(sequences)
+				p.forget(sequences)
 			}
 			return err
 		})
@@ -113,37 +118,37 @@ func (q *Queue) removeAllowed() bool {
 			continue
 		}
 		remove(sequences, func() error {
-			return q.cfg.Broker.Retry.Purge(q.ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(slices.Max(sequences)+1))
+			return p.cfg.Broker.Retry.Purge(p.ctx, jetstream.WithPurgeSubject(subject), jetstream.WithPurgeSequence(slices.Max(sequences)+1))
 		})
 	}
 	slices.Sort(singles) // Neighbours share the blocks that the server has to load.
 	for one := range slices.Chunk(singles, 1) {
-		remove(one, func() error { return q.remove(q.ctx, one[0]) })
+		remove(one, func() error { return p.remove(p.ctx, one[0]) })
 	}
 	return removing.Wait() == nil
 }
 
-// removers runs few requests at once. One server syncs each removal, and has only a worker a core for all requests.
-func (q *Queue) removers() *errgroup.Group {
-	var group errgroup.Group
-	if group.SetLimit(1); q.cfg.Broker.Shared() {
-		group.SetLimit(8)
-	}
-	return &group
+// goRemove runs a request in a group, once few enough are running.
+func (q *Queue) goRemove(group *errgroup.Group, request func() error) {
+	q.removers <- struct{}{}
+	group.Go(func() error {
+		defer func() { <-q.removers }()
+		return request()
+	})
 }
 
-func (q *Queue) forget(sequences []uint64) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+func (p *Partition) forget(sequences []uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, sequence := range sequences {
-		r := q.finished[sequence]
+		r := p.finished[sequence]
 		if !r.inBacklog {
-			q.removed.Add(sequence)
+			p.removed.Add(sequence)
 		}
 		if r.then != nil {
 			r.then()
 		}
-		delete(q.finished, sequence)
+		delete(p.finished, sequence)
 	}
 }
 

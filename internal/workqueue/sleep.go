@@ -45,61 +45,61 @@ func (s *sleeper) acknowledge() {
 // and calls stored once the item is durable. revision names the log's policy.
 //
 // An item that is asleep already keeps its message, so that a timer's delivery n is
-// attempt n. Its state must then have been given to [Queue.Save], if it has changed.
-func (q *Queue) Sleep(it *Item, revision string, stored func()) {
-	q.mu.Lock()
+// attempt n. Its state must then have been given to [Partition.Save], if it has changed.
+func (p *Partition) Sleep(it *Item, revision string, stored func()) {
+	p.mu.Lock()
 	if !it.Asleep() {
-		q.put(it, q.subject(it.Key, sleepPrefix+q.timerFor(it.Key, revision)), stored)
-		q.mu.Unlock()
+		p.put(it, p.subject(it.Key, sleepPrefix+p.timerFor(it.Key, revision)), stored)
+		p.mu.Unlock()
 		return
 	}
-	if q.burst = append(q.burst, it); len(q.burst) == 1 {
-		time.AfterFunc(nakInterval, q.sendNaks)
+	if p.burst = append(p.burst, it); len(p.burst) == 1 {
+		time.AfterFunc(nakInterval, p.sendNaks)
 	}
-	q.mu.Unlock()
+	p.mu.Unlock()
 	stored()
 }
 
-func (q *Queue) sendNaks() {
+func (p *Partition) sendNaks() {
 	var again []*Item
-	q.mu.Lock()
-	for _, it := range q.burst {
+	p.mu.Lock()
+	for _, it := range p.burst {
 		switch s, sub := &it.sleeper, it.subject; {
 		case s.wakes != sub.wakes:
 			s.wakes, again = sub.wakes, append(again, it)
 		case s.msg != nil && sub.timer.isLast(s.delivered):
 			// Late heartbeats or early timers have used up deliveries that made no attempt. A new message gets more.
-			q.put(it, sub, func() {})
+			p.put(it, sub, func() {})
 		default:
-			q.nak(it)
+			p.nak(it)
 		}
 	}
-	q.burst = nil
-	q.mu.Unlock()
+	p.burst = nil
+	p.mu.Unlock()
 	for _, it := range again {
-		q.cfg.Wake(it)
+		p.cfg.Wake(p, it)
 	}
 }
 
-func (q *Queue) nak(it *Item) {
-	delete(q.taken, it.sequence)
+func (p *Partition) nak(it *Item) {
+	delete(p.taken, it.sequence)
 	if msg, t := it.sleeper.release(), it.subject.timer; msg != nil {
 		// JetStream adds the present BackOff step, less the first, to the delay. What
 		// is left can be negative, which the server takes but the client's own nak does not.
 		delay := time.Until(it.State.Due) - t.ackWait(it.sleeper.delivered) + t.ackWait(1)
-		_ = q.cfg.Broker.Conn.Publish(msg.Reply(), fmt.Appendf(nil, `-NAK {"delay":%d}`, delay)) // After a reconnect the timer starts anew.
+		_ = p.cfg.Broker.Conn.Publish(msg.Reply(), fmt.Appendf(nil, `-NAK {"delay":%d}`, delay)) // After a reconnect the timer starts anew.
 	}
 }
 
 // hold keeps a delivery from being repeated while the owner has its item. The caller holds the lock.
-func (q *Queue) hold(it *Item, msg jetstream.Msg, delivered int) {
+func (p *Partition) hold(it *Item, msg jetstream.Msg, delivered int) {
 	s := &it.sleeper
 	s.release()
 	interval := min(it.subject.timer.ackWait(delivered)/3, time.Minute)
 	s.msg, s.delivered, s.heartbeat = msg, delivered, time.AfterFunc(interval, func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if s.msg == msg && q.timing.Err() == nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if s.msg == msg && p.timing.Err() == nil {
 			_ = msg.InProgress()
 			s.heartbeat.Reset(interval)
 		}
@@ -107,12 +107,12 @@ func (q *Queue) hold(it *Item, msg jetstream.Msg, delivered int) {
 }
 
 // WakeAll makes a webhook's sleeping items the backlog [Sleeping], for when something other than time has changed for them.
-func (q *Queue) WakeAll(key registry.WebhookKey) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for _, sub := range q.subjects[key] {
+func (p *Partition) WakeAll(key registry.WebhookKey) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, sub := range p.subjects[key] {
 		if sub.timer != nil {
-			sub.read, sub.last, sub.wakes = 0, q.end, sub.wakes+1
+			sub.read, sub.last, sub.wakes = 0, p.end, sub.wakes+1
 		}
 	}
 }

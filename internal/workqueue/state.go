@@ -29,9 +29,9 @@ const (
 var lifetimes = map[Keep]string{Briefly: "2m", WhileQueued: "9600h"}
 
 // Load returns the state that was last saved for a log.
-func (q *Queue) Load(ctx context.Context, log uuid.UUID) (delivery.State, Keep, error) {
-	m, err := q.cfg.Broker.Progress.GetLastMsgForSubject(ctx, broker.ProgressPrefix+log.String())
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
+func (p *Partition) Load(ctx context.Context, log uuid.UUID) (delivery.State, Keep, error) {
+	m, err := p.cfg.Broker.Progress.GetLastMsgForSubject(ctx, broker.ProgressPrefix+log.String())
+	if errors.Is(err, jetstream.ErrMsgNotFound) || (err == nil && m.Sequence <= p.statesFrom) {
 		return delivery.State{}, NotKept, nil
 	} else if err != nil {
 		return delivery.State{}, NotKept, fmt.Errorf("read a log's state: %w", err)
@@ -43,15 +43,15 @@ func (q *Queue) Load(ctx context.Context, log uuid.UUID) (delivery.State, Keep, 
 	return labelOf(broker.MessageOf(m)).State, keep, nil
 }
 
-// Save returns once a log's state is durable, or the queue's context has ended.
-func (q *Queue) Save(log uuid.UUID, state delivery.State, keep Keep) error {
+// Save returns once a log's state is durable, or the partition's context has ended.
+func (p *Partition) Save(log uuid.UUID, state delivery.State, keep Keep) error {
 	stored := make(chan struct{})
-	q.save(log, state, keep, func() { close(stored) })
+	p.save(log, state, keep, func() { close(stored) })
 	select {
 	case <-stored:
 		return nil
-	case <-q.ctx.Done():
-		return q.ctx.Err()
+	case <-p.ctx.Done():
+		return p.ctx.Err()
 	}
 }
 
@@ -59,14 +59,14 @@ func (q *Queue) Save(log uuid.UUID, state delivery.State, keep Keep) error {
 // removed. Until then it may be all that tells a recovery that the log has ended.
 func (it *Item) ExpireWith(log uuid.UUID) { it.expires = log }
 
-func (q *Queue) save(log uuid.UUID, state delivery.State, keep Keep, stored func()) {
-	q.states.add(write{
+func (p *Partition) save(log uuid.UUID, state delivery.State, keep Keep, stored func()) {
+	p.states.add(write{
 		msg:   &nats.Msg{Subject: broker.ProgressPrefix + log.String(), Header: nats.Header{jetstream.MsgTTLHeader: {lifetimes[keep]}}},
-		label: label{State: state},
+		label: label{State: state, Run: p.run},
 		stored: func(sequence uint64) {
-			q.mu.Lock()
-			defer q.mu.Unlock()
-			q.statesEnd = max(q.statesEnd, sequence)
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.statesEnd = max(p.statesEnd, sequence)
 			stored()
 		},
 	})

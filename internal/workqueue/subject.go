@@ -23,7 +23,7 @@ const (
 	Retry
 	// Manual holds manual retries.
 	Manual
-	// Sleeping stands for the sleeping subjects, which can be drained like a backlog after [Queue.WakeAll].
+	// Sleeping stands for the sleeping subjects, which can be drained like a backlog after [Partition.WakeAll].
 	Sleeping
 )
 
@@ -33,10 +33,9 @@ const sleepPrefix = "sleep-"
 
 // subject is what the queue knows of one. Its fields are under the queue's lock.
 type subject struct {
-	key       registry.WebhookKey
-	partition int
-	name      string
-	backlog   Backlog
+	key     registry.WebhookKey
+	name    string
+	backlog Backlog
 	// timer is nil for a backlog.
 	timer *timer
 
@@ -44,11 +43,14 @@ type subject struct {
 	live, writing int
 	// What is still to be drained lies past read, up to last.
 	read, last uint64
-	// wakes counts the calls of [Queue.WakeAll].
+	// wakes counts the calls of [Partition.WakeAll].
 	wakes int
 }
 
 func (sub *subject) unread() bool { return sub.read < sub.last }
+
+// subjectsOf matches all subjects of a partition.
+func subjectsOf(partition int) string { return broker.RetryPrefix + strconv.Itoa(partition) + ".>" }
 
 func subjectPrefix(partition int, kind string) string {
 	return broker.RetryPrefix + strconv.Itoa(partition) + "." + kind + "."
@@ -59,23 +61,23 @@ func nameOf(key registry.WebhookKey, kind string) string {
 }
 
 // subject returns a webhook's subject of this kind, which is made if it is missing.
-func (q *Queue) subject(key registry.WebhookKey, kind string) *subject {
-	partition, name := PartitionOf(key), nameOf(key, kind)
-	for _, sub := range q.subjects[key] {
+func (p *Partition) subject(key registry.WebhookKey, kind string) *subject {
+	name := nameOf(key, kind)
+	for _, sub := range p.subjects[key] {
 		if sub.name == name {
 			return sub
 		}
 	}
-	sub := &subject{key: key, partition: partition, name: name, backlog: Backlog(slices.Index(backlogNames[:], kind)), read: q.end, last: q.end}
+	sub := &subject{key: key, name: name, backlog: Backlog(slices.Index(backlogNames[:], kind)), read: p.end, last: p.end}
 	if timer, asleep := strings.CutPrefix(kind, sleepPrefix); asleep {
-		sub.backlog, sub.timer = Sleeping, q.timer(partition, timer)
+		sub.backlog, sub.timer = Sleeping, p.timer(timer)
 	}
-	q.subjects[key] = append(q.subjects[key], sub)
+	p.subjects[key] = append(p.subjects[key], sub)
 	return sub
 }
 
 // parse returns nil for a subject that this package does not write.
-func (q *Queue) parse(name string) *subject {
+func (p *Partition) parse(name string) *subject {
 	tokens := strings.Split(strings.TrimPrefix(name, broker.RetryPrefix), ".")
 	if len(tokens) != 4 || (!slices.Contains(backlogNames[:], tokens[1]) && !strings.HasPrefix(tokens[1], sleepPrefix)) {
 		return nil
@@ -84,7 +86,7 @@ func (q *Queue) parse(name string) *subject {
 	if err != nil {
 		return nil
 	}
-	return q.subject(registry.WebhookKey{Scheme: tokens[2], ID: id}, tokens[1])
+	return p.subject(registry.WebhookKey{Scheme: tokens[2], ID: id}, tokens[1])
 }
 
 func (sub *subject) count(messages int) {
@@ -94,18 +96,18 @@ func (sub *subject) count(messages int) {
 }
 
 // tidy forgets a subject that is empty.
-func (q *Queue) tidy(sub *subject) {
+func (p *Partition) tidy(sub *subject) {
 	if sub.live > 0 || sub.writing > 0 || sub.unread() {
 		return
 	}
-	if q.subjects[sub.key] = slices.DeleteFunc(q.subjects[sub.key], func(other *subject) bool { return other == sub }); len(q.subjects[sub.key]) == 0 {
-		delete(q.subjects, sub.key)
+	if p.subjects[sub.key] = slices.DeleteFunc(p.subjects[sub.key], func(other *subject) bool { return other == sub }); len(p.subjects[sub.key]) == 0 {
+		delete(p.subjects, sub.key)
 	}
 }
 
 // Status is what the queue holds for one webhook, by backlog.
 type Status struct {
-	// Unread is set if [Queue.Drain] has something to read.
+	// Unread is set if [Partition.Drain] has something to read.
 	Unread [Sleeping + 1]bool
 	// Live counts the messages that are not finished: those unread, those taken, and those on their way in.
 	Live [Sleeping + 1]int
@@ -114,10 +116,10 @@ type Status struct {
 }
 
 // Status costs one look-up.
-func (q *Queue) Status(key registry.WebhookKey) (s Status) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for _, sub := range q.subjects[key] {
+func (p *Partition) Status(key registry.WebhookKey) (s Status) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, sub := range p.subjects[key] {
 		s.Unread[sub.backlog] = s.Unread[sub.backlog] || sub.unread()
 		s.Live[sub.backlog] += sub.live
 		s.Writing[sub.backlog] += sub.writing
@@ -126,8 +128,8 @@ func (q *Queue) Status(key registry.WebhookKey) (s Status) {
 }
 
 // Webhooks returns those that the queue holds something for.
-func (q *Queue) Webhooks() []registry.WebhookKey {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return slices.Collect(maps.Keys(q.subjects))
+func (p *Partition) Webhooks() []registry.WebhookKey {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Keys(p.subjects))
 }

@@ -70,7 +70,7 @@ func (t *timer) subjects() string { return subjectPrefix(t.partition, sleepPrefi
 
 func (t *timer) config(run string) jetstream.ConsumerConfig {
 	config := jetstream.ConsumerConfig{
-		Name: fmt.Sprintf("%s%d-%s-%s", timerPrefix(run), t.partition, t.name, nuid.Next()), FilterSubject: t.subjects(),
+		Name: fmt.Sprintf("%s%s-%d-%s-%s", sleepPrefix, run, t.partition, t.name, nuid.Next()), FilterSubject: t.subjects(),
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: t.ackWait(1), MaxAckPending: maxSleeping,
 		MemoryStorage: true, Replicas: 1, InactiveThreshold: time.Minute,
 	}
@@ -81,10 +81,8 @@ func (t *timer) config(run string) jetstream.ConsumerConfig {
 	return config
 }
 
-func timerPrefix(run string) string { return sleepPrefix + run + "-" }
-
-func (q *Queue) schedule(revision string) (waits []time.Duration) {
-	if rules, ok := q.cfg.Registry.Policy(revision); ok {
+func (p *Partition) schedule(revision string) (waits []time.Duration) {
+	if rules, ok := p.cfg.Registry.Policy(revision); ok {
 		for _, wait := range rules.Schedule {
 			waits = append(waits, wait.Std())
 		}
@@ -93,14 +91,14 @@ func (q *Queue) schedule(revision string) (waits []time.Duration) {
 }
 
 // timerFor names the timer for a webhook's next retry. The caller holds the lock.
-func (q *Queue) timerFor(key registry.WebhookKey, revision string) string {
+func (p *Partition) timerFor(key registry.WebhookKey, revision string) string {
 	sleeping, own := 0, key.ID.String()
-	for _, sub := range q.subjects[key] {
+	for _, sub := range p.subjects[key] {
 		if sub.timer != nil {
 			sleeping += sub.live
 		}
 	}
-	timers, waits := q.partitions[PartitionOf(key)].timers, q.schedule(revision)
+	timers, waits := p.timers, p.schedule(revision)
 	for name, t := range timers {
 		_, owner, _ := strings.Cut(name, "-")
 		shared := len(owner) != len(own)
@@ -108,7 +106,7 @@ func (q *Queue) timerFor(key registry.WebhookKey, revision string) string {
 			return name
 		}
 	}
-	switch allowed := timersWithin(q.cfg.Broker.MaxConsumers()); {
+	switch allowed := timersWithin(p.cfg.Broker.MaxConsumers()); {
 	case sleeping >= largeShare && len(timers) < allowed:
 		return revision + "-" + own
 	case len(timers) >= allowed-allowed/4:
@@ -125,65 +123,63 @@ func timersWithin(maxConsumers int) int {
 	return min(timersEach, max(0, (maxConsumers-readers)/Partitions-1))
 }
 
-// timer returns a partition's timer of this name, which is made if it is missing. The caller holds the lock.
-func (q *Queue) timer(partition int, name string) *timer {
-	timers := q.partitions[partition].timers
-	if timers[name] == nil {
+// timer returns the timer of this name, which is made if it is missing. The caller holds the lock.
+func (p *Partition) timer(name string) *timer {
+	if p.timers[name] == nil {
 		revision, _, _ := strings.Cut(name, "-")
-		timers[name] = &timer{partition: partition, name: name, backOff: q.schedule(revision)}
-		q.start(timers[name])
+		p.timers[name] = &timer{partition: p.Number, name: name, backOff: p.schedule(revision)}
+		p.start(p.timers[name])
 	}
-	return timers[name]
+	return p.timers[name]
 }
 
 // StartTimers hands items to Config.Wake until ctx ends.
-func (q *Queue) StartTimers(ctx context.Context) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.timing = ctx
-	for i := range q.partitions {
-		for _, t := range q.partitions[i].timers {
-			q.start(t)
-		}
+func (p *Partition) StartTimers(ctx context.Context) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.timing = ctx
+	for _, t := range p.timers {
+		p.start(t)
 	}
-	q.background.Go(func() {
-		_ = broker.Insist(ctx, q.cfg.Log, "remove old timers", func() error { return q.removeOldTimers(ctx) })
+	p.background.Go(func() {
+		_ = broker.Insist(ctx, p.cfg.Log, "remove old timers", func() error { return p.removeOldTimers(ctx) })
 	})
 }
 
-func (q *Queue) start(t *timer) {
-	if ctx := q.timing; ctx != nil && ctx.Err() == nil {
-		q.background.Go(func() { _ = broker.Insist(ctx, q.cfg.Log, "time retries", func() error { return q.consume(ctx, t) }) })
+func (p *Partition) start(t *timer) {
+	if ctx := p.timing; ctx != nil && ctx.Err() == nil {
+		p.background.Go(func() { _ = broker.Insist(ctx, p.cfg.Log, "time retries", func() error { return p.consume(ctx, t) }) })
 	}
 }
 
 // removeOldTimers is needed because a consumer with messages pending does not expire.
-func (q *Queue) removeOldTimers(ctx context.Context) error {
+func (p *Partition) removeOldTimers(ctx context.Context) error {
 	var old []string
-	names := q.cfg.Broker.Retry.ConsumerNames(ctx)
+	names := p.cfg.Broker.Retry.ConsumerNames(ctx)
 	for name := range names.Name() {
-		if strings.HasPrefix(name, sleepPrefix) && !strings.HasPrefix(name, timerPrefix(q.cfg.Run)) {
+		rest, isTimer := strings.CutPrefix(name, sleepPrefix)
+		if run, rest, _ := strings.Cut(rest, "-"); isTimer && run != p.run && strings.HasPrefix(rest, strconv.Itoa(p.Number)+"-") {
 			old = append(old, name)
 		}
 	}
 	for _, name := range old {
-		_ = q.cfg.Broker.Retry.DeleteConsumer(ctx, name) // One on a server that is down goes when that is back.
+		_ = p.cfg.Broker.Retry.DeleteConsumer(ctx, name) // One on a server that is down goes when that is back.
 	}
 	return names.Err()
 }
 
 // consume returns nil once the timer is empty and forgotten.
-func (q *Queue) consume(ctx context.Context, t *timer) error {
-	b, config := q.cfg.Broker, t.config(q.cfg.Run)
+func (p *Partition) consume(ctx context.Context, t *timer) error {
+	b, config := p.cfg.Broker, t.config(p.run)
 	reconnects := b.Conn.Stats().Reconnects
 	defer func() { go b.Retry.DeleteConsumer(context.WithoutCancel(ctx), config.Name) }() //nolint:errcheck // The next start removes it.
-	consumer, err := q.createConsumer(ctx, config)
+	consumer, err := p.createConsumer(ctx, config)
 	if err != nil {
 		return err
 	}
 	for fetched := uint64(0); ; {
 		before := fetched
-		if fetched, err = q.fetch(ctx, consumer, fetched); err != nil {
+		if fetched, err = p.fetch(ctx, consumer, fetched); err != nil {
 			return err
 		}
 		if b.Conn.Stats().Reconnects != reconnects {
@@ -197,17 +193,17 @@ func (q *Queue) consume(ctx context.Context, t *timer) error {
 			return fmt.Errorf("read consumer: %w", err)
 		} else if info.Delivered.Consumer != fetched {
 			return errLostDelivery
-		} else if info.NumPending == 0 && info.NumAckPending == 0 && q.retire(t) {
+		} else if info.NumPending == 0 && info.NumAckPending == 0 && p.retire(t) {
 			return nil
 		}
 	}
 }
 
 // createConsumer makes few at a time, so that a start with many schedules does not crowd out other requests to JetStream.
-func (q *Queue) createConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
-	q.creating <- struct{}{}
-	defer func() { <-q.creating }()
-	consumer, err := q.cfg.Broker.Retry.CreateConsumer(ctx, config)
+func (p *Partition) createConsumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	p.creating <- struct{}{}
+	defer func() { <-p.creating }()
+	consumer, err := p.cfg.Broker.Retry.CreateConsumer(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("create consumer: %w", err)
 	}
@@ -215,15 +211,15 @@ func (q *Queue) createConsumer(ctx context.Context, config jetstream.ConsumerCon
 }
 
 // fetch makes one pull, and returns the consumer's count of deliveries after it.
-func (q *Queue) fetch(ctx context.Context, consumer jetstream.Consumer, fetched uint64) (uint64, error) {
-	if err := q.cfg.AwaitRoom(ctx); err != nil {
+func (p *Partition) fetch(ctx context.Context, consumer jetstream.Consumer, fetched uint64) (uint64, error) {
+	if err := p.cfg.AwaitRoom(ctx); err != nil {
 		return fetched, err
 	}
 	// The pull expires at the server a little before this deadline, so no message is sent after it.
 	fetching, cancel := context.WithTimeout(ctx, fetchWait)
 	defer cancel()
-	options := []jetstream.FetchOpt{jetstream.FetchContext(fetching), jetstream.FetchMaxBytes(q.cfg.Broker.Retry.PullBytes())}
-	if q.cfg.Broker.Shared() {
+	options := []jetstream.FetchOpt{jetstream.FetchContext(fetching), jetstream.FetchMaxBytes(p.cfg.Broker.Retry.PullBytes())}
+	if p.cfg.Broker.Shared() {
 		options = append(options, jetstream.FetchHeartbeat(time.Second))
 	}
 	batch, err := consumer.Fetch(broker.PullCount(consumer, fetchCount), options...)
@@ -235,8 +231,8 @@ func (q *Queue) fetch(ctx context.Context, consumer jetstream.Consumer, fetched 
 		if fetched++; err != nil || meta.Sequence.Consumer != fetched {
 			return fetched, errLostDelivery
 		}
-		if it := q.delivered(msg, meta); it != nil {
-			q.cfg.Wake(it)
+		if it := p.delivered(msg, meta); it != nil {
+			p.cfg.Wake(p, it)
 		}
 	}
 	if errors.Is(batch.Error(), context.DeadlineExceeded) {
@@ -246,28 +242,28 @@ func (q *Queue) fetch(ctx context.Context, consumer jetstream.Consumer, fetched 
 }
 
 // delivered returns nil if the owner has the message already, or is done with it.
-func (q *Queue) delivered(msg jetstream.Msg, meta *jetstream.MsgMetadata) (fresh *Item) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if sub := q.parse(msg.Subject()); sub != nil {
-		if fresh = q.take(sub, broker.Delivered(msg, meta)); fresh == nil {
-			q.tidy(sub)
+func (p *Partition) delivered(msg jetstream.Msg, meta *jetstream.MsgMetadata) (fresh *Item) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if sub := p.parse(msg.Subject()); sub != nil {
+		if fresh = p.take(sub, broker.Delivered(msg, meta)); fresh == nil {
+			p.tidy(sub)
 		}
 	}
-	if it := q.taken[meta.Sequence.Stream]; it != nil {
-		q.hold(it, msg, int(meta.NumDelivered)) //nolint:gosec // Far below 2^31.
+	if it := p.taken[meta.Sequence.Stream]; it != nil {
+		p.hold(it, msg, int(meta.NumDelivered)) //nolint:gosec // Far below 2^31.
 	} else {
 		_ = msg.Ack()
 	}
 	return fresh
 }
 
-func (q *Queue) retire(t *timer) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+func (p *Partition) retire(t *timer) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if t.live > 0 {
 		return false
 	}
-	delete(q.partitions[t.partition].timers, t.name)
+	delete(p.timers, t.name)
 	return true
 }

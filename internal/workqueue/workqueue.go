@@ -4,13 +4,13 @@
 // A delivery waits on the subject hookline.retry.<partition>.<kind>.<scheme>.<webhook id>:
 //
 //   - in a backlog, whose kind is first, retry or manual, for its webhook's limits.
-//     A backlog has no consumer, and costs nothing until [Queue.Drain] reads it.
+//     A backlog has no consumer, and costs nothing until [Partition.Drain] reads it.
 //   - asleep, under the kind sleep-<timer>, for its due time. A timer is a consumer
 //     that many webhooks share. Its MaxDeliver and BackOff are their retry policy.
 //
 // The queue is a view of the record. A message is removed only after a checkpoint
-// that says why, so [Open] can tell when either has lost its tail, and then empties
-// the queue for the caller to fill again.
+// that says why, so [Queue.Open] can tell when either has lost its tail, and then empties
+// the partitions for the caller to fill again.
 package workqueue
 
 import (
@@ -40,26 +40,24 @@ func PartitionOf(key registry.WebhookKey) int {
 type Config struct {
 	Broker   *broker.Broker
 	Registry *registry.Registry
-	// Run names this owner, and no other before or after it.
-	Run string
 	// Newest returns the last fact of the record that the owner has written or read.
 	Newest func() broker.Mark
 	// Wake takes a sleeping item: when it is due, but also when a timer first meets it. It must not block.
-	Wake func(*Item)
+	Wake func(*Partition, *Item)
 	// AwaitRoom returns once the owner can take more such items.
 	AwaitRoom func(context.Context) error
 	Log       zerolog.Logger
 }
 
 // Item is a delivery in its owner's hands. One that came from the queue stays there,
-// hidden, until it is given to [Queue.Enqueue], [Queue.Sleep] or [Queue.Finish].
+// hidden, until it is given to [Partition.Enqueue], [Partition.Sleep] or [Partition.Finish].
 type Item struct {
 	Key registry.WebhookKey
 	// Fact is the request as the record has it, and Origin where it was first stored there.
 	// Fact is nil for an earlier owner's message that does not count, which only has to be finished.
 	Fact   []byte
 	Origin uint64
-	// State is a snapshot, which [Queue.Load] may know a later one of.
+	// State is a snapshot, which [Partition.Load] may know a later one of.
 	State delivery.State
 
 	// subject is nil for an item that is not in the queue.
@@ -75,68 +73,91 @@ func (it *Item) InQueue() bool { return it.subject != nil }
 // Asleep reports whether the item came from a timer's subject.
 func (it *Item) Asleep() bool { return it.subject != nil && it.subject.timer != nil }
 
-// Queue is safe for concurrent use. It calls no function of its owner's while it holds a lock.
+// Queue is what the partitions of one process share. It and they are safe for concurrent
+// use, and call no function of their owner's while they hold a lock.
 type Queue struct {
-	cfg Config
-	// ctx ends when the owner may write no more.
-	ctx        context.Context //nolint:containedctx // It is the queue's lifetime.
-	items      *outbox
-	states     *outbox
+	cfg    Config
+	items  *outbox
+	states *outbox
+	// creating holds a token for each consumer that is being made, and removers one for each request to remove messages.
+	creating, removers chan struct{}
+
+	// mu also guards each partition.
+	mu sync.Mutex
+	// open holds the partition of each number that was opened last.
+	open [Partitions]*Partition
+	// end is the last position that is counted, and told the last whose writer has been called back.
+	end, told uint64
+	// statesEnd is the last position of HOOKLINE_PROGRESS that this process knows of.
+	statesEnd uint64
+	// removed keeps a consumer's late delivery of a removed message from being taken for work.
+	removed recent.Set[uint64]
+}
+
+// New returns a queue without partitions, which writes until ctx ends.
+func New(ctx context.Context, cfg Config) *Queue {
+	// One server syncs each removal, and has only a worker a core for all requests.
+	removers := 1
+	if cfg.Broker.Shared() {
+		removers = 8
+	}
+	q := &Queue{cfg: cfg, creating: make(chan struct{}, 4), removers: make(chan struct{}, removers)}
+	q.items = &outbox{ctx: ctx, stream: cfg.Broker.Retry, cfg: &q.cfg}
+	q.states = &outbox{ctx: ctx, stream: cfg.Broker.Progress, cfg: &q.cfg}
+	return q
+}
+
+// Partition is one partition, from when its owner opens it until that may write no more.
+type Partition struct {
+	*Queue
+	Number int
+	ctx    context.Context //nolint:containedctx // It is the partition's lifetime.
+	// run names this owner, and no other before or after it.
+	run        string
 	background sync.WaitGroup
-	// creating holds a token for each consumer that is being made.
-	creating chan struct{}
 	// opened is the stream's last position at the start.
 	opened  uint64
 	tenures []tenure
+	// States through the position statesFrom are from before the partition was last emptied.
+	statesFrom uint64
+	// saved is the checkpoint as it was last stored. It belongs to whoever calls [Partition.Checkpoint].
+	saved broker.Note[checkpoint]
 
-	mu         sync.Mutex
-	partitions [Partitions]partition
+	// live counts the messages that are not finished.
+	live   int
+	timers map[string]*timer
 	// subjects holds those that are not empty.
 	subjects map[registry.WebhookKey][]*subject
-	// end is the last position that is counted, and told the last whose writer has been called back.
-	end, told uint64
-	// statesEnd is the last position of HOOKLINE_PROGRESS.
-	statesEnd uint64
 	// taken holds the items in the owner's hands, and finished the messages that are still to be removed.
 	taken    map[uint64]*Item
 	finished map[uint64]*removal
-	// removed keeps a consumer's late delivery of a removed message from being taken for work.
-	removed  recent.Set[uint64]
 	removing bool
 	// timing is nil until timers may run.
 	timing context.Context //nolint:containedctx // It is the timers' lifetime.
 	burst  []*Item
 }
 
-type partition struct {
-	// live counts the messages that are not finished.
-	live   int
-	timers map[string]*timer
-	// saved is the checkpoint as it was last stored. It belongs to whoever calls [Queue.Checkpoint].
-	saved broker.Note[checkpoint]
-}
-
 // Finish takes an item out of the queue, if it is in it.
-func (q *Queue) Finish(it *Item) {
+func (p *Partition) Finish(it *Item) {
 	if it.subject != nil {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.finish(it)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.finish(it)
 	}
 }
 
-func (q *Queue) finish(it *Item) {
+func (p *Partition) finish(it *Item) {
 	it.sleeper.acknowledge()
-	delete(q.taken, it.sequence)
+	delete(p.taken, it.sequence)
 	r := it.subject.removal()
-	if q.finished[it.sequence] = r; it.expires != uuid.Nil {
+	if p.finished[it.sequence] = r; it.expires != uuid.Nil {
 		log, state := it.expires, it.State
-		r.then = func() { q.save(log, state, Briefly, func() {}) }
+		r.then = func() { p.save(log, state, Briefly, func() {}) }
 	}
 	it.subject.count(-1)
-	q.partitions[it.subject.partition].live--
-	q.tidy(it.subject)
+	p.live--
+	p.tidy(it.subject)
 }
 
-// Wait returns once the timers have stopped, and all that a checkpoint allows has been removed or the queue's context has ended.
-func (q *Queue) Wait() { q.background.Wait() }
+// Wait returns once the timers have stopped, and all that a checkpoint allows has been removed or the partition's context has ended.
+func (p *Partition) Wait() { p.background.Wait() }

@@ -2,6 +2,7 @@ package workqueue
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -11,7 +12,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/delivery"
@@ -23,7 +23,9 @@ var key = registry.WebhookKey{Scheme: "acme", ID: uuid.UUID{1}}
 
 type rig struct {
 	*testing.T
-	*Queue
+	// Partition is that of key.
+	*Partition
+	all []*Partition
 	Config
 	newest broker.Mark
 }
@@ -41,21 +43,31 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) open() (recovery *Recovery) {
-	var err error
-	r.Config.Run = events.NewID().String()
-	r.Queue, recovery, err = Open(r.Context(), r.Config)
+// open takes over some partitions, or else all.
+func (r *rig) open(numbers ...int) *Recovery {
+	lifetimes := map[int]context.Context{}
+	for number := range Partitions {
+		if numbers == nil || slices.Contains(numbers, number) {
+			lifetimes[number] = r.Context()
+		}
+	}
+	recovery, err := New(r.Context(), r.Config).Open(r.Context(), lifetimes)
 	require.NoError(r, err)
+	r.Partition, r.all = recovery.Partitions[PartitionOf(key)], slices.DeleteFunc(slices.Clone(recovery.Partitions[:]), func(p *Partition) bool { return p == nil })
 	return recovery
 }
 
+func readNothing() Reading { return Reading{} }
+
 // checkpoint also waits for the removals that it allows.
 func (r *rig) checkpoint() {
-	require.NoError(r, r.Checkpoint(r.Context(), func() (none [Partitions]Reading) { return none }))
-	r.Wait()
+	for _, p := range r.all {
+		require.NoError(r, p.Checkpoint(r.Context(), readNothing))
+		p.Wait()
+	}
 }
 
-func (r *rig) enqueue(q *Queue, origins ...int) {
+func (r *rig) enqueue(q *Partition, origins ...int) {
 	var stored sync.WaitGroup
 	for _, origin := range origins {
 		stored.Add(1)
@@ -99,7 +111,7 @@ func TestPartitionsAreStoredAndSoNeverChange(t *testing.T) {
 
 func TestABacklogKeepsItsOrderAndLosesOnlyWhatIsFinishedAndCheckpointed(t *testing.T) {
 	r := newRig(t)
-	r.enqueue(r.Queue, upTo(250)...)
+	r.enqueue(r.Partition, upTo(250)...)
 	items := r.drain(First)
 	require.Equal(t, upTo(250), origins(items))
 	for _, it := range items {
@@ -116,12 +128,12 @@ func TestABacklogKeepsItsOrderAndLosesOnlyWhatIsFinishedAndCheckpointed(t *testi
 
 func TestAMoveThatACrashCutsLeavesOneMessage(t *testing.T) {
 	r := newRig(t)
-	r.enqueue(r.Queue, 1)
+	r.enqueue(r.Partition, 1)
 	r.checkpoint()
 	moved := make(chan struct{})
 	r.Enqueue(r.drain(First)[0], Retry, func() { close(moved) })
 	<-moved
-	r.enqueue(r.Queue, 2)
+	r.enqueue(r.Partition, 2)
 
 	recovery := r.open()
 	require.Equal(t, []bool{false, true}, []bool{recovery.Owes(key, 2), recovery.Owes(key, 3)})
@@ -131,18 +143,18 @@ func TestAMoveThatACrashCutsLeavesOneMessage(t *testing.T) {
 
 func TestAnEarlierOwnersLateWriteIsDropped(t *testing.T) {
 	r := newRig(t)
-	earlier := r.Queue
+	earlier := r.Partition
 	r.open()
 	r.enqueue(earlier, 1)
-	r.enqueue(r.Queue, 2)
+	r.enqueue(r.Partition, 2)
 	require.Equal(t, []int{2}, origins(r.drain(First)))
-	require.ErrorIs(t, earlier.Checkpoint(t.Context(), func() (none [Partitions]Reading) { return none }), ErrFenced)
+	require.ErrorIs(t, earlier.Checkpoint(t.Context(), readNothing), ErrFenced)
 }
 
 func TestAnEarlierOwnersLateWriteDoesNotCountAtTheNextStartEither(t *testing.T) {
 	r := newRig(t)
-	r.enqueue(r.Queue, 1)
-	earlier, moving := r.Queue, r.drain(First)[0]
+	r.enqueue(r.Partition, 1)
+	earlier, moving := r.Partition, r.drain(First)[0]
 	r.open()
 	r.checkpoint()
 	moved := make(chan struct{})
@@ -156,7 +168,7 @@ func TestAnEarlierOwnersLateWriteDoesNotCountAtTheNextStartEither(t *testing.T) 
 
 func TestMovesThatACrashCutsTakeNothingFromTheFrontOfTheirBacklog(t *testing.T) {
 	r := newRig(t)
-	r.enqueue(r.Queue, upTo(2*minPurge)...)
+	r.enqueue(r.Partition, upTo(2*minPurge)...)
 	r.checkpoint()
 	var moved sync.WaitGroup
 	for _, it := range r.drain(First)[1:] {
@@ -173,7 +185,7 @@ func TestMovesThatACrashCutsTakeNothingFromTheFrontOfTheirBacklog(t *testing.T) 
 
 func TestAnEndedLogsStateOutlastsItsMessage(t *testing.T) {
 	r, log := newRig(t), uuid.UUID{1}
-	r.enqueue(r.Queue, 1)
+	r.enqueue(r.Partition, 1)
 	require.NoError(t, r.Save(log, delivery.State{Ended: true}, WhileQueued))
 	kept := func() Keep {
 		_, keep, err := r.Load(t.Context(), log)
@@ -199,7 +211,7 @@ func TestAnyLossEmptiesTheQueue(t *testing.T) {
 			require.NoError(r, err)
 		},
 		"a fact that a checkpoint knows": func(r *rig) { r.newest = lostFact; r.checkpoint() },
-		"a fact that a message knows":    func(r *rig) { r.newest = lostFact; r.enqueue(r.Queue, 3) },
+		"a fact that a message knows":    func(r *rig) { r.newest = lostFact; r.enqueue(r.Partition, 3) },
 		"a fact that a state knows": func(r *rig) {
 			r.newest = lostFact
 			require.NoError(r, r.Save(uuid.UUID{2}, delivery.State{Ended: true}, WhileQueued))
@@ -208,7 +220,7 @@ func TestAnyLossEmptiesTheQueue(t *testing.T) {
 			before, err := r.Broker.State.Get(r.Context(), checkpointKey(PartitionOf(key)))
 			require.NoError(r, err)
 			r.Finish(r.drain(First)[0])
-			r.enqueue(r.Queue, 3)
+			r.enqueue(r.Partition, 3)
 			r.checkpoint()
 			_, err = r.Broker.State.Put(r.Context(), before.Key(), before.Value())
 			require.NoError(r, err)
@@ -216,7 +228,7 @@ func TestAnyLossEmptiesTheQueue(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.enqueue(r.Queue, 1, 2)
+			r.enqueue(r.Partition, 1, 2)
 			require.NoError(t, r.Save(uuid.UUID{1}, delivery.State{Attempts: 1}, WhileQueued))
 			r.checkpoint()
 			require.False(t, r.open().Whole)
@@ -234,6 +246,31 @@ func TestAnyLossEmptiesTheQueue(t *testing.T) {
 			require.ErrorIs(t, err, jetstream.ErrMsgNotFound)
 		})
 	}
+}
+
+func TestAPartitionThatIsEmptiedAloneLeavesTheOthersAndForgetsItsStates(t *testing.T) {
+	r, log, other := newRig(t), uuid.UUID{1}, registry.WebhookKey{Scheme: "acme", ID: uuid.UUID{2}}
+	require.NotEqual(t, PartitionOf(key), PartitionOf(other))
+	r.enqueue(r.Partition, 1, 2)
+	stored := make(chan struct{})
+	r.all[PartitionOf(other)].Enqueue(&Item{Key: other, Fact: []byte("3"), Origin: 3}, First, func() { close(stored) })
+	<-stored
+	require.NoError(t, r.Save(log, delivery.State{Ended: true}, WhileQueued))
+	r.checkpoint()
+	require.NoError(t, r.Broker.Retry.DeleteMsg(t.Context(), 1))
+
+	require.True(t, r.open(PartitionOf(key)).Whole)
+	require.Equal(t, 1, r.stored())
+	r.checkpoint()
+	require.False(t, r.open(PartitionOf(key)).Whole)
+	_, keep, err := r.Load(t.Context(), log)
+	require.NoError(t, err)
+	require.Equal(t, NotKept, keep)
+
+	recovery := r.open(PartitionOf(other))
+	require.False(t, recovery.Whole)
+	require.Equal(t, 1, recovery.Partitions[PartitionOf(other)].Status(other).Live[First])
+	require.False(t, recovery.Owes(key, 9), "it is another owner's")
 }
 
 func TestNoWebhookCanFillASharedTimer(t *testing.T) {

@@ -62,7 +62,7 @@ func (r *run) join(j *job, line workqueue.Backlog) {
 }
 
 func (w *webhook) hasFirstAttemptsQueued() bool {
-	status := w.run.queue.Status(w.key)
+	status := w.partition.Status(w.key)
 	return status.Unread[workqueue.First] || status.Writing[workqueue.First] > 0 || (w.backlog.draining && status.Live[workqueue.First] > 0)
 }
 
@@ -72,7 +72,7 @@ func (r *run) enqueue(w *webhook, line workqueue.Backlog) {
 		if j.inBacklog() {
 			return false
 		}
-		r.queue.Enqueue(j.Item, line, func() { r.locked(func() { r.release(j) }) })
+		w.partition.Enqueue(j.Item, line, func() { r.locked(func() { r.release(j) }) })
 		return true
 	})
 }
@@ -113,7 +113,10 @@ func (r *run) reconsiderBacklog(w *webhook, hook *registry.Webhook) {
 
 // drainable returns a backlog whose line is running short. The backlogs take turns.
 func (w *webhook) drainable(hook *registry.Webhook) (from workqueue.Backlog, ok bool) {
-	unread := w.run.queue.Status(w.key).Unread
+	if w.partition.stopped() {
+		return 0, false
+	}
+	unread := w.partition.Status(w.key).Unread
 	for i := range workqueue.Sleeping + 1 {
 		switch from = (w.backlog.next + i) % (workqueue.Sleeping + 1); {
 		case !unread[from]:
@@ -157,29 +160,30 @@ func (r *run) startDrains() {
 		count, bytes := min(max(size, 1), largestRead), max(w.spareBytes(), 1)
 		w.backlog.next, w.backlog.readSize, w.backlog.lastRead = from+1, count, time.Now()
 		b.draining++
-		r.work.Go(func() { r.drain(w, from, count, bytes) })
+		w.partition.work.Go(func() { r.drain(w, from, count, bytes) })
 	}
 }
 
 // drain reads the front of a backlog into its line.
 func (r *run) drain(w *webhook, from workqueue.Backlog, count, bytes int) {
 	var items []*workqueue.Item
-	_ = broker.Insist(r.taking, r.Log, "read a backlog", func() (err error) { // It fails only when the run ends.
-		items, err = r.queue.Drain(r.taking, w.key, from, count, bytes)
+	p := w.partition
+	_ = broker.Insist(p.taking, r.Log, "read a backlog", func() (err error) { // It fails only when the partition stops taking.
+		items, err = p.Drain(p.taking, w.key, from, count, bytes)
 		return err
 	})
 	deliveries := make([]*delivery.Delivery, len(items))
 	for i, item := range items {
 		if from == workqueue.Sleeping {
-			r.wake(item)
+			p.wake(item)
 		} else {
-			deliveries[i] = r.decodeItem(item)
+			deliveries[i] = p.decodeItem(item)
 		}
 	}
 	r.locked(func() {
 		for i, d := range deliveries {
 			if d != nil {
-				w.lines[from].push(r.hold(items[i], d))
+				w.lines[from].push(p.hold(items[i], d))
 			}
 		}
 		r.backlogs.draining--

@@ -15,11 +15,14 @@ import (
 
 // deliver steps a job until it has to wait, or has ended. Without a slot it sends nothing.
 //
-// Whatever it writes is tried again until the run is cut off. It then simply returns, as a crash would.
+// Whatever it writes is tried again until its partition is dropped. It then simply returns, as a crash would.
 func (r *run) deliver(j *job, s *slot) {
 	j.log.Lock()
 	defer j.log.Unlock()
 	if r.loadState(j) != nil {
+		if s != nil {
+			r.freeSlot(s, nil, false)
+		}
 		return
 	}
 	if wait := time.Until(j.log.state.Due); s == nil && wait <= workqueue.ShortestSleep {
@@ -30,13 +33,17 @@ func (r *run) deliver(j *job, s *slot) {
 	state, commands := delivery.Step(j.log.state, in, time.Now())
 
 	if commands[0].Action == delivery.Send {
+		if !j.partition.lease.Held() { // This process was frozen, and another may have the partition by now.
+			r.abort(broker.ErrLeadLost)
+			return
+		}
 		attempt, outcome := r.send(j, state, hook, in.Policy)
 		if action := in.Policy.ActionFor(outcome.Outcome); action == policy.Disable {
 			defer r.freeSlot(s, &outcome, false) // Or the next job would start before the webhook is disabled.
 		} else {
 			r.freeSlot(s, &outcome, action == policy.Acknowledge)
 		}
-		if r.working.Err() != nil {
+		if j.partition.sending.Err() != nil {
 			return // The request was cut off by us, which says nothing of the receiver.
 		}
 		in, _ = r.input(j)
@@ -62,8 +69,8 @@ func (r *run) loadState(j *job) error {
 	if hook := r.webhookOf(j.Delivery); j.log.loaded || (time.Until(j.State.Due) > workqueue.ShortestSleep && j.Asleep() && !closed(hook) && !hook.Ordered) {
 		return nil
 	}
-	return broker.Insist(r.working, r.Log, "read a log's state", func() error {
-		saved, kept, err := r.queue.Load(r.working, j.LogID)
+	return broker.Insist(j.partition.working, r.Log, "read a log's state", func() error {
+		saved, kept, err := j.partition.Load(j.partition.working, j.LogID)
 		j.log.state, j.log.kept, j.log.loaded = j.log.state.Merge(saved), kept, err == nil
 		return err
 	})
@@ -113,10 +120,10 @@ func (r *run) send(j *job, state delivery.State, hook *registry.Webhook, rules *
 	r.Metrics.AttemptDelay.WithLabelValues(kind).Observe(began.Sub(since).Seconds())
 	r.Metrics.InFlight.Inc()
 	defer r.Metrics.InFlight.Dec()
-	r.sending.Add(1)
-	defer r.sending.Add(-1)
+	j.partition.unanswered.Add(1)
+	defer j.partition.unanswered.Add(-1)
 
-	outcome := r.Destination.Deliver(r.working, destination.Message{Delivery: j.Delivery, Attempt: attempt, Webhook: hook, Policy: rules})
+	outcome := r.Destination.Deliver(j.partition.sending, destination.Message{Delivery: j.Delivery, Attempt: attempt, Webhook: hook, Policy: rules})
 	attempt.DurationMs = float64(time.Since(began).Microseconds()) / 1000
 	attempt.ReasonPhrase, attempt.Location, attempt.Response = outcome.ReasonPhrase, outcome.Location, outcome.Response
 	if outcome.StatusCode != 0 {
@@ -131,7 +138,7 @@ func (r *run) carryOut(j *job, command delivery.Command, hook *registry.Webhook,
 	case delivery.Record:
 		return r.record(j, hook, command.Facts)
 	case delivery.DeadLetter:
-		return r.Broker.PublishDeadLetter(r.working, j.Key.ID, command.Facts[0])
+		return r.Broker.PublishDeadLetter(j.partition.working, j.Key.ID, command.Facts[0])
 	case delivery.Queue:
 		line := workqueue.Retry
 		if j.Manual != nil {
@@ -144,12 +151,12 @@ func (r *run) carryOut(j *job, command delivery.Command, hook *registry.Webhook,
 				return err
 			}
 		}
-		r.queue.Sleep(j.Item, j.Request.PolicyRevision, release)
+		j.partition.Sleep(j.Item, j.Request.PolicyRevision, release)
 	case delivery.Finish:
 		if err := r.leaveState(j, hook, attempted); err != nil {
 			return err
 		}
-		r.queue.Finish(j.Item)
+		j.partition.Finish(j.Item)
 		release()
 	}
 	return nil
@@ -169,12 +176,12 @@ func (r *run) leaveState(j *job, hook *registry.Webhook, attempted bool) error {
 	}
 	err := r.saveState(j, workqueue.WhileQueued)
 	if j.State.Ended && ordered(hook) {
-		r.queue.WakeAll(j.Key) // Its retry need not sleep on, and hold up the rest.
+		j.partition.WakeAll(j.Key) // Its retry need not sleep on, and hold up the rest.
 	}
 	return err
 }
 
 func (r *run) saveState(j *job, keep workqueue.Keep) error {
 	j.log.kept = keep
-	return r.queue.Save(j.LogID, j.State, keep)
+	return j.partition.Save(j.LogID, j.State, keep)
 }

@@ -6,14 +6,15 @@
 //	deliver.go   the job is stepped: sent, recorded, and then finished or put to sleep
 //	backlog.go   jobs that cannot start soon go to the work queue, and are read back later
 //	recover.go   checkpoints, and the replay that follows a crash
+//	balance.go   copies share the partitions out, and partition.go is the life of one that this copy owns
 package dispatcher
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -27,11 +28,7 @@ import (
 	"github.com/hookline/hookline/internal/workqueue"
 )
 
-const (
-	tickInterval = 50 * time.Millisecond
-	// stopGrace is how long a shutdown waits for NATS once the last receiver has answered.
-	stopGrace = 10 * time.Second
-)
+const tickInterval = 50 * time.Millisecond
 
 // Config is what the dispatcher needs.
 type Config struct {
@@ -44,7 +41,7 @@ type Config struct {
 	Log            zerolog.Logger
 }
 
-// Dispatcher is the service. One copy runs at a time and owns every partition,
+// Dispatcher is the service. Every copy owns a share of the partitions. A webhook has one owner,
 // which is what keeps order, concurrency and rate limits exact.
 type Dispatcher struct{ cfg Config }
 
@@ -60,17 +57,17 @@ func New(cfg Config) (*Dispatcher, error) {
 type run struct {
 	Config
 	id    string
+	began time.Time
 	queue *workqueue.Queue
-	// taking ends when no more work should be begun, and working when what has begun must be dropped.
-	taking, working context.Context //nolint:containedctx // They are the run's lifetime.
-	// work counts the goroutines that a shutdown waits for.
-	work sync.WaitGroup
-	// sending counts the attempts that wait for a receiver.
-	sending atomic.Int64
-	// read is the position in the record through which every request has been taken.
-	read atomic.Uint64
-	// seen holds the latest requests' ids, since a crash of ingest can store one twice. It belongs to the reader of the record.
-	seen recent.Set[uuid.UUID]
+	// working ends when all that has begun must be dropped, and abort ends it.
+	working context.Context //nolint:containedctx // It is the run's lifetime.
+	abort   context.CancelCauseFunc
+	// serving counts the partitions that have not been given up yet.
+	serving sync.WaitGroup
+	// stopFollowing returns once the reader of the record has ended.
+	stopFollowing func()
+	// tenures counts the partitions that have been taken.
+	tenures uint32
 	// paced is signalled when ingest should be told of the pace at once, and tickWanted when keepTime has work soon.
 	paced, tickWanted chan struct{}
 
@@ -78,9 +75,13 @@ type run struct {
 	newest  broker.Mark
 
 	// mu guards the rest, and every webhook, scheme and job. Nothing waits while holding it.
-	mu       sync.Mutex
-	stopped  bool
-	jobs     map[*job]struct{}
+	mu sync.Mutex
+	// partitions holds those that this copy owns, by number.
+	partitions [workqueue.Partitions]*partition
+	// read is how far the reader of the record has come.
+	read uint64
+	// seen holds the latest requests, since a crash of ingest can store one twice.
+	seen     recent.Set[request]
 	logs     map[uuid.UUID]*log
 	webhooks map[registry.WebhookKey]*webhook
 	schemes  map[string]*scheme
@@ -95,65 +96,40 @@ type run struct {
 }
 
 // Run delivers until ctx ends, and then lets the attempts in flight finish. It
-// drops them instead if ctx ended with [broker.ErrLeadLost].
+// drops them instead if ctx ended with [broker.ErrLeadLost], or a lease is lost.
 func (d *Dispatcher) Run(ctx context.Context) error {
 	working, abort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer abort(nil)
 	taking, stopTaking := context.WithCancel(working)
 	defer stopTaking()
 	defer context.AfterFunc(ctx, func() {
-		if stopTaking(); errors.Is(context.Cause(ctx), broker.ErrLeadLost) {
+		if errors.Is(context.Cause(ctx), broker.ErrLeadLost) {
 			abort(broker.ErrLeadLost)
 		}
+		stopTaking()
 	})()
 	r := &run{
-		Config: d.cfg, id: rand.Text()[:8], taking: taking, working: working,
+		Config: d.cfg, id: rand.Text()[:8], began: time.Now(), working: working, abort: abort, stopFollowing: func() {},
 		paced: make(chan struct{}, 1), tickWanted: make(chan struct{}, 1),
-		jobs: map[*job]struct{}{}, logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
+		logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
 		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}},
 	}
-	// Until the first attempt there is nothing to finish.
-	spare := context.AfterFunc(taking, func() { abort(context.Cause(ctx)) })
-	if err := r.recover(abort); !spare() || err != nil {
-		return errors.Join(err, ctx.Err())
-	}
-	r.Metrics.PartitionsOwned.Set(workqueue.Partitions)
-	defer r.Metrics.PartitionsOwned.Set(0)
-
-	var saving sync.WaitGroup
-	drained := make(chan struct{})
-	saving.Go(func() { r.keepCheckpoints(drained, abort) })
+	r.queue = workqueue.New(working, workqueue.Config{
+		Broker: r.Broker, Registry: r.Registry, Newest: r.newestFact, Wake: r.wakeIn, AwaitRoom: r.awaitRoomToWake, Log: r.Log,
+	})
 	r.Registry.OnWebhookChange(r.webhookChanged)
 	defer r.Registry.OnWebhookChange(nil)
-	r.work.Go(r.keepTime)
-	r.queue.StartTimers(taking)
-	for _, key := range r.queue.Webhooks() {
-		r.webhookChanged(key)
-	}
+	r.serving.Go(func() { r.keepTime(taking) })
 
-	err := r.followRecord()
+	err := r.balance(taking)
 	stopTaking()
-	r.locked(func() { r.stopped = true })
-	go r.limitShutdown(abort)
-	r.work.Wait()
-	close(drained)
-	saving.Wait()
-	r.queue.Wait()
-	return errors.Join(context.Cause(working), err)
-}
-
-// limitShutdown waits for receivers as long as their timeouts allow, but not for a NATS that is down.
-func (r *run) limitShutdown(abort func(error)) {
-	for quiet := time.Now(); time.Since(quiet) < stopGrace && broker.Sleep(r.working, tickInterval) == nil; {
-		if r.sending.Load() > 0 {
-			quiet = time.Now()
-		}
-	}
-	abort(context.DeadlineExceeded)
+	r.stopFollowing()
+	r.serving.Wait()
+	return cmp.Or(context.Cause(working), ctx.Err(), err)
 }
 
 // keepTime does what no event prompts. It ticks only on request, so a dispatcher at rest sleeps.
-func (r *run) keepTime() {
+func (r *run) keepTime(ctx context.Context) {
 	tidy := time.NewTicker(idleAfter)
 	defer tidy.Stop()
 	tick := time.After(tickInterval)
@@ -172,7 +148,7 @@ func (r *run) keepTime() {
 			}
 		case <-tidy.C:
 			r.locked(r.forgetIdle)
-		case <-r.taking.Done():
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -182,21 +158,21 @@ func (r *run) keepTime() {
 func (r *run) locked(change func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if change(); !r.stopped && r.taking.Err() == nil {
-		r.startJobs()
-		r.startDrains()
-	}
+	change()
+	r.startJobs()
+	r.startDrains()
 }
 
 // webhookChanged lets the webhook's jobs see the change, sleeping ones too if it can end them or they now hold others up.
 func (r *run) webhookChanged(key registry.WebhookKey) {
 	r.locked(func() {
-		if r.webhooks[key] == nil && r.queue.Status(key) == (workqueue.Status{}) {
+		p := r.partitions[workqueue.PartitionOf(key)]
+		if p == nil || (r.webhooks[key] == nil && p.Status(key) == (workqueue.Status{})) {
 			return
 		}
-		w := r.webhook(key)
+		w := p.webhook(key)
 		if hook := w.settings(); closed(hook) || hook.Ordered {
-			r.queue.WakeAll(key)
+			p.WakeAll(key)
 		}
 		r.reconsider(w)
 	})

@@ -30,11 +30,11 @@ func (r *run) noteHealth(w *webhook, hook *registry.Webhook, data *events.Delive
 	state := h.Health
 	if h.End = ""; h.changed && !h.reporting {
 		h.reporting = true
-		r.work.Go(func() { r.keepReporting(w) })
+		w.partition.work.Go(func() { r.keepReporting(w) })
 	}
 	r.mu.Unlock()
 	if state.End != "" {
-		r.report(w.key, state)
+		r.report(w, state)
 	}
 }
 
@@ -47,13 +47,14 @@ func (r *run) keepReporting(w *webhook) {
 		if !changed {
 			return
 		}
-		r.report(w.key, state)
-		_ = broker.Sleep(r.taking, reportInterval) // A shutdown sends the last report at once.
+		r.report(w, state)
+		_ = broker.Sleep(w.partition.taking, reportInterval) // A shutdown sends the last report at once.
 	}
 }
 
-func (r *run) report(key registry.WebhookKey, state registry.Health) {
-	_ = broker.Insist(r.working, r.Log, "record a webhook's health", func() error { return r.Registry.ReportHealth(r.working, key, state) })
+func (r *run) report(w *webhook, state registry.Health) {
+	ctx := w.partition.working
+	_ = broker.Insist(ctx, r.Log, "record a webhook's health", func() error { return r.Registry.ReportHealth(ctx, w.key, state) })
 }
 
 func (h *health) count(hook *registry.Webhook, data *events.DeliveryAttempted) {

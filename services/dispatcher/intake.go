@@ -1,13 +1,18 @@
 package dispatcher
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
@@ -47,43 +52,98 @@ func (r *run) decode(fact []byte) (*delivery.Delivery, error) {
 	return d, nil
 }
 
-// followRecord makes a job of each new request. It acknowledges nothing: the checkpoint has its position.
-func (r *run) followRecord() error {
-	return broker.Insist(r.taking, r.Log, "read the record", func() error {
-		return r.Broker.Log.FollowOwn(r.taking, r.read.Load(), 0, r.takeRequests)
-	})
+// request is one that an owner of its partition has met.
+type request struct {
+	id     uuid.UUID
+	tenure uint32
 }
 
-func (r *run) takeRequests(batch []broker.Message) error {
+// followRecord makes a job of each new request, for the partitions that are owned now.
+// It acknowledges nothing: their checkpoints have their positions.
+func (r *run) followRecord(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	following.Go(func() {
+		_ = broker.Insist(ctx, r.Log, "read the record", func() error { // It fails only when ctx ends.
+			var owned [workqueue.Partitions]*partition
+			after := uint64(math.MaxUint64)
+			for _, p := range r.owned() {
+				owned[p.Number], after = p, min(after, p.read.Load())
+			}
+			if after == math.MaxUint64 {
+				return nil
+			}
+			return r.Broker.Log.FollowOwn(ctx, after, 0, func(batch []broker.Message) error { return r.takeRequests(ctx, &owned, batch) })
+		})
+	})
+	return func() {
+		cancel()
+		following.Wait()
+	}
+}
+
+// mayConcern passes over most requests of other copies' partitions without decoding them.
+// A quote within a text is escaped, so no payload can pass for the webhook's id.
+func mayConcern(owned *[workqueue.Partitions]*partition, m broker.Message) bool {
+	if !slices.Contains(owned[:], nil) {
+		return true
+	}
+	scheme, _, _ := strings.Cut(strings.TrimPrefix(m.Subject, events.LogPrefix), ".")
+	_, rest, _ := bytes.Cut(m.Data, []byte(`"webhook":{"id":"`))
+	text, _, _ := bytes.Cut(rest, []byte(`"`))
+	id, err := uuid.ParseBytes(text)
+	return err != nil || owned[workqueue.PartitionOf(registry.WebhookKey{Scheme: scheme, ID: id})] != nil
+}
+
+func (r *run) takeRequests(ctx context.Context, owned *[workqueue.Partitions]*partition, batch []broker.Message) error {
 	last, synced, taken := batch[len(batch)-1], false, false
-	r.noteFact(last.Sequence, last.Data) // Before the position moves, so that no checkpoint reads past its mark.
+	r.noteFact(last.Sequence, last.Data) // Before a position moves, so that no checkpoint reads past its mark.
 	for _, m := range batch {
-		if !isRequest(m) {
+		if !isRequest(m) || !mayConcern(owned, m) {
 			continue
 		}
 		d, err := r.decode(m.Data)
 		if err == nil && d != nil && !synced && !r.knows(d) {
-			synced, err = true, r.Registry.Sync(r.taking) // Another copy may have made the webhook a moment ago.
+			synced, err = true, r.Registry.Sync(ctx) // Another copy may have made the webhook a moment ago.
 		}
 		if err == nil {
-			err = r.await(r.taking, func() bool { return !r.fresh.reaches(maxFresh) })
+			err = r.await(ctx, func() bool { return !r.fresh.reaches(maxFresh) })
 		}
 		if err != nil {
 			return err
 		}
-		if d != nil && r.seen.Add(d.ID) {
-			taken = true
-			r.locked(func() {
-				r.admit(r.hold(&workqueue.Item{Key: keyOf(d), Fact: m.Data, Origin: m.Sequence}, d))
-				r.read.Store(m.Sequence)
-			})
+		if d == nil {
+			continue
+		}
+		r.locked(func() {
+			if p := owned[workqueue.PartitionOf(keyOf(d))]; p.advance(m.Sequence) && r.seen.Add(request{d.ID, p.tenure}) {
+				taken = true
+				r.admit(p.hold(&workqueue.Item{Key: keyOf(d), Fact: m.Data, Origin: m.Sequence}, d))
+			}
+		})
+	}
+	r.mu.Lock()
+	for number, p := range owned {
+		if p.advance(last.Sequence); p != nil && p.stopped() {
+			owned[number] = nil
 		}
 	}
-	if r.read.Store(last.Sequence); taken {
+	r.read = last.Sequence
+	r.mu.Unlock()
+	if taken {
 		broker.Signal(r.paced)
 	}
 	broker.Signal(r.tickWanted)
 	return nil
+}
+
+// advance reports whether the partition is taking requests, and had not read this far. It needs the run's lock, and p may be nil.
+func (p *partition) advance(position uint64) bool {
+	if p == nil || p.stopped() || position <= p.read.Load() {
+		return false
+	}
+	p.read.Store(position)
+	return true
 }
 
 func (r *run) knows(d *delivery.Delivery) bool {
@@ -115,12 +175,23 @@ func (r *run) admit(j *job) {
 	}
 }
 
-// wake takes an item from a timer. A first step, without a slot, finds out whether it is due.
-func (r *run) wake(item *workqueue.Item) {
-	if d := r.decodeItem(item); d != nil {
+// wakeIn takes an item from a timer, unless its partition has been given up since.
+func (r *run) wakeIn(from *workqueue.Partition, item *workqueue.Item) {
+	r.mu.Lock()
+	p := r.partitions[from.Number]
+	r.mu.Unlock()
+	if p != nil && p.Partition == from {
+		p.wake(item)
+	}
+}
+
+// wake gives a sleeping item a first step, without a slot, which finds out whether it is due.
+func (p *partition) wake(item *workqueue.Item) {
+	if r, d := p.run, p.decodeItem(item); d != nil {
 		r.locked(func() {
-			if j := r.hold(item, d); !r.stopped {
-				r.work.Go(func() { r.deliver(j, nil) })
+			if !p.stopped() {
+				j := p.hold(item, d)
+				p.work.Go(func() { r.deliver(j, nil) })
 			}
 		})
 	}
@@ -131,14 +202,14 @@ func (r *run) awaitRoomToWake(ctx context.Context) error {
 }
 
 // decodeItem finishes an item that asks for nothing.
-func (r *run) decodeItem(item *workqueue.Item) (d *delivery.Delivery) {
+func (p *partition) decodeItem(item *workqueue.Item) (d *delivery.Delivery) {
 	var err error
 	if item.Fact != nil {
-		d, err = r.decode(item.Fact)
+		d, err = p.run.decode(item.Fact)
 	}
 	if d == nil && err == nil {
-		r.queue.Finish(item)
-		r.locked(func() { r.reconsider(r.webhook(item.Key)) })
+		p.Finish(item)
+		p.reconsider(item.Key)
 	}
 	return d
 }
@@ -147,7 +218,7 @@ func (r *run) decodeItem(item *workqueue.Item) (d *delivery.Delivery) {
 // repeat keeps it waiting: but only while jobs are starting, or it would wait for nothing.
 func (r *run) sendPace(last broker.Pace, repeat bool) broker.Pace {
 	r.mu.Lock()
-	pace := broker.Pace{Read: r.read.Load(), Full: slices.Sorted(maps.Keys(r.full)), Crowded: r.fresh.reaches(crowded)}
+	pace := broker.Pace{From: r.id, Read: r.read, Full: slices.Sorted(maps.Keys(r.full)), Crowded: r.fresh.reaches(crowded)}
 	repeat = repeat && (pace.Crowded || pace.Full != nil) && time.Since(r.turns.lastStart) < time.Second
 	r.mu.Unlock()
 	if repeat || pace.Read != last.Read || pace.Crowded != last.Crowded || !slices.Equal(pace.Full, last.Full) {

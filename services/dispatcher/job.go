@@ -10,12 +10,13 @@ import (
 	"github.com/hookline/hookline/internal/workqueue"
 )
 
-// job is a delivery in this process's memory, from [run.hold] until [run.release].
+// job is a delivery in this process's memory, from [partition.hold] until [run.release].
 type job struct {
 	*workqueue.Item
 	*delivery.Delivery
-	webhook *webhook
-	log     *log
+	partition *partition
+	webhook   *webhook
+	log       *log
 	// waitingSince is zero while the job is not waiting for a slot or for the work queue. started is set from when it gets a slot.
 	waitingSince time.Time
 	started      bool
@@ -44,14 +45,15 @@ func (l *load) add(j *job, sign int) { l.count, l.bytes = l.count+sign, l.bytes+
 func (l load) reaches(limit load) bool { return l.count >= limit.count || l.bytes >= limit.bytes }
 
 // hold makes a job, which waits.
-func (r *run) hold(item *workqueue.Item, d *delivery.Delivery) *job {
-	j := &job{Item: item, Delivery: d, webhook: r.webhook(item.Key), log: r.logs[d.LogID]}
+func (p *partition) hold(item *workqueue.Item, d *delivery.Delivery) *job {
+	r := p.run
+	j := &job{Item: item, Delivery: d, partition: p, webhook: p.webhook(item.Key), log: r.logs[d.LogID]}
 	if j.log == nil {
 		j.log = &log{loaded: !item.InQueue() && d.Manual == nil} // A log that has just begun has no state to load.
 		r.logs[d.LogID] = j.log
 	}
 	j.log.jobs++
-	r.jobs[j] = struct{}{}
+	p.jobs[j] = struct{}{}
 	r.held.add(j, 1)
 	j.webhook.held.add(j, 1)
 	r.setWaiting(j, true)
@@ -60,11 +62,14 @@ func (r *run) hold(item *workqueue.Item, d *delivery.Delivery) *job {
 
 // release lets go of a job that has ended, or that the work queue now holds.
 func (r *run) release(j *job) {
+	if _, held := j.partition.jobs[j]; !held {
+		return // Its partition was given up while the work queue stored it.
+	}
 	r.setWaiting(j, false)
 	r.setStarted(j, false)
 	j.webhook.held.add(j, -1)
 	r.held.add(j, -1)
-	delete(r.jobs, j)
+	delete(j.partition.jobs, j)
 	if j.log.jobs--; j.log.jobs == 0 {
 		delete(r.logs, j.LogID)
 	}

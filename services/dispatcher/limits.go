@@ -25,9 +25,10 @@ const (
 
 // webhook is what the dispatcher knows of one that has work, or has had some lately.
 type webhook struct {
-	run    *run
-	key    registry.WebhookKey
-	scheme *scheme
+	run       *run
+	partition *partition
+	key       registry.WebhookKey
+	scheme    *scheme
 	// lines hold the jobs that wait for a slot: the fronts of the three backlogs.
 	lines [workqueue.Sleeping]fifo[*job]
 	held  load
@@ -47,13 +48,14 @@ type webhook struct {
 	health   health
 }
 
-func (r *run) webhook(key registry.WebhookKey) *webhook {
+func (p *partition) webhook(key registry.WebhookKey) *webhook {
+	r := p.run
 	w := r.webhooks[key]
 	if w == nil {
 		if r.schemes[key.Scheme] == nil {
 			r.schemes[key.Scheme] = &scheme{id: key.Scheme}
 		}
-		w = &webhook{run: r, key: key, scheme: r.schemes[key.Scheme]}
+		w = &webhook{run: r, partition: p, key: key, scheme: r.schemes[key.Scheme]}
 		w.scheme.webhooks++
 		r.webhooks[key] = w
 	}
@@ -61,7 +63,7 @@ func (r *run) webhook(key registry.WebhookKey) *webhook {
 }
 
 func (r *run) forgetIdle() {
-	for key, w := range r.webhooks {
+	for _, w := range r.webhooks {
 		if w.held.count > 0 || w.ready || w.backlog.draining || w.health.reporting || time.Since(w.started) < idleAfter {
 			continue
 		}
@@ -69,11 +71,25 @@ func (r *run) forgetIdle() {
 		if (w.timeouts > 0 || w.health.Failures > 0 || limited) && w.settings() != nil {
 			continue
 		}
-		delete(r.webhooks, key)
-		if w.scheme.webhooks--; w.scheme.webhooks == 0 {
-			delete(r.schemes, key.Scheme)
-		}
+		r.forget(w)
 	}
+}
+
+func (r *run) forget(w *webhook) {
+	delete(r.webhooks, w.key)
+	delete(r.backlogs.unqueued, w)
+	if w.scheme.webhooks--; w.scheme.webhooks == 0 {
+		delete(r.schemes, w.key.Scheme)
+	}
+}
+
+// reconsider is [run.reconsider] for callers without the lock.
+func (p *partition) reconsider(key registry.WebhookKey) {
+	p.run.locked(func() {
+		if !p.stopped() {
+			p.run.reconsider(p.webhook(key))
+		}
+	})
 }
 
 // settings is nil once the webhook is deleted.
@@ -94,7 +110,7 @@ func (w *webhook) hasRoom(hook *registry.Webhook) bool {
 	if closed(hook) {
 		return w.running < maxEnding
 	}
-	return !paused(hook) && w.inFlight < w.slots(hook) && w.hasToken(hook.RateLimit)
+	return !paused(hook) && w.inFlight < w.slots(hook) && w.hasToken(hook)
 }
 
 // slots is how many requests may be in flight now.
@@ -110,7 +126,8 @@ func (w *webhook) slots(hook *registry.Webhook) int {
 }
 
 // hasToken reports whether the rate limit allows a request, and if not arranges another look for when it does.
-func (w *webhook) hasToken(limit float64) bool {
+func (w *webhook) hasToken(hook *registry.Webhook) bool {
+	limit := hook.RateLimit
 	if limit == 0 {
 		w.limiter = nil
 		return true
@@ -120,6 +137,9 @@ func (w *webhook) hasToken(limit float64) bool {
 	burst := int(max(1, min(limit/100, registry.MaxMaxConcurrency)))
 	if w.limiter == nil {
 		w.limiter = rate.NewLimiter(rate.Limit(limit), burst)
+		if since := w.partition.since; hook.CreatedDate.Before(since) {
+			w.limiter.ReserveN(since, burst) // The last owner may have sent until then.
+		}
 	} else if w.limiter.Limit() != rate.Limit(limit) {
 		w.limiter.SetLimit(rate.Limit(limit))
 		w.limiter.SetBurst(burst)
@@ -129,8 +149,8 @@ func (w *webhook) hasToken(limit float64) bool {
 		return true
 	}
 	if wait := time.Duration(missing / limit * float64(time.Second)); w.refill == nil {
-		r, key := w.run, w.key
-		w.refill = time.AfterFunc(wait, func() { r.locked(func() { r.reconsider(r.webhook(key)) }) })
+		p, key := w.partition, w.key
+		w.refill = time.AfterFunc(wait, func() { p.reconsider(key) })
 	} else {
 		w.refill.Reset(wait)
 	}
@@ -147,12 +167,15 @@ func (w *webhook) inOrder(hook *registry.Webhook, line workqueue.Backlog) bool {
 }
 
 func (w *webhook) awaitsRetry() bool {
-	status := w.run.queue.Status(w.key)
+	status := w.partition.Status(w.key)
 	return len(w.lines[workqueue.Retry]) > 0 || status.Live[workqueue.Retry] > 0 || status.Live[workqueue.Sleeping] > 0
 }
 
 // startable returns a line whose front may start now. The lines take turns.
 func (w *webhook) startable(hook *registry.Webhook) (line workqueue.Backlog, ok bool) {
+	if w.partition.stopped() {
+		return 0, false
+	}
 	for i := range workqueue.Sleeping {
 		if line = (w.nextLine + i) % workqueue.Sleeping; len(w.lines[line]) > 0 && w.inOrder(hook, line) {
 			return line, w.hasRoom(hook)

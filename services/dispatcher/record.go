@@ -13,8 +13,8 @@ func (r *run) record(j *job, hook *registry.Webhook, facts []events.Fact) error 
 		r.Log.Error().Err(err).Stringer("log", j.LogID).Msg("could not record an outcome")
 		return err
 	}
-	j.replayFrom.CompareAndSwap(0, r.read.Load()+1)
-	acks, err := r.Broker.Log.WritePatiently(r.working, msgs...)
+	j.replayFrom.CompareAndSwap(0, j.partition.read.Load()+1)
+	acks, err := r.Broker.Log.WritePatiently(j.partition.working, msgs...)
 	if err != nil {
 		return err
 	}
@@ -62,6 +62,12 @@ func (r *run) noteFact(position uint64, fact []byte) {
 	if position > r.newest.Position {
 		r.newest = broker.MarkOf(position, fact)
 	}
+}
+
+func (r *run) noteMark(mark broker.Mark) {
+	r.marking.Lock()
+	defer r.marking.Unlock()
+	r.newest = r.newest.Later(mark)
 }
 
 func (r *run) newestFact() broker.Mark {

@@ -1,6 +1,7 @@
 package dispatcher
 
 import (
+	"context"
 	"errors"
 	"strconv"
 	"strings"
@@ -16,91 +17,72 @@ import (
 	"github.com/hookline/hookline/internal/workqueue"
 )
 
-const (
-	// checkpointInterval is also how long a finished delivery's message stays in the work queue.
-	checkpointInterval = 500 * time.Millisecond
-	// requeueBytes bounds what a recovery has on its way to the work queue.
-	requeueBytes = 16 << 20
-)
+// requeueBytes bounds what a recovery has on its way to the work queue.
+const requeueBytes = 16 << 20
 
-// keepCheckpoints stores the last one once drained is closed.
-func (r *run) keepCheckpoints(drained <-chan struct{}, abort func(error)) {
-	for last := false; !last && r.working.Err() == nil; {
-		select {
-		case <-drained:
-			last = true
-		case <-time.After(checkpointInterval):
-		}
-		if err := r.queue.Checkpoint(r.working, r.readings); errors.Is(err, workqueue.ErrFenced) {
-			abort(err)
-		} else if err != nil && r.working.Err() == nil {
-			broker.Complain(r.working, r.Log, "save a checkpoint", err)
-		}
-	}
+// takeover is partitions that are recovered together, by number.
+type takeover struct {
+	*run
+	ctx   context.Context //nolint:containedctx // It is the takeover's lifetime.
+	taken map[int]*partition
 }
 
-// readings says what only this process's memory has.
-func (r *run) readings() (all [workqueue.Partitions]workqueue.Reading) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	read := r.read.Load()
-	for i := range all {
-		all[i].Read, all[i].Replay = read, read
-	}
-	for j := range r.jobs {
-		reading := &all[workqueue.PartitionOf(j.Key)]
-		if !j.InQueue() {
-			reading.Held = append(reading.Held, j.Origin)
-		}
-		if from := j.replayFrom.Load(); from != 0 {
-			reading.Replay = min(reading.Replay, from-1)
-		}
-	}
-	return all
+// partitionOf returns nil for a webhook that is in none of them.
+func (r *takeover) partitionOf(key registry.WebhookKey) *partition {
+	return r.taken[workqueue.PartitionOf(key)]
 }
 
-// recover makes the work queue hold every delivery that the record shows open. It replays
-// the record from the last checkpoint, or from its start if the queue had to be emptied.
-func (r *run) recover(abort func(error)) error {
-	if err := r.Registry.Sync(r.working); err != nil {
+// recover makes the work queue hold every delivery of some partitions that the record shows open. It
+// replays the record from their last checkpoints, or from its start if they had to be emptied.
+func (r *run) recover(ctx context.Context, taken map[int]*partition) error {
+	// Until the first attempt there is nothing to finish.
+	lifetimes := map[int]context.Context{}
+	for number, p := range taken {
+		lifetimes[number] = p.working
+		defer context.AfterFunc(ctx, p.drop)()
+	}
+	if err := r.Registry.Sync(ctx); err != nil {
 		return err
 	}
-	var recovery *workqueue.Recovery
-	var err error
-	r.queue, recovery, err = workqueue.Open(r.working, workqueue.Config{
-		Broker: r.Broker, Registry: r.Registry, Run: r.id, Newest: r.newestFact, Wake: r.wake, AwaitRoom: r.awaitRoomToWake, Log: r.Log,
-	})
+	recovery, err := r.queue.Open(ctx, lifetimes)
 	if err != nil {
 		return err
 	}
-	if r.newest = recovery.Newest; recovery.Why != "" {
+	for number, p := range taken {
+		p.Partition = recovery.Partitions[number]
+	}
+	if r.noteMark(recovery.Newest); recovery.Why != "" {
 		r.Log.Warn().Msg(recovery.Why + ", as after a power cut or a restore; filling the work queue from the record")
 	}
 	// Retention purges nothing past a checkpoint, but a run of it may have begun under the old ones.
 	if recovery.Why != "" && r.PauseRetention != nil {
-		resume, err := r.PauseRetention(r.working, abort)
+		resume, err := r.PauseRetention(ctx, r.abort)
 		if err != nil {
 			return err
 		}
 		defer resume()
 	}
-	began, replay := time.Now(), delivery.NewReplay(recovery.Whole)
-	if err := r.replay(recovery, replay); err != nil {
+	t, began, replay := &takeover{r, ctx, taken}, time.Now(), delivery.NewReplay(recovery.Whole)
+	if err := t.replay(recovery, replay); err != nil {
 		return err
 	}
 	open := replay.Open()
-	if err := errors.Join(r.saveChanged(replay), r.requeue(open, recovery.Whole)); err != nil {
+	if err := errors.Join(t.saveChanged(replay), t.requeue(open, recovery.Whole)); err != nil {
 		return err
 	}
 	if len(open) > 0 {
 		r.Log.Info().Int("deliveries", len(open)).Stringer("took", time.Since(began).Round(time.Millisecond)).Msg("queued the deliveries that the record shows open")
 	}
-	return r.queue.Checkpoint(r.working, r.readings)
+	var saving errgroup.Group
+	for _, p := range taken {
+		saving.Go(func() error { return p.Checkpoint(ctx, p.reading) })
+	}
+	return saving.Wait()
 }
 
-func (r *run) replay(recovery *workqueue.Recovery, replay *delivery.Replay) error {
+func (r *takeover) replay(recovery *workqueue.Recovery, replay *delivery.Replay) error {
 	record := r.Broker.Log
-	state, err := record.State(r.working)
+	state, err := record.State(r.ctx)
 	if err != nil || state.LastSeq == 0 {
 		return err
 	}
@@ -111,7 +93,7 @@ func (r *run) replay(recovery *workqueue.Recovery, replay *delivery.Replay) erro
 		}
 		if d, _ := delivery.Of(fact); d == nil {
 			replay.Apply(fact)
-		} else if r.seen.Add(d.ID) && owed(keyOf(d), m.Sequence) {
+		} else if r.isNew(d) && owed(keyOf(d), m.Sequence) {
 			at := delivery.Place{Position: m.Sequence, Origin: m.Sequence}
 			if origin, err := strconv.ParseUint(m.Header.Get(events.HeaderCarriedFrom), 10, 64); err == nil {
 				at.Origin = origin
@@ -123,14 +105,16 @@ func (r *run) replay(recovery *workqueue.Recovery, replay *delivery.Replay) erro
 	older := func(m broker.Message) error { return apply(m, func(registry.WebhookKey, uint64) bool { return true }) }
 
 	// First come the requests from before the replay: those held, or else those that retention has carried past their outcomes.
-	if err = record.Pick(r.working, recovery.Held, older); err == nil && recovery.Whole {
-		err = record.Follow(r.working, broker.Range{Subjects: []string{events.LogPrefix + "*.carried.*"}, Through: state.LastSeq}, broker.Each(older))
+	if err = record.Pick(r.ctx, recovery.Held, older); err == nil && recovery.Whole {
+		err = record.Follow(r.ctx, broker.Range{Subjects: []string{events.LogPrefix + "*.carried.*"}, Through: state.LastSeq}, broker.Each(older))
 	}
 	if err != nil {
 		return err
 	}
-	defer r.read.Store(state.LastSeq)
-	return record.Follow(r.working, broker.Range{After: recovery.After, Through: state.LastSeq}, broker.Each(func(m broker.Message) error {
+	for _, p := range r.taken {
+		p.read.Store(state.LastSeq)
+	}
+	return record.Follow(r.ctx, broker.Range{After: recovery.After, Through: state.LastSeq}, broker.Each(func(m broker.Message) error {
 		r.noteFact(m.Sequence, m.Data)
 		_, kind, _ := strings.Cut(strings.TrimPrefix(m.Subject, events.LogPrefix), ".")
 		if strings.HasPrefix(kind, "delivery.") || kind == "webhook.updated" || kind == "webhook.disabled" {
@@ -140,34 +124,44 @@ func (r *run) replay(recovery *workqueue.Recovery, replay *delivery.Replay) erro
 	}))
 }
 
+// isNew is false too for a request of another partition.
+func (r *takeover) isNew(d *delivery.Delivery) bool {
+	p := r.partitionOf(keyOf(d))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return p != nil && r.seen.Add(request{d.ID, p.tenure})
+}
+
 // saveChanged brings the states of queued deliveries up to their last outcomes.
-func (r *run) saveChanged(replay *delivery.Replay) error {
+func (r *takeover) saveChanged(replay *delivery.Replay) error {
 	var saving errgroup.Group
 	saving.SetLimit(1000)
 	for _, change := range replay.Changes() {
 		// Nothing would ever clear the state of a log that has no message. A manual attempt's log may be about to get one.
-		if r.queue.Status(registry.WebhookKey{Scheme: change.Scheme, ID: change.WebhookID}) == (workqueue.Status{}) && change.State.Answered == nil {
+		key := registry.WebhookKey{Scheme: change.Scheme, ID: change.WebhookID}
+		p := r.partitionOf(key)
+		if p == nil || (p.Status(key) == (workqueue.Status{}) && change.State.Answered == nil) {
 			continue
 		}
 		saving.Go(func() error {
-			saved, _, err := r.queue.Load(r.working, change.LogID)
+			saved, _, err := p.Load(r.ctx, change.LogID)
 			if err != nil {
 				return err
 			}
-			return r.queue.Save(change.LogID, saved.Merge(change.State), workqueue.WhileQueued)
+			return p.Save(change.LogID, saved.Merge(change.State), workqueue.WhileQueued)
 		})
 	}
 	return saving.Wait()
 }
 
 // requeue writes deliveries to the work queue, oldest first.
-func (r *run) requeue(open []delivery.Open, empty bool) error {
+func (r *takeover) requeue(open []delivery.Open, empty bool) error {
 	positions := make([]uint64, len(open))
 	for i := range open {
 		positions[i] = open[i].Position
 	}
 	room, newest := semaphore.NewWeighted(requeueBytes), map[registry.WebhookKey]uint64{}
-	err := r.Broker.Log.Pick(r.working, positions, func(m broker.Message) error {
+	err := r.Broker.Log.Pick(r.ctx, positions, func(m broker.Message) error {
 		for open[0].Position != m.Sequence { // Those of a deleted scheme may be gone.
 			open = open[1:]
 		}
@@ -176,26 +170,27 @@ func (r *run) requeue(open []delivery.Open, empty bool) error {
 			return err
 		}
 		item, size := &workqueue.Item{Key: keyOf(d), Fact: m.Data, Origin: open[0].Origin}, int64(min(len(m.Data), requeueBytes))
+		p := r.partitionOf(item.Key)
 		if open[0].State != nil {
 			item.State = *open[0].State
 		}
 		if _, asked := newest[item.Key]; !asked && !empty && ordered(r.webhookOf(d)) {
-			newest[item.Key], err = r.queue.NewestOrigin(r.working, item.Key)
+			newest[item.Key], err = p.NewestOrigin(r.ctx, item.Key)
 		}
-		if err = errors.Join(err, room.Acquire(r.working, size)); err != nil {
+		if err = errors.Join(err, room.Acquire(r.ctx, size)); err != nil {
 			return err
 		}
 		switch stored := func() { room.Release(size) }; {
 		case d.Manual != nil:
-			r.queue.Enqueue(item, workqueue.Manual, stored)
+			p.Enqueue(item, workqueue.Manual, stored)
 		case !item.State.Due.IsZero():
-			r.queue.Sleep(item, d.Request.PolicyRevision, stored)
+			p.Sleep(item, d.Request.PolicyRevision, stored)
 		case item.Origin < newest[item.Key]: // It was in flight, ahead of its backlog.
-			r.queue.Enqueue(item, workqueue.Retry, stored)
+			p.Enqueue(item, workqueue.Retry, stored)
 		default:
-			r.queue.Enqueue(item, workqueue.First, stored)
+			p.Enqueue(item, workqueue.First, stored)
 		}
 		return nil
 	})
-	return errors.Join(err, room.Acquire(r.working, requeueBytes))
+	return errors.Join(err, room.Acquire(r.ctx, requeueBytes))
 }

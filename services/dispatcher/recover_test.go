@@ -1,6 +1,7 @@
 package dispatcher
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -163,6 +164,14 @@ func TestAnAttemptInFlightStaysAheadOfItsBacklog(t *testing.T) {
 	require.Equal(t, []string{"0", "1", "2"}, []string{<-bodies, <-bodies, <-bodies})
 }
 
+// takeOver opens one partition as its next owner would.
+func (r *rig) takeOver() *workqueue.Recovery {
+	ctx := r.t.Context()
+	recovery, err := workqueue.New(ctx, workqueue.Config{Broker: r.Broker, Registry: r.Registry}).Open(ctx, map[int]context.Context{0: ctx})
+	require.NoError(r.t, err)
+	return recovery
+}
+
 func TestAStartWithNothingToReplayKeepsItsMark(t *testing.T) {
 	r := newRig(t)
 	for range 2 {
@@ -171,8 +180,7 @@ func TestAStartWithNothingToReplayKeepsItsMark(t *testing.T) {
 		time.Sleep(checkpointInterval)
 		stop(nil)
 	}
-	_, recovery, err := workqueue.Open(t.Context(), workqueue.Config{Broker: r.Broker, Registry: r.Registry, Run: "next"})
-	require.NoError(t, err)
+	recovery := r.takeOver()
 	require.Equal(t, recovery.After, recovery.Newest.Position)
 }
 
@@ -180,8 +188,7 @@ func TestAnOwnerThatWasReplacedStops(t *testing.T) {
 	r := newRig(t)
 	_, ended := r.start()
 	r.awaitIdle()
-	_, _, err := workqueue.Open(t.Context(), workqueue.Config{Broker: r.Broker, Registry: r.Registry, Run: "next"})
-	require.NoError(t, err)
+	r.takeOver()
 	r.setStatus(events.Paused) // Any fact moves the checkpoint on.
 	require.ErrorIs(t, <-ended, workqueue.ErrFenced)
 }

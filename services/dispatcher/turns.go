@@ -113,7 +113,7 @@ func (r *run) startJobs() {
 			w.nextLine = line + 1
 			r.setWaiting(j, false)
 			r.setStarted(j, true)
-			r.work.Go(func() { r.deliver(j, s) })
+			j.partition.work.Go(func() { r.deliver(j, s) })
 		}
 		r.reconsider(w)
 	}

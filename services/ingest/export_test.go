@@ -7,8 +7,7 @@ import (
 )
 
 // Hold gives ingest a report that counts until the next one, however slow the machine is.
-func (in *Ingest) Hold(report broker.Pace) (release func()) {
-	in.pace.note(report)
-	in.pace.expires = time.Now().Add(time.Hour)
-	return func() { in.pace.note(report) }
+func (in *Ingest) Hold(held broker.Pace) (release func()) {
+	in.pace.reports[held.From] = report{held, time.Now().Add(time.Hour)}
+	return func() { in.pace.note(held) }
 }

@@ -3,7 +3,7 @@
 //
 // One reader sorts the events into an inbox for each scheme (inbox.go). The schemes
 // then take turns (turn.go) at fan-out (fanout.go), each in its own order, and no
-// faster than the dispatcher takes their requests (pace.go) or the disk has room for them.
+// faster than the dispatchers take their requests (pace.go) or the disk has room for them.
 package ingest
 
 import (
@@ -43,7 +43,7 @@ func New(cfg Config) (*Ingest, error) {
 	if cfg.Broker == nil || cfg.Registry == nil || cfg.Metrics == nil || cfg.MaxPayload <= 0 {
 		return nil, errors.New("ingest needs a broker, a registry, metrics and a payload limit")
 	}
-	return &Ingest{cfg: cfg}, nil
+	return &Ingest{cfg: cfg, pace: pace{reports: map[string]report{}}}, nil
 }
 
 // run is the state of one call of Run.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -11,19 +12,25 @@ import (
 // paceLife is how long a report counts. A dispatcher that is down, or makes no progress, so sets no pace.
 const paceLife = time.Second
 
-// pace holds the dispatcher's last report.
+// pace holds each dispatcher's last report.
 type pace struct {
 	mu      sync.Mutex
-	report  broker.Pace
-	expires time.Time
+	reports map[string]report
 	// changed, unless nil, is closed by the next report.
 	changed chan struct{}
 }
 
-func (p *pace) note(report broker.Pace) {
+type report struct {
+	broker.Pace
+	expires time.Time
+}
+
+func (p *pace) note(latest broker.Pace) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.report, p.expires = report, time.Now().Add(paceLife); p.changed != nil {
+	now := time.Now()
+	maps.DeleteFunc(p.reports, func(_ string, old report) bool { return old.expires.Before(now) })
+	if p.reports[latest.From] = (report{latest, now.Add(paceLife)}); p.changed != nil {
 		close(p.changed)
 		p.changed = nil
 	}
@@ -33,8 +40,13 @@ func (p *pace) note(report broker.Pace) {
 func (p *pace) await(ctx context.Context, mustWait func(broker.Pace) bool) error {
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		left := time.Until(p.expires)
-		if left <= 0 || !mustWait(p.report) {
+		var left time.Duration
+		for _, r := range p.reports {
+			if mustWait(r.Pace) {
+				left = max(left, time.Until(r.expires))
+			}
+		}
+		if left == 0 {
 			p.mu.Unlock()
 			return nil
 		}

@@ -108,6 +108,18 @@ func TestADispatcherThatFallsSilentSetsNoPace(t *testing.T) {
 	r.awaitRequests("default", count)
 }
 
+func TestOneDispatchersReportDoesNotReplaceAnothers(t *testing.T) {
+	r := newRig(t)
+	r.webhook()
+	r.publish("default.a", "1")
+	release := r.ingest.Hold(broker.Pace{From: "a", Full: []string{"default"}})
+	r.ingest.Hold(broker.Pace{From: "b", Read: 1 << 60})
+	brokertest.Run(t, r.ingest.Run)
+	require.Never(t, func() bool { return len(r.requests()) > 0 }, time.Second, 100*time.Millisecond)
+	release()
+	r.awaitRequests("default", 1)
+}
+
 func TestSlowFiltersHoldUpOnlyTheirScheme(t *testing.T) {
 	r := newRig(t)
 	r.scheme("slow", "data.all(a, data.all(b, a + b >= 0)) || true")

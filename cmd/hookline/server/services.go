@@ -76,7 +76,15 @@ func (s *Server) addDispatcher(_ context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
-	s.lead(roles.Dispatcher, service.Run)
+	failed, active := s.metrics.CountFailures(roles.Dispatcher), s.metrics.RoleActive.WithLabelValues(roles.Dispatcher)
+	s.tasks = append(s.tasks, func(ctx context.Context) error {
+		s.broker.Repeat(broker.WithFailures(ctx, failed), roles.Dispatcher, func(ctx context.Context) error {
+			active.Set(1)
+			defer active.Set(0)
+			return service.Run(ctx)
+		})
+		return nil
+	})
 	return nil
 }
 

@@ -18,7 +18,7 @@ storage:
 external:
   enabled: false
   streamReplicas: 3
-  # One Deployment each. Only query gets faster with more copies; other services' copies stand by.
+  # One Deployment each. query and dispatcher get faster with more copies; other services' copies stand by.
   deployments:
     api: {copies: 2, services: [query]}
     workers: {copies: 2, services: [ingest, dispatcher, projector, notifier]}

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -59,15 +60,19 @@ var finishedWithAll = workqueue.Reading{Read: math.MaxUint64, Replay: math.MaxUi
 
 // dispatcher stores a checkpoint, of which only the last partition's is the given one.
 func (r *rig) dispatcher(reading workqueue.Reading) {
-	q, _, err := workqueue.Open(r.t.Context(), workqueue.Config{Broker: r.Broker, Registry: r.Registry, Run: uuid.NewString(), Newest: func() broker.Mark { return broker.Mark{} }})
+	ctx, all := r.t.Context(), map[int]context.Context{}
+	for number := range workqueue.Partitions {
+		all[number] = ctx
+	}
+	opened, err := workqueue.New(ctx, workqueue.Config{Broker: r.Broker, Registry: r.Registry, Newest: func() broker.Mark { return broker.Mark{} }}).Open(ctx, all)
 	require.NoError(r.t, err)
-	require.NoError(r.t, q.Checkpoint(r.t.Context(), func() (all [workqueue.Partitions]workqueue.Reading) {
-		for i := range all {
-			all[i] = finishedWithAll
+	for _, p := range opened.Partitions {
+		own := finishedWithAll
+		if p.Number == workqueue.Partitions-1 {
+			own = reading
 		}
-		all[len(all)-1] = reading
-		return all
-	}))
+		require.NoError(r.t, p.Checkpoint(ctx, func() workqueue.Reading { return own }))
+	}
 }
 
 func requested(scheme, payload string) events.Fact {

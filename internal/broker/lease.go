@@ -1,0 +1,126 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// leaseTTL is how long a killed copy's lease stays taken.
+	leaseTTL = 3 * time.Second
+	// LeaseInterval is how often a lease is renewed, and so how often it is worth asking for one.
+	LeaseInterval = 500 * time.Millisecond
+)
+
+// ErrLeadLost is the cause of a context ending when another copy may
+// already have taken over. Work should then stop at once, without draining.
+var ErrLeadLost = errors.New("this copy no longer holds the role")
+
+// Lease is a key that one copy holds at a time, and that expires unless it is renewed.
+// The embedded server has no other copies, so there it is always granted and never lost.
+type Lease struct {
+	// expires is nil for one that is never lost. It is a little earlier than the key's end.
+	expires           atomic.Pointer[time.Time]
+	release, released chan struct{}
+}
+
+// Acquire returns [jetstream.ErrKeyExists] if the lease is taken. It renews it until
+// [Lease.Release], which must be called, and calls lost with [ErrLeadLost] if it cannot.
+func (b *Broker) Acquire(ctx context.Context, key string, lost func(error)) (*Lease, error) {
+	l := &Lease{}
+	if !b.Shared() {
+		return l, nil
+	}
+	holder, asked := []byte(b.Conn.NewInbox()), time.Now()
+	asking, cancel := context.WithTimeout(ctx, leaseTTL/3)
+	defer cancel()
+	revision, err := b.leases.Create(asking, key, holder)
+	if err != nil {
+		return nil, err
+	}
+	l.extend(asked)
+	l.release, l.released = make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(l.released)
+		// The lease outlives ctx, so that nobody takes over while work drains.
+		if err := l.keep(context.WithoutCancel(ctx), b.leases, key, holder, revision); err != nil {
+			lost(ErrLeadLost)
+		}
+	}()
+	return l, nil
+}
+
+func (l *Lease) extend(asked time.Time) { l.expires.Store(new(asked.Add(leaseTTL - LeaseInterval))) }
+
+func (l *Lease) keep(ctx context.Context, leases jetstream.KeyValue, key string, holder []byte, revision uint64) error {
+	ticker := time.NewTicker(LeaseInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.release:
+			releasing, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_ = leases.Delete(releasing, key, jetstream.LastRevision(revision)) // Otherwise it expires.
+			return nil
+		case <-ticker.C:
+		}
+		asked := time.Now()
+		renewing, cancel := context.WithDeadline(ctx, *l.expires.Load())
+		renewed, err := leases.Update(renewing, key, holder, revision)
+		if cancel(); err == nil {
+			revision = renewed
+			l.extend(asked)
+		} else if !l.Held() {
+			return err
+		}
+	}
+}
+
+// Held goes by the clock, so a process that has been frozen past the lease knows before it is told.
+func (l *Lease) Held() bool {
+	expires := l.expires.Load()
+	return expires == nil || time.Now().Before(*expires)
+}
+
+// Release returns once the lease is free, or will be by itself.
+func (l *Lease) Release() {
+	if l.release != nil {
+		close(l.release)
+		<-l.released
+	}
+}
+
+// Leases returns the keys below a prefix that are held, sorted and without the prefix.
+func (b *Broker) Leases(ctx context.Context, prefix string) (keys []string, err error) {
+	if !b.Shared() {
+		return nil, nil
+	}
+	const subjectPrefix = "$KV." + LeaseBucket + "."
+	ctx, cancel := context.WithTimeout(ctx, leaseTTL/3)
+	defer cancel()
+	stream, err := b.JS.Stream(ctx, "KV_"+LeaseBucket)
+	if err != nil {
+		return nil, err
+	}
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+prefix+">"))
+	if err != nil {
+		return nil, err
+	}
+	for subject := range info.State.Subjects {
+		// One that was released leaves a marker.
+		key := strings.TrimPrefix(subject, subjectPrefix)
+		if _, err := b.leases.Get(ctx, key); err == nil {
+			keys = append(keys, strings.TrimPrefix(key, prefix))
+		} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
+			return nil, err
+		}
+	}
+	slices.Sort(keys)
+	return keys, nil
+}
