@@ -19,6 +19,8 @@ const (
 	tightBytes   = 64 << 20
 	// maxEnding bounds the jobs of a webhook that are being ended without a request.
 	maxEnding = 256
+	// maxTakeoverWait bounds how long a rate limit holds back a new owner's first request, which may well be the first in days.
+	maxTakeoverWait = time.Minute
 	// idleAfter is when a webhook with nothing to remember is forgotten.
 	idleAfter = 5 * time.Second
 )
@@ -137,8 +139,9 @@ func (w *webhook) hasToken(hook *registry.Webhook) bool {
 	burst := int(max(1, min(limit/100, registry.MaxMaxConcurrency)))
 	if w.limiter == nil {
 		w.limiter = rate.NewLimiter(rate.Limit(limit), burst)
-		if since := w.partition.since; hook.CreatedDate.Before(since) {
-			w.limiter.ReserveN(since, burst) // The last owner may have sent until then.
+		if since := w.partition.since; hook.CreatedDate.Before(since) { // The last owner may have sent until then.
+			interval := time.Duration(float64(time.Second) / limit)
+			w.limiter.ReserveN(since.Add(-max(interval-maxTakeoverWait, 0)), burst)
 		}
 	} else if w.limiter.Limit() != rate.Limit(limit) {
 		w.limiter.SetLimit(rate.Limit(limit))

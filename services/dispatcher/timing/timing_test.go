@@ -84,11 +84,15 @@ var stories = map[string]story{
 	"a deleted webhook": {schedule: []time.Duration{10 * s}, answer: failure, meddle: deleteWebhook, gaps: []time.Duration{0}},
 	"a deleted scheme":  {schedule: []time.Duration{10 * s}, answer: failure, meddle: deleteScheme, gaps: []time.Duration{0}},
 	"a rate limit":      {edit: func(d *registry.Draft) { d.RateLimit = 4 }, events: 6, answer: success, gaps: []time.Duration{0, 250 * ms, 250 * ms, 250 * ms, 250 * ms, 250 * ms}},
-	"two slots":         {edit: func(d *registry.Draft) { d.MaxConcurrency = 2 }, events: 5, answer: success, takes: 3 * s, gaps: []time.Duration{0, 0, 3 * s, 0, 3 * s}},
-	"order":             {schedule: []time.Duration{2 * s}, edit: func(d *registry.Draft) { d.Ordered = true }, events: 2, answer: failure, gaps: []time.Duration{0, 2 * s, 0, 2 * s}},
+	"a rate limit that spans the crash": {
+		edit: func(d *registry.Draft) { d.RateLimit = 1.0 / 32 }, events: 4, answer: success, gaps: []time.Duration{0, 32 * s, crashAt, 32 * s},
+	},
+	"a very low one": {edit: func(d *registry.Draft) { d.RateLimit = 1.0 / 8192 }, events: 2, answer: success, gaps: []time.Duration{0, crashAt + time.Minute}},
+	"two slots":      {edit: func(d *registry.Draft) { d.MaxConcurrency = 2 }, events: 5, answer: success, takes: 3 * s, gaps: []time.Duration{0, 0, 3 * s, 0, 3 * s}},
+	"order":          {schedule: []time.Duration{2 * s}, edit: func(d *registry.Draft) { d.Ordered = true }, events: 2, answer: failure, gaps: []time.Duration{0, 2 * s, 0, 2 * s}},
 }
 
-// crashAt is when all that is left to do is sleep.
+// crashAt is when no request is open.
 const crashAt = 45 * s
 
 type receivers struct {
