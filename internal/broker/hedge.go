@@ -2,6 +2,7 @@ package broker
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -43,9 +44,15 @@ func hedge[Answer any](ctx context.Context, b *Broker, ask func(context.Context)
 	}
 }
 
-// Info is JetStream's, hedged.
+// Info is JetStream's, hedged, and only ever the leader's: a replica that knows of none answers too, however far behind it is.
 func (s *Stream) Info(ctx context.Context, options ...jetstream.StreamInfoOpt) (*jetstream.StreamInfo, error) {
-	return hedge(ctx, s.broker, func(ctx context.Context) (*jetstream.StreamInfo, error) { return s.Stream.Info(ctx, options...) })
+	return hedge(ctx, s.broker, func(ctx context.Context) (*jetstream.StreamInfo, error) {
+		info, err := s.Stream.Info(ctx, options...)
+		if err == nil && info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+			return nil, fmt.Errorf("the stream has no leader: %w", jetstream.ErrNoStreamResponse)
+		}
+		return info, err
+	})
 }
 
 // GetMsg is JetStream's, hedged.

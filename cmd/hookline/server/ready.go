@@ -55,7 +55,7 @@ func (s *Server) check(ctx context.Context) error {
 	}
 	for _, stream := range []*broker.Stream{b.Events, b.Log, b.Retry, b.Progress, b.Dead, b.ConfigStream} {
 		name := stream.CachedInfo().Config.Name
-		if info, err := stream.Info(ctx); err != nil || (info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "")) {
+		if info, err := stream.Info(ctx); err != nil {
 			return fmt.Errorf("the stream %s has no leader, or does not answer", name)
 		} else if limit := info.Config.MaxBytes; limit > 0 && info.State.Bytes+probeBytes > uint64(limit) {
 			return fmt.Errorf("the stream %s is full", name)
