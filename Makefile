@@ -24,7 +24,7 @@ bench: build ## Measure speed and memory, in about 45 minutes; BENCH="-only rest
 	go run ./bench $(BENCH)
 
 chaos: ## Break a cluster 100 times and cut the power 400 times, in about 35 minutes; CHAOS="-seed 2" varies it
-	go test ./e2e/chaos -run TestChaos -count 1 -v -timeout 0 -faults 100 -events 100000 -rate 100 -within 15s $(CHAOS)
+	go test ./e2e/chaos -run TestChaos -count 1 -v -timeout 0 -faults 100 -events 100000 -webhooks 667 -rate 100 -within 15s $(CHAOS)
 	go test ./e2e/chaos -run TestPowerCuts -count 1 -v -timeout 0 -cuts 200 $(CHAOS)
 
 VERSION ?= 0.0.0+$(shell git rev-parse --short HEAD)

@@ -20,13 +20,14 @@ import (
 )
 
 var (
-	seed       = flag.Uint64("seed", 1, "picks the faults, their order and their targets")
-	faultCount = flag.Int("faults", len(faults), "the number of faults")
-	only       = flag.String("only", "", "use only the kinds of fault whose name holds this text")
-	eventCount = flag.Int("events", 0, "publish at least this many events")
-	rate       = flag.Int("rate", 20, "events a second")
-	within     = flag.Duration("within", 45*time.Second, "fail if deliveries pause for longer")
-	outputDir  = flag.String("output", "", "keep the processes' output and the record in this dir")
+	seed         = flag.Uint64("seed", 1, "picks the faults, their order and their targets")
+	faultCount   = flag.Int("faults", len(faults), "the number of faults")
+	only         = flag.String("only", "", "use only the kinds of fault whose name holds this text")
+	eventCount   = flag.Int("events", 0, "publish at least this many events")
+	webhookCount = flag.Int("webhooks", 12, "how many flaky, ordered and dead webhooks there are of each")
+	rate         = flag.Int("rate", 20, "events a second")
+	within       = flag.Duration("within", 45*time.Second, "fail if deliveries pause for longer")
+	outputDir    = flag.String("output", "", "keep the processes' output and the record in this dir")
 )
 
 // A fault stays for at least this long, and then until deliveries flow in spite of it or the run has failed for their pause.

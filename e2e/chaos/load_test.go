@@ -25,7 +25,7 @@ const (
 	doomed  = "doomed"  // Refuses every request, which ends in a dead letter.
 )
 
-// kindOf returns the type of event number n, which is the name of its last webhook.
+// kindOf returns the kind of the last webhook that event number n goes to.
 func kindOf(n int) string {
 	switch {
 	case n%100 == 1:
@@ -36,6 +36,14 @@ func kindOf(n int) string {
 		return flaky
 	}
 	return steady
+}
+
+// typeOf picks one webhook of that kind. The first gets half, so that its events follow each other closely.
+func typeOf(n int) string {
+	if n/100%2 == 0 {
+		return kindOf(n) + ".0"
+	}
+	return fmt.Sprint(kindOf(n), ".", (n/200*5+n%100/20)%*webhookCount)
 }
 
 func payload(n int) string { return fmt.Sprintf(`{"n":%d,"text":%q}`, n, strings.Repeat("x", 200)) }
@@ -111,14 +119,14 @@ func post(c *harness.Client, batch []int) bool {
 }
 
 func restEvent(n int) string {
-	return fmt.Sprintf(`{"id":"%d","type":%q,"data":%s}`, n, kindOf(n), payload(n))
+	return fmt.Sprintf(`{"id":"%d","type":%q,"data":%s}`, n, typeOf(n), payload(n))
 }
 
 func natsPublisher(js jetstream.JetStream) func([]int) bool {
 	return func(batch []int) bool {
 		var futures []jetstream.PubAckFuture
 		for _, n := range batch {
-			future, err := js.PublishAsync(events.PublishSubject("default", kindOf(n)), []byte(payload(n)), jetstream.WithMsgID(strconv.Itoa(n)))
+			future, err := js.PublishAsync(events.PublishSubject("default", typeOf(n)), []byte(payload(n)), jetstream.WithMsgID(strconv.Itoa(n)))
 			if err != nil {
 				return false
 			}

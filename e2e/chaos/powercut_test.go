@@ -98,7 +98,7 @@ func newMachine(t *testing.T, durability string) *machine {
 	for _, to := range m.targets {
 		fields := harness.Object{"policy": retryPolicy, "ordered": to.ordered}
 		if to.takes != "" {
-			fields["eventTypes"] = []string{to.takes}
+			fields["eventTypes"] = []string{to.takes + ".*"}
 		}
 		to.receiver = harness.NewReceiver(t, to.script)
 		to.hook = m.AddWebhook(to.receiver.URL, fields)

@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
@@ -23,7 +24,7 @@ type tally struct {
 	taken map[delivery]bool
 	// repeats came after a 200.
 	repeats, outOfOrder int
-	// newest is the highest event that each webhook has taken.
+	// newest is the highest event that the steady webhook has taken, and each other one by its event type.
 	newest map[string]int
 	// flowed is when each webhook last took a new event, and longest the longest waits for one.
 	flowed  map[string]time.Time
@@ -39,10 +40,7 @@ func startReceivers(w *world) *tally {
 	y := &tally{logs: map[delivery]string{}, taken: map[delivery]bool{}, newest: map[string]int{}, flowed: map[string]time.Time{}}
 	for _, webhook := range []string{steady, flaky, ordered, doomed} {
 		fields := harness.Object{"policy": retryPolicy, "ordered": webhook == ordered, "email": "owner@example.com"}
-		if webhook != steady {
-			fields["eventTypes"] = []string{webhook}
-		}
-		w.api().AddWebhook(harness.NewReceiver(w.t, func(answer http.ResponseWriter, r harness.Request) {
+		receiver := harness.NewReceiver(w.t, func(answer http.ResponseWriter, r harness.Request) {
 			n, err := strconv.Atoi(r.EventID())
 			if err != nil || r.Body != payload(n) {
 				w.t.Errorf("log %s carries what nobody published: %.80s", r.ID(), r.Body)
@@ -54,7 +52,15 @@ func startReceivers(w *world) *tally {
 			if refused {
 				answer.WriteHeader(http.StatusServiceUnavailable)
 			}
-		}).URL, fields)
+		})
+		if webhook == steady {
+			w.api().AddWebhook(receiver.URL, fields)
+			continue
+		}
+		for i := range *webhookCount {
+			fields["eventTypes"] = []string{fmt.Sprint(webhook, ".", i)}
+			w.api().AddWebhook(receiver.URL, fields)
+		}
 	}
 	return y
 }
@@ -71,7 +77,11 @@ func (y *tally) note(d delivery, id string, refused bool) string {
 	case y.taken[d]:
 		y.repeats++
 	default:
-		if d.webhook == ordered && d.event < y.newest[ordered] {
+		name := steady
+		if d.webhook != steady {
+			name = typeOf(d.event)
+		}
+		if d.webhook == ordered && d.event < y.newest[name] {
 			y.outOfOrder++
 		}
 		if waited := time.Since(y.flowed[d.webhook]).Round(100 * time.Millisecond); d.webhook == steady {
@@ -80,7 +90,7 @@ func (y *tally) note(d delivery, id string, refused bool) string {
 			y.longest.queued = max(y.longest.queued, waited)
 		}
 		y.flowed[d.webhook] = time.Now()
-		y.taken[d], y.newest[d.webhook] = true, max(y.newest[d.webhook], d.event)
+		y.taken[d], y.newest[name] = true, max(y.newest[name], d.event)
 	}
 	return y.logs[d]
 }

@@ -125,7 +125,7 @@ func (w *world) active(service string, pick int) (found *serviceCopy) {
 	}
 	harness.Until(w.t, "an active "+service, func() bool {
 		for _, found = range copies {
-			if answer, _ := found.Try("GET", "/metrics", nil); strings.Contains(string(answer.Body), `hookline_role_active{role="`+service+`"} 1`) {
+			if found.serves(`hookline_role_active{role="` + service + `"} 1`) {
 				return true
 			}
 		}
@@ -166,7 +166,7 @@ func (w *world) stepDown(stream string) {
 	_, _ = w.js.Conn().Request("$JS.API.STREAM.LEADER.STEPDOWN."+stream, nil, time.Second) // The replicas show whether it helped.
 }
 
-// awaitWhole waits as an operator would before the next step: for three current replicas, and every copy ready.
+// awaitWhole waits as an operator would before the next step: for three current replicas, every copy ready, and even shares.
 func (w *world) awaitWhole() {
 	for _, stream := range busyStreams {
 		since := time.Now()
@@ -190,6 +190,15 @@ func (w *world) awaitWhole() {
 			return answer.Status == http.StatusOK
 		})
 	}
+	for _, c := range w.copiesOf("dispatcher") {
+		harness.Until(w.t, c.name+" to own its share", func() bool { return c.serves("hookline_partitions_owned 4") })
+	}
+}
+
+// serves reports whether the copy's metrics have this line.
+func (c *serviceCopy) serves(line string) bool {
+	answer, _ := c.Try("GET", "/metrics", nil)
+	return strings.Contains(string(answer.Body), "\n"+line+"\n")
 }
 
 func (c *serviceCopy) start() {
