@@ -19,6 +19,8 @@ import (
 type bench struct {
 	binary   string
 	profiles string
+	// runner is that of each server that is started.
+	runner []string
 	// scale multiplies every count and duration. Only 1 gives the stated method.
 	scale    float64
 	receiver *receiver
@@ -33,6 +35,7 @@ var measures = []struct {
 	{"rest", (*bench).rest},
 	{"batches", (*bench).batches},
 	{"nats", (*bench).nats},
+	{"slowdisk", (*bench).slowDisk},
 	{"latency", (*bench).latency},
 	{"hung", (*bench).hung},
 	{"backlog", (*bench).backlog},

@@ -14,6 +14,8 @@ const (
 	benchType  = "order.created"
 	rateEvents = 200_000
 	maxPeakMiB = 400
+	// maxRatePeakMiB is for a server that keeps up.
+	maxRatePeakMiB = 300
 )
 
 func oneType(int) string { return benchType }
@@ -89,21 +91,28 @@ func (b *bench) wholeBatches(n int) int { return b.count(n/batchSize) * batchSiz
 
 func (b *bench) reportRate(measure string, t throughput, share, target float64) {
 	result := fmt.Sprintf("%.2f of %.0f/s (%s)", share, t.perSecond/share, t)
-	if target == 0 {
-		b.report.note(measure, result)
-		return
-	}
-	b.report.add(measure, result, fmt.Sprintf("%.2f, in %d MiB", target, maxPeakMiB), share >= target && t.peak <= maxPeakMiB)
+	b.report.add(measure, result, fmt.Sprintf("%.2f, in %d MiB", target, maxRatePeakMiB), share >= target && t.peak <= maxRatePeakMiB)
 }
 
 func (b *bench) rest(ctx context.Context) error {
-	t, share, err := b.oneWebhook(ctx, "rest", "disk", func(s *server, n int) error {
-		return flatOut(ctx, n, func(ctx context.Context, _ int) error { return post(ctx, s.URL+"/api/Event", event(nil, benchType)) })
-	})
-	if err == nil {
-		b.reportRate("One event a request over REST, `disk`", t, share, 0.16)
+	for _, kind := range []struct {
+		name, measure string
+		body          func(i int) []byte
+	}{
+		{"rest", "One event a request over REST, `disk`", func(int) []byte { return event(nil, benchType) }},
+		{"rest-ids", "The same, each with an id", func(i int) []byte {
+			return append(payload(fmt.Appendf(nil, `{"id":"order-%d","type":%q,"data":`, i, benchType)), '}')
+		}},
+	} {
+		t, share, err := b.oneWebhook(ctx, kind.name, "disk", func(s *server, n int) error {
+			return flatOut(ctx, n, func(ctx context.Context, i int) error { return post(ctx, s.URL+"/api/Event", kind.body(i)) })
+		})
+		if err != nil {
+			return err
+		}
+		b.reportRate(kind.measure, t, share, 0.16)
 	}
-	return err
+	return nil
 }
 
 func publishBatches(ctx context.Context, s *server, n int, eventType func(int) string) error {
@@ -145,26 +154,29 @@ func (b *bench) nats(ctx context.Context) error {
 	for _, mode := range []struct {
 		durability string
 		target     float64
-	}{{"os", 0.28}, {"disk", 0}} {
-		t, share, err := b.oneWebhook(ctx, "nats-"+mode.durability, mode.durability, func(s *server, n int) error {
-			conn, err := nats.Connect(s.NATS, nats.UserInfo("publisher", secret))
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
-			js, err := jetstream.New(conn)
-			if err != nil {
-				return err
-			}
-			return flatOut(ctx, n, func(ctx context.Context, _ int) error {
-				_, err := js.Publish(ctx, "hookline.publish.default."+benchType, payload(nil))
-				return err
-			})
-		})
+	}{{"os", 0.28}, {"disk", 0.16}} {
+		t, share, err := b.oneWebhook(ctx, "nats-"+mode.durability, mode.durability, func(s *server, n int) error { return publishPlain(ctx, s, n) })
 		if err != nil {
 			return err
 		}
 		b.reportRate("One event a message over NATS, `"+mode.durability+"`", t, share, mode.target)
 	}
 	return nil
+}
+
+// publishPlain sends n events as a stock NATS client does, each waiting for its acknowledgment.
+func publishPlain(ctx context.Context, s *server, n int) error {
+	conn, err := nats.Connect(s.NATS, nats.UserInfo("publisher", secret))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return err
+	}
+	return flatOut(ctx, n, func(ctx context.Context, _ int) error {
+		_, err := js.Publish(ctx, "hookline.publish.default."+benchType, payload(nil))
+		return err
+	})
 }

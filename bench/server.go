@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 )
@@ -26,7 +27,9 @@ type server struct {
 
 	binary, dir string
 	flags       []string
-	cmd         *exec.Cmd
+	// runner, if set, is a command that becomes the binary.
+	runner []string
+	cmd    *exec.Cmd
 	// cluster is nil with the embedded NATS server.
 	cluster   *cluster
 	profiling sync.WaitGroup
@@ -41,7 +44,7 @@ func (b *bench) startWith(ctx context.Context, flags ...string) (*server, error)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{binary: b.binary, dir: dir, flags: flags}
+	s := &server{binary: b.binary, dir: dir, flags: flags, runner: b.runner}
 	if err := s.launch(ctx); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
@@ -50,8 +53,9 @@ func (b *bench) startWith(ctx context.Context, flags ...string) (*server, error)
 
 // launch starts the process, and returns once that has named its addresses.
 func (s *server) launch(ctx context.Context) error {
-	cmd := exec.CommandContext(ctx, s.binary, append([]string{"serve", "--data-dir", s.dir, "--listen", anyPort, "--pprof-listen", anyPort,
-		"--allow-networks", "127.0.0.0/8", "--admin-token", secret, "--log-format", "json"}, s.flags...)...)
+	words := slices.Concat(s.runner, []string{s.binary, "serve", "--data-dir", s.dir, "--listen", anyPort, "--pprof-listen", anyPort,
+		"--allow-networks", "127.0.0.0/8", "--admin-token", secret, "--log-format", "json"}, s.flags)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	output, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -31,6 +31,9 @@ type Config struct {
 	// AtomicBatches groups writes so that they share their fsyncs. It pays only
 	// where the server syncs each write.
 	AtomicBatches bool
+	// Sync, if set, waits until a stream is on disk as far as a sequence. It is for a server that
+	// acknowledges and hands out events and facts before that, and so needs no atomic batches of them.
+	Sync func(stream string, through uint64) error
 	// MaxConsumers is how many consumers the account allows a stream, or zero for no limit.
 	MaxConsumers int
 	Log          zerolog.Logger

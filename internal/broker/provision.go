@@ -76,10 +76,11 @@ func (b *Broker) provision(ctx context.Context) error {
 			return fmt.Errorf("create stream %s: %w", s.config.Name, err)
 		}
 		public := s.config.Name == events.EventsStream
-		writer := startWriter(writerConfig{
-			js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared(), gapless: !public && b.Shared(),
-		})
-		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: writer, public: public}
+		writing := writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared(), gapless: !public && b.Shared()}
+		if b.cfg.Sync != nil && (public || s.config.Name == events.LogStream) {
+			writing.atomic, writing.sync = false, func(through uint64) error { return b.cfg.Sync(s.config.Name, through) }
+		}
+		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(writing), public: public}
 	}
 
 	var err error

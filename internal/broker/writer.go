@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -122,6 +123,8 @@ type write struct {
 type writerConfig struct {
 	js     jetstream.JetStream
 	atomic bool
+	// sync, if set, must be called before a message counts as stored.
+	sync func(through uint64) error
 	// interactive means that callers wait for an answer before they write again.
 	interactive bool
 	// sole means that nobody else writes to the stream.
@@ -211,7 +214,7 @@ func (w *writer) run() {
 			stored, took := w.commit(group), time.Since(began)
 			if w.quickest = min(took, cmp.Or(w.quickest+w.quickest/64, took)); w.passed {
 				w.makeWay(took)
-			} else if w.atomic && stored >= minAtomicBatch {
+			} else if (w.atomic || w.sync != nil) && stored >= minAtomicBatch {
 				w.gather(len(group), stored, took)
 			}
 		}
@@ -306,6 +309,9 @@ func (w *writer) commit(group []*write) int {
 		msgs = append(msgs, each.msgs...)
 	}
 	acks, err := w.publish(msgs)
+	if err == nil && w.sync != nil {
+		err = w.sync(slices.MaxFunc(acks, func(a, b Ack) int { return cmp.Compare(a.Sequence, b.Sequence) }).Sequence)
+	}
 	for follower := range w.echoes.Range {
 		if e, ok := follower.(*echo); ok && err == nil {
 			e.add(msgs, acks)

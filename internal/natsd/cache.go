@@ -1,11 +1,8 @@
 package natsd
 
 import (
-	"fmt"
 	"reflect"
-	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/rs/zerolog"
@@ -27,38 +24,15 @@ func shortenCaches(s *server.Server, log zerolog.Logger) {
 	}
 }
 
-// setCacheLife counts for the blocks that are loaded from now on. nats-server has
-// the setting, FileStoreConfig.CacheExpire, but no way to pass it, so this reaches
-// for it under the server's own locks. A test fails if an upgrade moves it.
-func setCacheLife(s *server.Server) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("this nats-server keeps its cache setting elsewhere: %v", cause)
+// setCacheLife counts for the blocks that are loaded from now on.
+func setCacheLife(s *server.Server) error {
+	return reach(func() error {
+		stores, err := fileStores(s)
+		for _, store := range stores {
+			locked(store, setStoreCacheLife)
 		}
-	}()
-	account, err := s.LookupAccount(servicesAccount)
-	if err != nil {
 		return err
-	}
-	var jetStream, store reflect.Value
-	var streams []reflect.Value
-	locked(reflect.ValueOf(account).Elem(), func(account reflect.Value) { jetStream = account.FieldByName("js").Elem() })
-	if !jetStream.IsValid() {
-		return nil // JetStream is off, as on a full disk.
-	}
-	locked(jetStream, func(jetStream reflect.Value) {
-		for _, stream := range jetStream.FieldByName("streams").Seq2() {
-			streams = append(streams, stream.Elem())
-		}
 	})
-	for _, stream := range streams {
-		locked(stream, func(stream reflect.Value) { store = reflect.Indirect(stream.FieldByName("store").Elem()) })
-		if !store.IsValid() || store.Type().Name() == "memStore" {
-			continue
-		}
-		locked(store, setStoreCacheLife)
-	}
-	return nil
 }
 
 // setStoreCacheLife covers the blocks that a start has recovered too. Otherwise
@@ -72,17 +46,4 @@ func setStoreCacheLife(store reflect.Value) {
 	for _, block := range store.FieldByName("blks").Seq2() {
 		locked(block.Elem(), func(block reflect.Value) { *field[time.Duration](block, "cexp") = cacheLife })
 	}
-}
-
-func locked(object reflect.Value, use func(reflect.Value)) {
-	mu := field[sync.RWMutex](object, "mu")
-	mu.Lock()
-	defer mu.Unlock()
-	use(object)
-}
-
-// field panics unless object has a field of that name and type.
-func field[T any](object reflect.Value, name string) *T {
-	value := object.FieldByName(name)
-	return reflect.NewAt(value.Type(), unsafe.Pointer(value.UnsafeAddr())).Interface().(*T) //nolint:gosec // The assertion checks the type.
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,8 @@ type Config struct {
 	TLS               *tls.Config
 	PublisherPassword string
 	AuditorPassword   string
-	// SyncAlways syncs each write before it is acknowledged. Otherwise the store syncs every second.
+	// SyncAlways syncs each write before it is acknowledged, but see [Server.GroupSyncs].
+	// Otherwise the store syncs every second.
 	SyncAlways bool
 	Log        zerolog.Logger
 }
@@ -58,13 +60,17 @@ type Server struct {
 	cfg      Config
 	password string
 	refusing bool
-	current  atomic.Pointer[instance]
+	// grouped is set by GroupSyncs, and holds through restarts.
+	grouped bool
+	current atomic.Pointer[instance]
 }
 
 // instance is the server from one start to its stop.
 type instance struct {
 	*server.Server
 	log *logger
+	// syncers has one for each stream whose syncs are grouped, by its name.
+	syncers sync.Map
 }
 
 // Start returns once the server has recovered its store and takes connections.
@@ -87,8 +93,17 @@ func (s *Server) start() error {
 		return fmt.Errorf("configure NATS: %w", err)
 	}
 	next.SetLogger(next.log, false, false)
-	if err = divert(next.Server, s.refusing); err == nil {
+	if err = divert(next.Server, s.refusing); err == nil && s.cfg.SyncAlways {
+		err = syncTails(s.cfg.Dir)
+	}
+	if err == nil {
 		err = next.run()
+	}
+	if err == nil && s.grouped {
+		err = next.groupSyncs()
+	}
+	if err == nil && s.cfg.Listen != "" {
+		err = listen(next.Server, s.cfg.Listen, next.syncAll)
 	}
 	if err != nil {
 		next.stop()
@@ -144,8 +159,8 @@ func options(cfg Config, servicesPassword string) (*server.Options, error) {
 	opts.JetStreamLimits.DefaultMaxConsumers = -1
 	opts.TLSConfig = cfg.TLS
 
+	opts.DontListen = true // The port is opened by listen.
 	if cfg.Listen == "" {
-		opts.DontListen = true
 		return opts, nil
 	}
 	host, port, err := net.SplitHostPort(cfg.Listen)
@@ -169,11 +184,7 @@ func (s *Server) SyncStreams() error {
 	files, _ := fs.Glob(store, "jetstream/"+servicesAccount+"/streams/*/meta.*") // The pattern is well formed.
 	for _, meta := range files {
 		for _, name := range []string{meta, filepath.Dir(meta)} {
-			file, err := os.Open(filepath.Join(s.cfg.Dir, name)) //nolint:gosec // The server's own.
-			if err == nil {
-				err = errors.Join(file.Sync(), file.Close())
-			}
-			if err != nil {
+			if err := syncFile(filepath.Join(s.cfg.Dir, name)); err != nil {
 				return fmt.Errorf("sync the streams' definitions: %w", err)
 			}
 		}

@@ -94,10 +94,14 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config, up *upgrad
 	if err := upgradeEmbedded(ctx, up, cfg.Options); err != nil {
 		return err
 	}
+	settle := s.embedded.SyncStreams
+	if s.settings.Durability == "disk" {
+		cfg.Sync, settle = s.embedded.Sync, s.embedded.GroupSyncs
+	}
 	if s.broker, err = broker.Open(ctx, cfg); err != nil {
 		return err
 	}
-	if err := s.embedded.SyncStreams(); err != nil {
+	if err := settle(); err != nil {
 		return err
 	}
 	s.checkDisk()
