@@ -10,7 +10,7 @@ import (
 )
 
 // heapAllowance is the memory that a busy server may fill before it collects garbage more often.
-const heapAllowance = 300 << 20
+const heapAllowance = 230 << 20
 
 // tuneGC collects less often while memory is small, unless the operator has
 // set GOGC or GOMEMLIMIT. Each collection drops JetStream's cached 8 MB blocks,
