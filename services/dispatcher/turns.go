@@ -113,7 +113,10 @@ func (r *run) startJobs() {
 			w.nextLine = line + 1
 			r.setWaiting(j, false)
 			r.setStarted(j, true)
-			j.partition.work.Go(func() { r.deliver(j, s) })
+			j.partition.work.Go(func() {
+				growStack(0)
+				r.deliver(j, s)
+			})
 		}
 		r.reconsider(w)
 	}
