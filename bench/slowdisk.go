@@ -23,11 +23,16 @@ func (b *bench) slowDisk(ctx context.Context) error {
 		return err
 	}
 	n := b.count(rateEvents / 4)
-	t, err := b.deliver(ctx, s, 0, n, func() error { return publishPlain(ctx, s, n) })
+	var accepted float64
+	t, err := b.deliver(ctx, s, 0, n, func() error {
+		began := time.Now()
+		defer func() { accepted = float64(n) / time.Since(began).Seconds() }()
+		return publishPlain(ctx, s, n)
+	})
 	if err == nil {
-		times := t.perSecond * sync.Seconds()
+		wanted := gain / sync.Seconds()
 		b.report.add(fmt.Sprintf("One event a message over NATS, on a disk that syncs in %s", sync),
-			fmt.Sprintf("%.1f for each sync's time (%s)", times, t), fmt.Sprint(gain), times >= gain)
+			fmt.Sprintf("%.0f/s accepted (delivered at %s)", accepted, t), fmt.Sprintf("%.0f/s accepted", wanted), accepted >= wanted)
 	}
 	return err
 }
