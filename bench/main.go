@@ -49,6 +49,7 @@ var measures = []struct {
 	{"stuck", tenfold((*bench).waiting, stuckLoad)},
 	{"schedules", tenfold((*bench).waiting, schedulesLoad)},
 	{"fanout", tenfold((*bench).fanout, 2500)},
+	{"wide", (*bench).wide},
 	{"burst", once((*bench).busy, burstLoad)},
 	{"busy", once((*bench).busy, busyLoad)},
 	{"filters", once((*bench).busy, filtersLoad)},

@@ -24,7 +24,7 @@ type delivery struct {
 // draft is a log as a batch changes it.
 type draft struct {
 	logRow
-	scheme, target int64
+	scheme, target, payload int64
 }
 
 func (b *batch) addDelivery(e *Entry) error {
@@ -43,6 +43,7 @@ func (b *batch) flushDeliveries() error {
 		return err
 	}
 	counts := newRollUp()
+	var requested []*draft
 	for _, d := range b.deliveries {
 		attempts, hadRequest := len(d.log.Attempts), d.log.Request != nil
 		d.log.Apply(d.Fact)
@@ -51,12 +52,16 @@ func (b *batch) flushDeliveries() error {
 			counts.add(d.id.scheme, attempted)
 		}
 		if !hadRequest && d.log.Request != nil {
+			requested = append(requested, d.log)
 			if d.log.target, err = b.targetKey(d.Entry, d.id.scheme, d.log.Request); err != nil {
 				return err
 			}
 		}
 	}
 	b.deliveries = b.deliveries[:0]
+	if err := b.placePayloads(requested); err != nil {
+		return err
+	}
 	if err := b.writeDrafts(drafts); err != nil {
 		return err
 	}
@@ -100,7 +105,7 @@ func (b *batch) loadDrafts() ([]*draft, error) {
 }
 
 func (b *batch) writeDrafts(drafts []*draft) error {
-	var stubs, inserts, payloads, updates [][]any
+	var stubs, inserts, updates [][]any
 	for _, d := range drafts {
 		gainsRequest := d.Request != nil && !d.complete
 		if d.stored && !gainsRequest {
@@ -110,12 +115,15 @@ func (b *batch) writeDrafts(drafts []*draft) error {
 		if d.stored {
 			stubs = append(stubs, []any{d.key})
 		}
-		values := append(make([]any, 0, 14), d.key, d.ID[:], d.scheme)
+		values := append(make([]any, 0, 15), d.key, d.ID[:], d.scheme)
 		if gainsRequest {
-			values = append(values, d.target, []byte(d.Request.EventID), []byte(d.Request.EventType), d.CreatedDate.UnixMicro())
-			payloads = append(payloads, []any{values[0], []byte(d.Request.Payload)})
+			var shared any
+			if d.payload != d.key {
+				shared = d.payload
+			}
+			values = append(values, d.target, shared, []byte(d.Request.EventID), []byte(d.Request.EventType), d.CreatedDate.UnixMicro())
 		} else {
-			values = append(values, nil, nil, nil, d.UpdatedDate.UnixMicro())
+			values = append(values, nil, nil, nil, nil, d.UpdatedDate.UnixMicro())
 		}
 		inserts = append(inserts, d.appendChanging(values))
 		b.memory.remember(&d.logRow, d.scheme)
@@ -125,10 +133,7 @@ func (b *batch) writeDrafts(drafts []*draft) error {
 		err = b.tx.execRows("UPDATE logs SET ("+changingColumns+") = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", updates)
 	}
 	if err == nil {
-		err = b.tx.insertRows("logs (key, id, scheme, target, event_id, event_type, created, "+changingColumns+")", inserts)
-	}
-	if err == nil {
-		err = b.tx.insertRows("payloads", payloads)
+		err = b.tx.insertRows("logs (key, id, scheme, target, payload, event_id, event_type, created, "+changingColumns+")", inserts)
 	}
 	return err
 }

@@ -39,7 +39,7 @@ func (b *batch) deleteScheme(id string) error {
 		return nil
 	}
 	for _, rows := range []string{
-		"payloads WHERE key IN (SELECT key FROM logs WHERE scheme = ?)", "logs WHERE scheme = ?",
+		"payloads WHERE first_log IN (SELECT " + payloadOfLog + " FROM logs l WHERE scheme = ?)", "logs WHERE scheme = ?",
 		"targets WHERE scheme = ?", "webhooks WHERE scheme = ?", "events WHERE scheme = ?",
 		"activity WHERE scheme = ?", "webhook_activity WHERE scheme = ?", "schemes WHERE key = ?",
 	} {

@@ -13,6 +13,17 @@ func (s *Store) Exec(ctx context.Context, statements string) error {
 	return s.write(ctx, func(tx *transaction) error { return tx.exec(statements) })
 }
 
+// Payloads returns every payload that is stored, with its copies.
+func (s *Store) Payloads(ctx context.Context) (all []string, err error) {
+	err = s.read(ctx, func(tx *transaction) error {
+		return tx.each(frag("SELECT data FROM payloads ORDER BY first_log"), func(rows *sql.Rows) error {
+			all = append(all, "")
+			return rows.Scan(&all[len(all)-1])
+		})
+	})
+	return all, err
+}
+
 // Explain returns the database's plan for a page, as prefix makes it print one.
 func (s *Store) Explain(ctx context.Context, prefix string, q LogQuery) (string, error) {
 	filter, err := sieve.ParseFilter(q.Filters, LogFields())

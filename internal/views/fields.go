@@ -13,16 +13,16 @@ import (
 // table is where a field is stored.
 type table struct {
 	name string
-	// link is the column of logs that holds a row's key.
+	// link ties a row, o, to the log l.
 	link string
 }
 
 var (
 	logsTable     = table{name: "logs"}
-	schemesTable  = table{"schemes", "scheme"}
-	targetsTable  = table{"targets", "target"}
-	statesTable   = table{"states", "state"}
-	payloadsTable = table{"payloads", "key"}
+	schemesTable  = table{"schemes", "o.key = l.scheme"}
+	targetsTable  = table{"targets", "o.key = l.target"}
+	statesTable   = table{"states", "o.key = l.state"}
+	payloadsTable = table{"payloads", "o.first_log = " + payloadOfLog}
 )
 
 // column is a field of a log, in SQL and in Go.
@@ -38,7 +38,7 @@ func (c *column) ofLog() string {
 	if c.table == logsTable {
 		return "l." + c.name
 	}
-	return "(SELECT o." + c.name + " FROM " + c.table.name + " o WHERE o.key = l." + c.table.link + ")"
+	return "(SELECT o." + c.name + " FROM " + c.table.name + " o WHERE " + c.table.link + ")"
 }
 
 // ofOwnTable returns the field in a query of its own table.

@@ -79,7 +79,7 @@ func (tx *transaction) logsByKey(keys []int64) (map[int64]events.Log, error) {
 		list[i] = frag("?", key)
 	}
 	query := compose("SELECT "+logColumns+`, s.id, l.event_id, l.event_type, p.data, t.webhook_id, t.url, t.email, t.revision
-		FROM logs l JOIN schemes s ON s.key = l.scheme JOIN targets t ON t.key = l.target JOIN payloads p ON p.key = l.key
+		FROM logs l JOIN schemes s ON s.key = l.scheme JOIN targets t ON t.key = l.target JOIN payloads p ON p.first_log = `+payloadOfLog+`
 		WHERE l.key IN {}`, join(", ", list))
 	logs := make(map[int64]events.Log, len(keys))
 	return logs, tx.each(query, func(rows *sql.Rows) error {

@@ -27,6 +27,8 @@ type memory struct {
 	targets  map[target]int64
 	// newest is at or above every stored log's id, so a log with a higher one is new.
 	newest uuid.UUID
+	// latest is at or above the time of every stored event of a scheme, so a later one is new.
+	latest map[int64]int64
 	// untouched holds logs that have only their delivery.requested fact.
 	untouched map[uuid.UUID]untouchedLog
 }
@@ -36,7 +38,7 @@ type untouchedLog struct{ key, scheme, created int64 }
 func loadMemory(tx *transaction, sequence uint64, instance int64) (*memory, error) {
 	m := &memory{
 		sequence: sequence, instance: instance,
-		schemes: map[string]int64{}, targets: map[target]int64{}, untouched: map[uuid.UUID]untouchedLog{},
+		schemes: map[string]int64{}, targets: map[target]int64{}, latest: map[int64]int64{}, untouched: map[uuid.UUID]untouchedLog{},
 	}
 	err := tx.row("SELECT id FROM logs ORDER BY id DESC LIMIT 1", nil, &m.newest)
 	if errors.Is(err, sql.ErrNoRows) {

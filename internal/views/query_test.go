@@ -144,7 +144,7 @@ func TestAQueryStopsBetweenTwoComparisonsOfOneLog(t *testing.T) {
 		store := viewstest.SQLite(t)
 		viewstest.Apply(t, store, requested("a", "{}"))
 		// Each comparison reads the payload anew.
-		require.NoError(t, store.Exec(t.Context(), "ALTER TABLE payloads RENAME TO stored; CREATE VIEW payloads AS SELECT key, observed(data) AS data FROM stored"))
+		require.NoError(t, store.Exec(t.Context(), "ALTER TABLE payloads RENAME TO stored; CREATE VIEW payloads AS SELECT first_log, observed(data) AS data FROM stored"))
 		for _, term := range []string{"data!@=*x,", "data!@=x,", "data@=*{,", "data@={,"} {
 			filter := strings.Repeat(term, 20)
 			ctx, leave := context.WithCancel(t.Context())

@@ -80,7 +80,7 @@ func (tx *transaction) standings(from fragment, cutoff time.Time, into map[LogKe
 // transaction. It counts them, without stubs, and returns those that are not.
 func (s *Store) ExpireLogs(ctx context.Context, logs []LogKey, cutoff time.Time) (removed int64, kept []LogKey, err error) {
 	for some := range slices.Chunk(logs, maxListLength) {
-		var payloads int64
+		var deleted int64
 		err := s.write(ctx, func(tx *transaction) error {
 			found := make(map[LogKey]Standing, len(some))
 			if err := tx.standings(withIDs(tx, some), cutoff, found); err != nil {
@@ -97,13 +97,13 @@ func (s *Store) ExpireLogs(ctx context.Context, logs []LogKey, cutoff time.Time)
 			if len(keys) == 0 {
 				return nil
 			}
-			payloads, err = tx.deleteLogs(join(", ", keys))
+			deleted, err = tx.deleteLogs(join(", ", keys))
 			return err
 		})
 		if err != nil {
 			return removed, nil, fmt.Errorf("remove expired logs: %w", err)
 		}
-		removed += payloads
+		removed += deleted
 	}
 	return removed, kept, nil
 }
@@ -116,13 +116,6 @@ func (s *Store) DiscardLog(ctx context.Context, log LogKey) error {
 		_, err := tx.deleteLogs(compose("(SELECT key FROM logs WHERE {} AND {})", frag("id = ?", log.ID[:]), inScheme(log.Scheme)))
 		return err
 	})
-}
-
-func (tx *transaction) deleteLogs(keys fragment) (payloads int64, err error) {
-	if payloads, err = tx.deleteRows(compose("payloads WHERE key IN {}", keys)); err == nil {
-		_, err = tx.deleteRows(compose("logs WHERE key IN {}", keys))
-	}
-	return payloads, err
 }
 
 // ExpireEvents deletes the rejected and unmatched events from before a time.

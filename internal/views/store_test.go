@@ -115,7 +115,7 @@ func TestASlowQueryIsInterrupted(t *testing.T) {
 	store := viewstest.SQLite(t)
 	viewstest.Apply(t, store, requested("a", "{}"))
 	require.NoError(t, store.Exec(t.Context(), `DROP TABLE payloads; CREATE VIEW payloads AS
-		WITH RECURSIVE endless(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM endless) SELECT n AS key, x'' AS data FROM endless`))
+		WITH RECURSIVE endless(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM endless) SELECT n AS first_log, x'' AS data FROM endless`))
 	ctx, cancel := context.WithTimeoutCause(t.Context(), 100*time.Millisecond, views.ErrTimeout)
 	defer cancel()
 	_, err := store.Logs(ctx, views.LogQuery{Scheme: "a", Filters: "data@=x"})
