@@ -82,8 +82,9 @@ func storesPayloadsOnce(t *testing.T, cfg views.Config) {
 
 func sharesWithinAnEvent(t *testing.T, cfg views.Config) {
 	store := viewstest.Open(t, cfg)
-	var all []events.Fact
-	var want []string
+	// Behind a later event, each of the others is looked for in the database.
+	all, want := slices.Concat(fannedOut("a", 99, "e", "later", 1), fannedOut("b", 99, "e", "later", 1)), []string{"later", "later"}
+	viewstest.Apply(t, store, all...)
 	for round, batchSize := range []int{1, 100} {
 		at := 10 * round
 		facts := slices.Concat(
