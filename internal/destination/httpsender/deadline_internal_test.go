@@ -35,7 +35,11 @@ func TestAnAnswerThatDoesNotEndTakesExactlyTheTimeout(t *testing.T) {
 					}
 				}()
 				s := New(Config{})
-				s.pooled.DialContext = func(context.Context, string, string) (net.Conn, error) { return &conn{Conn: ours}, nil }
+				s.open = func(context.Context, route) (*conn, error) {
+					c := &conn{socket: socket{Conn: ours}}
+					c.Conn = &c.socket
+					return c, nil
+				}
 
 				began := time.Now()
 				outcome := s.Send(t.Context(), Request{URL: &url.URL{Scheme: "http", Host: "receiver.example"}, Header: http.Header{}, Body: "1", Timeout: timeout, ConnectTimeout: time.Second})

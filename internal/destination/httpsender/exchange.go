@@ -1,77 +1,85 @@
 package httpsender
 
 import (
-	"net"
-	"net/http/httptrace"
-	"sync"
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/hookline/hookline/internal/destination"
 )
 
-// exchange is one request's use of a connection. When net/http fails it tells neither
-// whether the request left nor what came back, and the outcome depends on both.
-type exchange struct {
-	route
-	trace httptrace.ClientTrace
-	// conn is nil until the request has a connection.
-	conn *conn
-	// reused means that the connection was open before the request.
-	reused bool
+// result is what came of a request on one connection.
+type result struct {
+	outcome destination.Outcome
+	// err is set if no status arrived.
+	err error
+	// missed means that the connection had ended before the request could reach the receiver.
+	missed bool
+	// kept is the connection, if another request can use it.
+	kept *conn
 }
 
-// begin is the trace's GotConn, which the transport calls in the request's own goroutine.
-func (x *exchange) begin(got httptrace.GotConnInfo) {
-	c := got.Conn.(*conn)
-	x.conn, x.reused = c, got.Reused
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.user, c.sent, c.received = x, false, c.received[:0]
-}
-
-// end stops the recording once net/http has read the headers.
-func (x *exchange) end() {
-	x.conn.mu.Lock()
-	defer x.conn.mu.Unlock()
-	if x.conn.user == x { // After an answer without a body, the next request may have it already.
-		x.conn.user = nil
+// exchange sends a request and reads its answer, until ctx ends. It closes c unless the result keeps it.
+func exchange(ctx context.Context, c *conn, m message) (r result) {
+	stop := context.AfterFunc(ctx, c.interrupt)
+	defer func() {
+		if !stop() || m.last {
+			r.kept = nil
+		}
+		if r.kept == nil {
+			c.close()
+		}
+	}()
+	c.socket.written.Store(0)
+	var large *upload
+	var writeErr error
+	if len(m.Body) > smallBody {
+		large = startUpload(c, m)
+	} else if writeErr = m.writeTo(c); writeErr != nil && c.socket.written.Load() == 0 {
+		return result{err: writeErr, missed: ctx.Err() == nil}
 	}
-}
 
-// recorded reports whether any of the request may have left, and what came back.
-func (x *exchange) recorded() (sent bool, received string) {
-	c := x.conn
-	if c == nil {
-		return false, ""
+	// Even after a write has failed: the receiver may have answered and hung up.
+	in := newAnswer(c)
+	defer in.free()
+	response, err := in.readHead() //nolint:bodyclose // Keeping or closing the connection does that.
+	patience := time.Duration(0)
+	if r.err = err; err == nil {
+		r.outcome, patience = outcomeOf(response), stallTime
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.user != x {
-		return true, ""
+	if large != nil {
+		writeErr = large.finish(patience)
 	}
-	return c.sent, string(c.received)
-}
 
-// conn records for an exchange, above TLS. The transport's limit on headers bounds what it holds.
-type conn struct {
-	net.Conn
-	mu       sync.Mutex
-	user     *exchange
-	sent     bool
-	received []byte
-}
-
-func (c *conn) Write(p []byte) (int, error) {
-	n, err := c.Conn.Write(p)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.sent = c.sent || n > 0
-	return n, err
-}
-
-func (c *conn) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.user != nil {
-		c.received = append(c.received, p[:n]...)
+	// A receiver ends an idle connection in silence, or with a 408. A reset is no such
+	// goodbye, though it looks like one to a read if a write has been told of it first.
+	goodbye := (in.closedInSilence() && !errors.Is(writeErr, syscall.ECONNRESET)) || r.outcome.StatusCode == http.StatusRequestTimeout
+	switch {
+	case c.socket.written.Load() == 0:
+		return result{err: writeErr, missed: ctx.Err() == nil}
+	// Each TCP segment confirms all that its sender has got, so one that confirms nothing left before the request arrived.
+	case goodbye && c.socket.unacknowledged() >= c.socket.written.Load():
+		r.missed = true
+	case err == nil && writeErr == nil && in.complete():
+		r.kept, c.expires = c, expiry(c.opened, time.Now(), response.Header.Get("Keep-Alive"))
 	}
-	return n, err
+	return r
+}
+
+// expiry ends a connection's use a little before the receiver has said that it will close it.
+func expiry(opened, now time.Time, keepAlive string) time.Time {
+	left := opened.Add(maxAge).Sub(now)
+	for parameter := range strings.SplitSeq(keepAlive, ",") {
+		if name, value, _ := strings.Cut(parameter, "="); strings.EqualFold(strings.TrimSpace(name), "timeout") {
+			if seconds, err := strconv.ParseUint(strings.TrimSpace(value), 10, 16); err == nil {
+				allowed := time.Duration(seconds) * time.Second
+				left = min(left, max(allowed-time.Second, allowed/2))
+			}
+		}
+	}
+	return now.Add(left)
 }

@@ -2,7 +2,6 @@ package httpsender
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -23,6 +22,8 @@ import (
 // proxyError is a failure of the proxy, or of the way to it. The receiver got nothing.
 type proxyError struct{ cause error }
 
+func (e proxyError) Unwrap() error { return e.cause }
+
 func (e proxyError) Error() string {
 	if errors.Is(e.cause, io.EOF) || errors.Is(e.cause, io.ErrUnexpectedEOF) {
 		return "the delivery proxy failed: it closed the connection"
@@ -37,17 +38,19 @@ func refusal(code int) error {
 
 func isSOCKS(u *url.URL) bool { return strings.HasPrefix(u.Scheme, "socks5") }
 
-// forwards reports whether a request is handed to the proxy whole. Any other goes through a tunnel,
-// which is not left to net/http: it would open one without the connect timeout.
+// forwards reports whether a request is handed to the proxy whole. Any other goes through a tunnel.
 func (d *dialer) forwards(target *url.URL) bool {
 	return d.cfg.Proxy != nil && target.Scheme == "http" && !isSOCKS(d.cfg.Proxy)
 }
 
-func (d *dialer) proxyFor(r *http.Request) (via *url.URL, _ error) {
-	if d.forwards(r.URL) {
-		via = d.cfg.Proxy
+// withCredentials returns the header of a request to an HTTP proxy, and leaves the given one as it is.
+func (d *dialer) withCredentials(header http.Header) http.Header {
+	if user := d.cfg.Proxy.User; user != nil {
+		password, _ := user.Password()
+		header = header.Clone()
+		header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
 	}
-	return via, nil
+	return header
 }
 
 // checkHost applies the guard as far as it can be: the proxy resolves the name
@@ -70,30 +73,38 @@ func (d *dialer) checkHost(ctx context.Context, host string, patience time.Durat
 	return nil
 }
 
-// reachProxy connects to an HTTP proxy. The operator chose it, so the guard has no say.
-func (d *dialer) reachProxy(ctx context.Context) (net.Conn, error) {
-	via, port := d.cfg.Proxy, "80"
-	if via.Scheme == "https" {
-		port = "443"
-	}
-	address := net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), port))
-	plain, err := (&net.Dialer{}).DialContext(ctx, "tcp", address)
-	if err != nil || via.Scheme != "https" {
+// toProxy connects a socket to the proxy. The operator chose it, so the guard has no say.
+type toProxy struct{ socket *socket }
+
+func (p toProxy) DialContext(ctx context.Context, network, address string) (_ net.Conn, err error) {
+	p.socket.Conn, err = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext(ctx, network, address)
+	return p.socket, err
+}
+
+func (p toProxy) Dial(network, address string) (net.Conn, error) {
+	return p.DialContext(context.Background(), network, address)
+}
+
+// reachProxy connects s to an HTTP proxy.
+func (d *dialer) reachProxy(ctx context.Context, s *socket) (net.Conn, error) {
+	address := addressOf(d.cfg.Proxy)
+	plain, err := toProxy{s}.DialContext(ctx, "tcp", address)
+	if err != nil || d.cfg.Proxy.Scheme != "https" {
 		return plain, err
 	}
 	return d.handshake(ctx, plain, address)
 }
 
-// tunnel connects to address through the proxy.
-func (d *dialer) tunnel(ctx context.Context, address string) (net.Conn, error) {
+// tunnel connects s to address through the proxy.
+func (d *dialer) tunnel(ctx context.Context, s *socket, address string) (net.Conn, error) {
 	if isSOCKS(d.cfg.Proxy) {
-		socks, err := proxy.FromURL(d.cfg.Proxy, proxy.Direct)
+		socks, err := proxy.FromURL(d.cfg.Proxy, toProxy{s})
 		if err != nil {
 			return nil, err
 		}
 		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
 	}
-	link, err := d.reachProxy(ctx)
+	link, err := d.reachProxy(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -108,11 +119,8 @@ func (d *dialer) tunnel(ctx context.Context, address string) (net.Conn, error) {
 }
 
 func (d *dialer) askForTunnel(link net.Conn, address string) error {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{"User-Agent": {d.cfg.UserAgent}}}
-	if user := d.cfg.Proxy.User; user != nil {
-		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
-	}
+	header := d.withCredentials(http.Header{"User-Agent": {d.cfg.UserAgent}})
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: header}
 	if err := request.Write(link); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package httpsender
 
 import (
 	"context"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -23,9 +22,9 @@ func TestARequestThatNeverLeftMovesToANewConnection(t *testing.T) {
 	require.NoError(t, err)
 	s := New(Config{Guard: loopback})
 	defer s.Close()
-	var kept net.Conn
-	s.pooled.DialContext = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
-		kept, err = s.dialer.dial(ctx, network, address)
+	var kept *conn
+	s.open = func(ctx context.Context, way route) (_ *conn, err error) {
+		kept, err = s.dialer.open(ctx, way)
 		return kept, err
 	}
 	request := Request{
@@ -33,7 +32,7 @@ func TestARequestThatNeverLeftMovesToANewConnection(t *testing.T) {
 		Body: "1", Timeout: time.Minute, ConnectTimeout: time.Minute,
 	}
 	require.Equal(t, 200, s.Send(t.Context(), request).StatusCode)
-	// The transport still takes the connection for a good one, and can write nothing to it.
+	// The pool still takes the connection for a good one, and can write nothing to it.
 	require.NoError(t, kept.SetWriteDeadline(time.Unix(1, 0)))
 	require.Equal(t, 200, s.Send(t.Context(), request).StatusCode)
 	require.EqualValues(t, 2, requests.Load())

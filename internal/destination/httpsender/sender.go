@@ -1,16 +1,16 @@
 // Package httpsender makes one HTTP request to a receiver, and says what came of it.
+//
+// net/http writes the request and parses the answer, but its Transport is not used. That has two goroutines
+// for each connection, and tells neither whether a failed request arrived nor what came back.
 package httpsender
 
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -32,9 +32,6 @@ const (
 	maxHeader   = 64 << 10
 	// maxDrain is the largest body worth reading to its end, to keep the connection.
 	maxDrain = 64 << 10
-	// noReuseTime is how long a host gets a new connection for each request. It ends
-	// because a receiver that merely restarts looks like one that always closes.
-	noReuseTime = time.Hour
 )
 
 // Config describes how connections are made.
@@ -53,10 +50,9 @@ type Config struct {
 // Sender is safe for concurrent use.
 type Sender struct {
 	dialer *dialer
-	// pooled keeps connections for later requests, and single closes each after one.
-	pooled, single *http.Transport
-	// noReuse has as its keys the hosts where a kept connection has failed.
-	noReuse   sync.Map
+	// open is the dialer's, unless a test needs connections on its own clock.
+	open      func(context.Context, route) (*conn, error)
+	pool      *pool
 	userAgent string
 	tracer    *tracing.Tracer
 }
@@ -64,27 +60,12 @@ type Sender struct {
 // New returns a sender that speaks HTTP/1.1 alone: HTTP/2 has no reason phrases,
 // and Go's client for it resends requests by itself.
 func New(cfg Config) *Sender {
-	cfg.TLS = renegotiating(cfg.TLS)
-	d := &dialer{cfg: cfg}
-	pooled := &http.Transport{
-		Proxy:               d.proxyFor,
-		DialContext:         d.dial,
-		DialTLSContext:      d.dialTLS,
-		DisableCompression:  true,
-		MaxIdleConns:        2048,
-		MaxIdleConnsPerHost: 1024,
-		// Many servers close an idle connection after 5 s. A request that crosses
-		// their close would use up an attempt, so close first.
-		IdleConnTimeout:        4 * time.Second,
-		MaxResponseHeaderBytes: maxHeader,
-	}
-	single := pooled.Clone()
-	single.DisableKeepAlives = true
-	return &Sender{dialer: d, pooled: pooled, single: single, userAgent: cfg.UserAgent, tracer: cfg.Tracer}
+	d := newDialer(cfg)
+	return &Sender{dialer: d, open: d.open, pool: newPool(), userAgent: cfg.UserAgent, tracer: cfg.Tracer}
 }
 
-// Close closes idle connections.
-func (s *Sender) Close() { s.pooled.CloseIdleConnections() }
+// Close closes idle connections, and keeps no more.
+func (s *Sender) Close() { s.pool.close() }
 
 // Request is a POST.
 type Request struct {
@@ -95,8 +76,8 @@ type Request struct {
 	Timeout, ConnectTimeout time.Duration
 }
 
-// Send follows no redirect, and never sends twice. Once a status line has
-// arrived it is the outcome, whatever becomes of the headers and the body.
+// Send follows no redirect, and never sends again what the receiver may have read. Once a
+// status line has arrived it is the outcome, whatever becomes of the headers and the body.
 func (s *Sender) Send(ctx context.Context, r Request) destination.Outcome {
 	now := time.Now()
 	ctx, cancel := context.WithDeadline(ctx, now.Add(r.Timeout))
@@ -106,59 +87,45 @@ func (s *Sender) Send(ctx context.Context, r Request) destination.Outcome {
 			return failure(ctx, err, r.Timeout)
 		}
 	}
-	way := route{connectTimeout: r.ConnectTimeout, connectBy: now.Add(r.ConnectTimeout), forwarded: s.dialer.forwards(r.URL)}
-	response, err := s.roundTrip(ctx, r, way)
+	way := route{target: r.URL, connectTimeout: r.ConnectTimeout, connectBy: now.Add(r.ConnectTimeout), forwarded: s.dialer.forwards(r.URL)}
+	outcome, err := s.roundTrip(ctx, r, way)
 	if err != nil {
 		return failure(ctx, err, r.Timeout)
 	}
-	defer func() { _ = response.Body.Close() }()
-	if way.forwarded && response.StatusCode == http.StatusProxyAuthRequired {
-		return failure(ctx, proxyError{refusal(response.StatusCode)}, r.Timeout)
+	if way.forwarded && outcome.StatusCode == http.StatusProxyAuthRequired {
+		return failure(ctx, proxyError{refusal(outcome.StatusCode)}, r.Timeout)
 	}
-	return outcomeOf(response)
+	return outcome
 }
 
-// roundTrip gives the request no GetBody, with which net/http would resend one that has left, if it has an Idempotency-Key.
-func (s *Sender) roundTrip(ctx context.Context, r Request, way route) (*http.Response, error) {
-	host, transport := r.URL.Host, s.pooled
+// roundTrip tries a kept connection, and a new one if there is none or the request missed it.
+func (s *Sender) roundTrip(ctx context.Context, r Request, way route) (destination.Outcome, error) {
+	var to origin
 	if way.forwarded {
-		host = s.dialer.cfg.Proxy.Host
+		r.Header = s.dialer.withCredentials(r.Header)
+	} else {
+		to = origin{r.URL.Scheme, r.URL.Host}
 	}
-	if _, listed := s.noReuse.Load(host); listed {
-		transport = s.single
-	}
-	x := &exchange{route: way}
-	x.trace.GotConn = x.begin
-	request := &http.Request{
-		Method: http.MethodPost, URL: r.URL, Header: r.Header,
-		Body: watchUpload(ctx, &x.trace, r.Body), ContentLength: int64(len(r.Body)),
-	}
-	response, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(context.WithValue(ctx, routeKey{}, &x.route), &x.trace)))
-	if err == nil {
-		x.end()
-		return response, nil
-	}
-	sent, received := x.recorded()
-	if untidy := readUntidy(received); sent && untidy != nil {
-		return untidy, nil
-	}
-	switch {
-	case x.reused && ctx.Err() == nil:
-		if s.stopReusing(host); !sent {
-			return s.roundTrip(ctx, r, way)
+	var last result
+	reuse := s.pool.begin(to)
+	defer func() { s.pool.release(to, last.kept) }()
+	m := message{Request: r, forwarded: way.forwarded, last: !reuse}
+	if reuse {
+		if c := s.pool.take(to); c != nil {
+			if last = exchange(ctx, c, m); !last.missed {
+				if last.err != nil && ctx.Err() == nil {
+					s.pool.stopReusing(to)
+				}
+				return last.outcome, last.err
+			}
 		}
-	// Where both limits end together, only the lack of a connection tells which of them was missed.
-	case x.conn == nil && r.ConnectTimeout == r.Timeout && ctx.Err() != nil && errors.Is(err, context.DeadlineExceeded):
-		err = connectTimeoutError(r.ConnectTimeout)
 	}
-	return nil, err
-}
-
-// stopReusing is for a host that closes connections without saying so. Each request that crosses such a close uses up an attempt.
-func (s *Sender) stopReusing(host string) {
-	if _, listed := s.noReuse.LoadOrStore(host, struct{}{}); !listed {
-		time.AfterFunc(noReuseTime, func() { s.noReuse.Delete(host) })
+	c, err := s.open(ctx, way)
+	if err != nil {
+		return destination.Outcome{}, err
 	}
+	last = exchange(ctx, c, m)
+	return last.outcome, last.err
 }
 
 func outcomeOf(response *http.Response) destination.Outcome {
@@ -176,7 +143,7 @@ func outcomeOf(response *http.Response) destination.Outcome {
 	if result.StatusCode/100 == 3 {
 		result.Location = text(response.Header.Get("Location"), maxLocation)
 	}
-	// The body of a 101 is the bare connection, which no deadline would end.
+	// The body of a 101 is the bare connection.
 	if response.ContentLength != 0 && response.StatusCode != http.StatusSwitchingProtocols {
 		result.Response = readBody(response.Header, response.Body)
 		if response.ContentLength > MaxResponse && response.ContentLength <= maxDrain {

@@ -1,10 +1,13 @@
 package httpsender
 
 import (
-	"context"
+	"bufio"
+	"cmp"
 	"io"
-	"net/http/httptrace"
+	"net/http"
+	"os"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -13,54 +16,78 @@ const (
 	smallBody = 8 << 10
 	// stallTime without progress means that a receiver which has answered will not read the rest.
 	stallTime = time.Second
-	// answerTime is how long a failed write waits for an answer that came just before it.
-	answerTime = 250 * time.Millisecond
 )
 
-// upload is a body that may still be leaving when the answer comes. Left alone,
-// net/http then hangs up on a receiver that acknowledges first and reads afterwards,
-// and reports a broken connection for one that refuses and hangs up itself.
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 32<<10) }}
+
+// message is a request as it goes on the wire.
+type message struct {
+	Request
+	// forwarded addresses it to a proxy, and last asks for the connection to be closed after it.
+	forwarded, last bool
+}
+
+func (m message) writeTo(to io.Writer) error {
+	w := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
+	w.Reset(to)
+	defer w.Reset(nil)
+	request := http.Request{
+		Method: http.MethodPost, URL: m.URL, Header: m.Header, Close: m.last,
+		Body: io.NopCloser(strings.NewReader(m.Body)), ContentLength: int64(len(m.Body)),
+	}
+	write := (*http.Request).Write
+	if m.forwarded {
+		write = (*http.Request).WriteProxy
+	}
+	if err := write(&request, w); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+// upload writes a large request while its answer is read. A receiver may
+// acknowledge first and read afterwards, or refuse and never read.
 type upload struct {
-	text  *strings.Reader
+	conn  *conn
 	moved chan struct{}
+	done  chan error
+	// err is the connection's own, which net/http would hide in another.
+	err error
 }
 
-// watchUpload returns a request's body, and adds to its trace. The context must have a deadline, and end with the request.
-func watchUpload(ctx context.Context, trace *httptrace.ClientTrace, body string) io.ReadCloser {
-	if len(body) <= smallBody {
-		return io.NopCloser(strings.NewReader(body))
-	}
-	moved, written := make(chan struct{}, 1), make(chan struct{})
-	// The transport's writer and its reader each wait for their hook to return.
-	trace.WroteRequest = func(info httptrace.WroteRequestInfo) {
-		if close(written); info.Err != nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(answerTime):
-			}
+func startUpload(c *conn, m message) *upload {
+	u := &upload{conn: c, moved: make(chan struct{}, 1), done: make(chan error, 1)}
+	go func() {
+		err := m.writeTo(u)
+		if err != nil && c.socket.written.Load() == 0 {
+			c.interrupt() // No answer can come.
 		}
-	}
-	trace.GotFirstResponseByte = func() {
-		for deadline, _ := ctx.Deadline(); ; {
-			select {
-			case <-moved:
-			case <-written:
-				return
-			// Never up to the deadline, which would lose the status.
-			case <-time.After(min(stallTime, time.Until(deadline)-answerTime)):
-				return
-			}
-		}
-	}
-	return &upload{strings.NewReader(body), moved}
+		u.done <- cmp.Or(u.err, err)
+	}()
+	return u
 }
 
-func (u *upload) Read(p []byte) (int, error) {
+func (u *upload) Write(p []byte) (n int, _ error) {
+	n, u.err = u.conn.Write(p)
 	select {
 	case u.moved <- struct{}{}:
 	default:
 	}
-	return u.text.Read(p)
+	return n, u.err
 }
 
-func (*upload) Close() error { return nil }
+// finish returns once the writing has ended, and cuts it off after patience without progress.
+// An error means that the connection is of no more use.
+func (u *upload) finish(patience time.Duration) error {
+	for {
+		select {
+		case err := <-u.done:
+			return err
+		case <-u.moved:
+		case <-time.After(patience):
+			u.conn.interrupt()
+			return cmp.Or(<-u.done, os.ErrDeadlineExceeded)
+		}
+	}
+}
