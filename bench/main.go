@@ -42,6 +42,7 @@ var measures = []struct {
 	{"retries", (*bench).retries},
 	{"sustained", (*bench).sustained},
 	{"queries", (*bench).queries},
+	{"https", (*bench).https},
 	{"many", tenfold((*bench).failing, manyFailing)},
 	{"paused", tenfold((*bench).waiting, pausedLoad)},
 	{"ordered", tenfold((*bench).waiting, orderedLoad)},
