@@ -183,6 +183,31 @@ func TestARestoreThatFailsLeavesNothing(t *testing.T) {
 	}
 }
 
+// slowLoad is an archive whose first load takes long, and then times out.
+type slowLoad struct {
+	io.ReadSeeker
+	takes time.Duration
+	loads int
+}
+
+func (s *slowLoad) Seek(offset int64, whence int) (int64, error) {
+	if s.loads++; s.loads == 1 {
+		time.Sleep(s.takes)
+		return 0, context.DeadlineExceeded
+	}
+	return s.ReadSeeker.Seek(offset, whence)
+}
+
+func TestALongLoadDoesNotUseUpTheWaitForNATS(t *testing.T) {
+	var archive bytes.Buffer
+	require.NoError(t, newSource(t).Write(t.Context(), &archive))
+	flags := external.Flags{NATSURL: brokertest.Server(t, server.Options{}).ClientURL(), Replicas: 1}
+	slow := &slowLoad{ReadSeeker: bytes.NewReader(archive.Bytes()), takes: time.Second}
+	_, err := Target{DataDir: t.TempDir(), NATS: flags, Patience: slow.takes}.Restore(t.Context(), slow)
+	require.NoError(t, err)
+	require.Equal(t, 2, slow.loads)
+}
+
 func TestARestoreGivesUpOnANATSThatStaysDown(t *testing.T) {
 	var archive bytes.Buffer
 	require.NoError(t, newSource(t).Write(t.Context(), &archive))

@@ -30,6 +30,7 @@ type Target struct {
 	DataDir string
 	NATS    external.Flags
 	// Patience bounds the wait for a NATS that is not ready, such as a cluster that is still forming.
+	// No try counts for more than a quarter of it, so a long load that fails is made again, a few times at most.
 	Patience time.Duration
 	// Waiting, unless nil, is told again and again why the restore waits.
 	Waiting func(reason error)
@@ -93,7 +94,12 @@ func (t Target) fill(ctx context.Context, m Manifest, archive io.ReadSeeker) err
 	// A load that fails removes its streams, so the next begins afresh.
 	deadline := time.Now().Add(t.Patience)
 	err = external.Await(ctx, func(err error) bool { return external.NotReady(err) && time.Now().Before(deadline) }, t.Waiting,
-		func() error { return t.fillAccount(ctx, m, archive) })
+		func() error {
+			began := time.Now()
+			err := t.fillAccount(ctx, m, archive)
+			deadline = deadline.Add(max(time.Since(began)-t.Patience/4, 0))
+			return err
+		})
 	if external.NotReady(err) {
 		return fmt.Errorf("NATS was not ready within %s: %w", t.Patience, err)
 	}
