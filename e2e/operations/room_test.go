@@ -3,8 +3,10 @@ package operations_test
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -40,16 +42,23 @@ func startCrowded(t *testing.T, webhooks int, fields harness.Object) *crowded {
 	return c
 }
 
+// publish sends one batch of events of 100 KiB.
+func (c *crowded) publish(count int) {
+	c.t.Helper()
+	var batch []harness.Object
+	for range count {
+		id := fmt.Sprint("batch-", len(c.accepted))
+		c.accepted = append(c.accepted, id)
+		batch = append(batch, harness.Object{"id": id, "type": "a", "data": strings.Repeat("x", 100<<10)})
+	}
+	c.Must(http.StatusAccepted, "POST", "/api/Event/Batch", batch, nil)
+}
+
 // publishUntilRefused leaves room for few events, since each is delivered many times. Their requests are still more than the disk holds.
 func (c *crowded) publishUntilRefused() {
 	c.t.Helper()
 	c.disk.Fill(tinyFloor + 8<<20)
-	var batch []harness.Object
-	for i := range 16 {
-		c.accepted = append(c.accepted, fmt.Sprint("batch-", i))
-		batch = append(batch, harness.Object{"id": c.accepted[i], "type": "a", "data": strings.Repeat("x", 100<<10)})
-	}
-	c.Must(http.StatusAccepted, "POST", "/api/Event/Batch", batch, nil)
+	c.publish(16)
 	c.AwaitOutput("refusing new events")
 	c.Must(http.StatusServiceUnavailable, "POST", "/api/Event", `{"type":"a","data":1}`, nil)
 	c.AwaitOutput("fan-out waits for room")
@@ -130,6 +139,49 @@ func TestTheReserveMakesRoomOnADiskThatSomethingElseHasFilled(t *testing.T) {
 			c.awaitAll()
 		})
 	}
+}
+
+// fitsTwice is a number of events whose requests the tiny disk holds twice, but not five times.
+const fitsTwice = 9
+
+// lockViews holds SQLite's write lock, as another program's open transaction would.
+func (c *crowded) lockViews() (unlock func()) {
+	c.t.Helper()
+	const writeLockByte = 120
+	index, err := os.OpenFile(fmt.Sprintf("/proc/%d/root%s/views.db-shm", c.PID(), c.Dir), os.O_RDWR, 0)
+	require.NoError(c.t, err)
+	unlock = func() { _ = index.Close() }
+	c.t.Cleanup(unlock)
+	require.NoError(c.t, syscall.FcntlFlock(index.Fd(), syscall.F_SETLKW, &syscall.Flock_t{Type: syscall.F_WRLCK, Start: writeLockByte, Len: 1}))
+	return unlock
+}
+
+func TestDeliveriesGoOnWithoutTheViewsWhileThereIsRoomToCatchUp(t *testing.T) {
+	t.Parallel()
+	c := startCrowded(t, fanOut, nil)
+	unlock := c.lockViews()
+	c.publish(fitsTwice)
+	c.awaitAll()
+	require.Zero(t, c.Count(""))
+
+	c.publish(fitsTwice + 3)
+	c.AwaitOutput("fan-out waits for room")
+	unlock()
+	c.shortenRetention()
+	c.awaitAll()
+	c.requireNoFailedWrite()
+}
+
+func TestAReceiverThatHangsHoldsNoFanOutOnASmallDisk(t *testing.T) {
+	t.Parallel()
+	c := startCrowded(t, fanOut, nil)
+	released := make(chan struct{})
+	defer close(released)
+	hung := harness.NewReceiver(t, func(http.ResponseWriter, harness.Request) { <-released })
+	c.AddWebhook(hung.URL, harness.Object{"policy": harness.Object{"timeout": "10m"}})
+	c.publish(fitsTwice)
+	c.awaitAll()
+	hung.Await(fitsTwice)
 }
 
 func TestOneEventGoesToMoreWebhooksThanTheDiskHolds(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,8 +28,6 @@ const (
 )
 
 const (
-	// requestCopies is how often a request may be stored: in the record, the views, the work queue and a dead letter.
-	requestCopies = 4
 	// requestOverhead stands for a request's outcomes, and for its rows beside the payload.
 	requestOverhead = 1 << 10
 	// With less than tightRoom free, payloads are written a tightPortion at a time.
@@ -54,8 +53,8 @@ func (s Space) Level(use Use) int64 {
 
 // Room shares out the embedded server's disk. The zero value is boundless.
 //
-// A request takes most of its room after it was written, as the dispatcher and the projector come to it. So it
-// is owed from [Room.Claim] until [Room.Settle], and fan-out stops while there is still room for all that.
+// A request takes most of its room after it was written, as each [Reader] comes to it. So it is owed
+// from [Room.Claim] until that reader's [Room.Settle], and fan-out stops while there is still room for all that.
 type Room struct {
 	mu       sync.Mutex
 	measure  func() Space
@@ -63,26 +62,34 @@ type Room struct {
 	measured time.Time
 	// writing is what has been admitted, and may not show in space yet.
 	writing int64
-	// owed includes written, which is the part that is in the record.
-	owed    int64
-	written Debt
+	// claimed is the requests that are on their way to the record, and so in no ledger yet.
+	claimed int64
+	ledgers [readers]ledger
 	// lent opens the reserve to fan-out, but for the bytes kept, until the next settlement.
 	lent    bool
 	kept    int64
 	waiting [uses]int
 }
 
-// Debt is some bytes of requests, of which none lies past the position Through of the record.
-type Debt struct {
-	Bytes   int64
-	Through uint64
-}
-
-// Watch bounds the room. before is what an earlier process has left owing.
-func (r *Room) Watch(measure func() Space, before Debt) {
+// Watch bounds the room.
+func (r *Room) Watch(measure func() Space) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.measure, r.measured, r.owed, r.written = measure, time.Time{}, before.Bytes, before
+	r.measure, r.measured = measure, time.Time{}
+}
+
+// Expect keeps room from now on for a reader's copy of each request.
+func (r *Room) Expect(reader Reader) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ledgers[reader].open = true
+}
+
+// Owe keeps room for what an expected reader is behind by.
+func (r *Room) Owe(reader Reader, behind Debt) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ledgers[reader].add(behind)
 }
 
 // now needs the lock.
@@ -102,13 +109,29 @@ func (r *Room) spare(use Use) int64 {
 	free := space.Free - r.writing
 	switch {
 	case use == ForEvents:
-		return free - space.Borrowed - r.owed - space.Level(use)
+		return free - space.Borrowed - r.owed() - space.Level(use)
 	case use == ForRequests && r.lent:
-		return free - requestCopies*r.owed - space.Level(ForCopies) - r.kept
+		return free - r.copies() - space.Level(ForCopies) - r.kept
 	case use == ForRequests:
-		return free - space.Borrowed - requestCopies*r.owed - space.Level(use)
+		return free - space.Borrowed - r.copies() - space.Level(use)
 	}
 	return free - space.Level(use)
+}
+
+// owed counts each request once that some reader has yet to copy. It needs the lock.
+func (r *Room) owed() int64 {
+	return r.claimed + max(r.ledgers[Dispatcher].bytes, r.ledgers[Projector].bytes)
+}
+
+// copies is the most that requests may yet take. It needs the lock.
+func (r *Room) copies() int64 {
+	bytes := r.claimed
+	for reader, l := range r.ledgers {
+		if l.open {
+			bytes += copiesBy[reader] * (r.claimed + l.bytes)
+		}
+	}
+	return bytes
 }
 
 // Spare returns what a use may still take, or how far the disk is past its level.
@@ -206,37 +229,48 @@ func (r *Room) Claim(ctx context.Context, requests []*nats.Msg) (written func([]
 	}
 	// Any room will do, or a portion that is larger than all there can be would wait for ever.
 	bytes := int64(dataBytes(requests) + len(requests)*requestOverhead)
-	if err := r.await(ctx, ForRequests, 1, &r.owed, bytes); err != nil {
+	if err := r.await(ctx, ForRequests, 1, &r.claimed, bytes); err != nil {
 		return nil, err
 	}
 	return func(acks []Ack) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.written.Bytes += bytes; len(acks) > 0 {
-			r.written.Through = max(r.written.Through, acks[len(acks)-1].Sequence)
+		r.claimed -= bytes
+		for i, ack := range acks {
+			if ack.Duplicate || ack.Sequence == 0 {
+				continue
+			}
+			for reader := range readers {
+				r.ledgers[reader].add(Debt{Bytes: int64(len(requests[i].Data) + requestOverhead), After: ack.Sequence - 1, Through: ack.Sequence})
+			}
 		}
 	}, nil
 }
 
-// Owed returns the bytes of the requests that are claimed and not settled.
+// Owed returns the bytes of the requests that are claimed, and not settled by every reader.
 func (r *Room) Owed() int64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.owed
+	return r.owed()
 }
 
-// Written returns the requests that are in the record, and still owed.
-func (r *Room) Written() Debt {
+// OwedBy returns the bytes that a reader has yet to copy, and a position that none of them lies past.
+func (r *Room) OwedBy(reader Reader) (bytes int64, through uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.written
+	return r.ledgers[reader].bytes, r.ledgers[reader].through
 }
 
-// Settle takes what [Room.Written] returned, once the record's readers have made their copies of it.
-func (r *Room) Settle(paid Debt) {
+// Settle notes that a reader has made its copies through the position read, but for those at the positions held.
+func (r *Room) Settle(reader Reader, read uint64, held ...uint64) {
+	held = slices.Sorted(slices.Values(held))
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.owed, r.written.Bytes, r.lent, r.measured = r.owed-paid.Bytes, r.written.Bytes-paid.Bytes, false, time.Time{}
+	l := &r.ledgers[reader]
+	before := l.bytes
+	if l.settle(read, held); l.bytes < before {
+		r.lent, r.measured = false, time.Time{}
+	}
 }
 
 // Lend lets fan-out use the reserve for one round, for when retention has nothing else to remove.

@@ -3,13 +3,24 @@ package views
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 )
 
 // Local reports whether the views are on the data dir's disk.
 func (s *Store) Local() bool { return s.cfg.URL == "" }
 
-// Shrink gives SQLite's free pages and its WAL back to the file system. Another
-// program's query that outlasts the busy timeout keeps the WAL until the next call.
+// WALBytes returns the size of SQLite's write-ahead log, or 0 if there is none.
+func (s *Store) WALBytes() int64 {
+	wal, err := os.Stat(filepath.Join(s.cfg.Dir, FileName+"-wal"))
+	if err != nil || !s.Local() {
+		return 0
+	}
+	return wal.Size()
+}
+
+// Shrink gives SQLite's free pages and its WAL back to the file system. Slow queries start again for it.
+// Another program's query that outlasts the busy timeout keeps the WAL until the next call.
 func (s *Store) Shrink(ctx context.Context) error {
 	if !s.Local() {
 		return nil

@@ -46,7 +46,7 @@ func (p *Projector) Run(ctx context.Context) error {
 	diverged, err := p.diverged(ctx)
 	if err == nil && diverged {
 		p.cfg.Log.Warn().Msg("the views hold facts that the record does not, as after a power cut or a restore; rebuilding them")
-		err = p.Rebuild(ctx, nil)
+		err = p.replaceDiverged(ctx)
 	}
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package projector
 
 import (
 	"context"
+	"errors"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,6 +20,11 @@ var ErrRebuilding = views.ErrRebuilding
 // progress, unless nil, is told how many of the record's positions are done,
 // and must not block. The total grows with the record.
 func (p *Projector) Rebuild(ctx context.Context, progress func(done, total uint64)) error {
+	return p.rebuild(ctx, progress, false)
+}
+
+// rebuild with partly set switches to unfinished views rather than fail for lack of room.
+func (p *Projector) rebuild(ctx context.Context, progress func(done, total uint64), partly bool) error {
 	if progress == nil {
 		progress = func(uint64, uint64) {}
 	}
@@ -38,7 +44,8 @@ func (p *Projector) Rebuild(ctx context.Context, progress func(done, total uint6
 		}
 		report := func(reached uint64) { progress(reached-purged, state.LastSeq-purged) }
 		if state.LastSeq > position {
-			if err := p.replay(ctx, fresh, broker.Range{After: position, Through: state.LastSeq}, report); err != nil {
+			err := p.replay(ctx, fresh, broker.Range{After: position, Through: state.LastSeq}, report)
+			if err != nil && (!partly || !errors.Is(err, broker.ErrFull)) {
 				return err
 			}
 		}

@@ -81,15 +81,14 @@ func (s *Server) watchDisk(ctx context.Context) error {
 	if s.embedded == nil {
 		return nil
 	}
-	owed, err := s.unprojected(ctx)
-	if err != nil {
+	s.broker.Room.Watch(s.space)
+	if err := s.expectCopies(ctx); err != nil {
 		return err
 	}
-	s.broker.Room.Watch(s.space, owed)
 	if !s.broker.Full.Load() {
 		s.keepReserve()
 	}
-	s.tasks = append(s.tasks, s.settleRequests, s.watchFanOut)
+	s.tasks = append(s.tasks, s.watchFanOut)
 	return nil
 }
 
@@ -142,7 +141,8 @@ func (s *Server) checkDisk() {
 	}
 	s.broker.Full.Store(full)
 	if full {
-		s.log.Error().Str("free", bytesText(now.free)).Msg("the data dir's disk is full; refusing new events until there is room")
+		s.log.Error().Str("free", bytesText(now.free)).Str("owed", bytesText(s.broker.Room.Owed())).
+			Msg("the data dir's disk is full; refusing new events until there is room")
 	} else {
 		s.log.Info().Str("free", bytesText(now.free)).Msg("there is room again; accepting events")
 	}

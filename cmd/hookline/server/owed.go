@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/hookline/hookline/events"
@@ -10,84 +11,77 @@ import (
 )
 
 const (
-	// settleInterval is for a disk with room. On a tight one fan-out may be waiting for the settlement.
+	// settleInterval is for a debt that is small against the room. Otherwise fan-out may soon wait for the settlement.
 	settleInterval, tightSettleInterval = time.Second, 100 * time.Millisecond
+	// heldAfter outlasts a wait for the next settlement.
+	heldAfter = time.Second
 	// starvedAfter outlasts the second in which JetStream frees what retention has purged.
 	starvedAfter = 3 * time.Second
 )
 
-// projectsHere reports whether this process copies the record to the data dir's disk.
-func (s *Server) projectsHere() bool { return s.settings.runs(serviceProjector) && s.views.Local() }
+// progress says how far a reader has come in the record, and which requests before that it may still copy.
+type progress func(context.Context) (read uint64, held []uint64, err error)
 
-// unprojected estimates what the views have yet to copy.
-func (s *Server) unprojected(ctx context.Context) (broker.Debt, error) {
-	if !s.projectsHere() {
-		return broker.Debt{}, nil
+// expectCopies keeps room for the record's readers. Each is settled apart, so that one that is down leaves only its own debt.
+func (s *Server) expectCopies(ctx context.Context) error {
+	expect := func(reader broker.Reader, reached progress) {
+		s.broker.Room.Expect(reader)
+		s.tasks = append(s.tasks, func(ctx context.Context) error { return s.keepSettling(ctx, reader, reached) })
 	}
+	expect(broker.Dispatcher, s.dispatched)
+	if !s.settings.runs(serviceProjector) || !s.views.Local() {
+		return nil
+	}
+	expect(broker.Projector, s.projected)
 	position, err := s.views.Position(ctx)
 	if err != nil {
-		return broker.Debt{}, err
+		return err
 	}
-	record, err := s.broker.Log.State(ctx)
-	if err != nil || record.Msgs == 0 || position >= record.LastSeq {
-		return broker.Debt{}, err
-	}
-	bytes := record.Bytes / record.Msgs * min(record.LastSeq-position, record.Msgs)
-	return broker.Debt{Bytes: int64(bytes), Through: record.LastSeq}, nil //nolint:gosec // It is on a disk.
+	behind, err := s.broker.Log.DebtAfter(ctx, position)
+	s.broker.Room.Owe(broker.Projector, behind)
+	return err
 }
 
-// settleRequests tells the broker's room which requests have taken all of theirs.
-func (s *Server) settleRequests(ctx context.Context) error {
+func (s *Server) projected(ctx context.Context) (read uint64, held []uint64, err error) {
+	read, err = s.views.Position(ctx)
+	return read, nil, err
+}
+
+// dispatched counts as held what is only in the dispatcher's memory, and so may still go to the work queue.
+func (s *Server) dispatched(ctx context.Context) (read uint64, held []uint64, err error) {
+	read = math.MaxUint64
+	if !s.settings.runs(serviceDispatcher) {
+		return read, nil, nil
+	}
+	readings, err := workqueue.Readings(ctx, s.broker)
+	for _, reading := range readings {
+		read, held = min(read, reading.Read), append(held, reading.Held...)
+	}
+	return read, held, err
+}
+
+// keepSettling tells the broker's room which requests a reader has copied.
+func (s *Server) keepSettling(ctx context.Context, reader broker.Reader, reached progress) error {
 	room := &s.broker.Room
-	for debt := (broker.Debt{}); ; {
-		interval := settleInterval
-		if room.Tight() {
-			interval = tightSettleInterval
+	for settled := time.Now(); broker.Sleep(ctx, tightSettleInterval) == nil; {
+		owed, through := room.OwedBy(reader)
+		if owed == 0 || (time.Since(settled) < settleInterval && !room.Tight() && 4*owed < room.Spare(broker.ForRequests)) {
+			continue
 		}
-		if err := broker.Sleep(ctx, interval); err != nil {
-			return err
-		}
-		if debt.Bytes > 0 {
-			// Whatever fails here fails the readers too, and they say so.
-			if copied, err := s.copiedThrough(ctx, debt.Through); err != nil || !copied {
-				continue
-			}
-			room.Settle(debt)
-		}
-		debt = room.Written()
-	}
-}
-
-// copiedThrough reports whether the views and the dispatcher have come to a position of the record.
-func (s *Server) copiedThrough(ctx context.Context, position uint64) (bool, error) {
-	reached := position
-	if s.projectsHere() {
-		projected, err := s.views.Position(ctx)
+		settled = time.Now()
+		read, held, err := reached(ctx)
 		if err != nil {
-			return false, err
+			continue // Whatever fails here fails the reader too, and it says so.
 		}
-		reached = min(reached, projected)
-	}
-	if s.settings.runs(serviceDispatcher) {
-		readings, err := workqueue.Readings(ctx, s.broker)
-		if err != nil {
-			return false, err
-		}
-		// What the dispatcher holds in memory may still go to the work queue. A large floor
-		// has room for that, so there a receiver that hangs need not hold a settlement up.
-		tight := s.broker.Room.Tight()
-		for _, reading := range readings {
-			if reached = min(reached, reading.Read); tight {
-				reached = min(reached, reading.Floor())
+		if read < through {
+			// The rest may have been purged, or lost with the record's tail.
+			if next, err := s.broker.Log.First(ctx, broker.Range{After: read, Through: through}); err == nil && next == nil {
+				read = through
 			}
 		}
+		room.Settle(reader, read, held...)
 	}
-	if reached == position {
-		return true, nil
-	}
-	// The rest may have been purged, or lost with the record's tail.
-	next, err := s.broker.Log.First(ctx, broker.Range{After: reached, Through: position})
-	return next == nil, err
+	return ctx.Err()
 }
 
 // watchFanOut says when fan-out is held, and lends it the reserve if retention has no request left
@@ -96,14 +90,17 @@ func (s *Server) watchFanOut(ctx context.Context) error {
 	room := &s.broker.Room
 	removable := broker.Range{Subjects: []string{events.LogSubject("*", events.TypeDeliveryRequested), events.LogPrefix + "*.event.*"}}
 	var said time.Time
-	for fed := time.Now(); broker.Sleep(ctx, 5*diskInterval) == nil; {
-		if !room.Waits(broker.ForRequests) || room.Written().Bytes > 0 {
-			fed = time.Now()
+	for flowed, fed := time.Now(), time.Now(); broker.Sleep(ctx, 5*diskInterval) == nil; {
+		if !room.Waits(broker.ForRequests) {
+			flowed, fed = time.Now(), time.Now()
 			continue
 		}
-		if time.Since(said) > time.Minute {
+		if time.Since(flowed) > heldAfter && time.Since(said) > time.Minute {
 			said = time.Now()
-			s.log.Warn().Msg("fan-out waits for room; grow the disk or shorten the retention")
+			unprojected, _ := room.OwedBy(broker.Projector)
+			undispatched, _ := room.OwedBy(broker.Dispatcher)
+			s.log.Warn().Str("free", bytesText(s.space().Free)).Str("unprojected", bytesText(unprojected)).Str("undispatched", bytesText(undispatched)).
+				Msg("fan-out waits for room; grow the disk or shorten the retention")
 		}
 		if first, err := s.broker.Log.First(ctx, removable); err != nil || first != nil {
 			fed = time.Now()
