@@ -119,7 +119,9 @@ func TestTheReserveMakesRoomOnADiskThatSomethingElseHasFilled(t *testing.T) {
 	t.Parallel()
 	for name, shorten := range map[string]func(*crowded){
 		"the setting": func(c *crowded) {
+			c.Signal(syscall.SIGSTOP) // Or a slow filler would take the reserve too, once that is given up.
 			c.disk.Fill(0)
+			c.Signal(syscall.SIGCONT)
 			harness.Until(c.t, "the setting to be taken", func() bool {
 				answer, _ := c.Try("PUT", "/api/Setting/WebhookLogRetention", harness.Object{"value": "100ms"})
 				return answer.Status == http.StatusOK
