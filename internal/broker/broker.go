@@ -31,9 +31,8 @@ type Config struct {
 	// AtomicBatches groups writes so that they share their fsyncs. It pays only
 	// where the server syncs each write.
 	AtomicBatches bool
-	// Sync, if set, waits until a stream is on disk as far as a sequence. It is for a server that
-	// acknowledges and hands out events and facts before that, and so needs no atomic batches of them.
-	Sync func(stream string, through uint64) error
+	// Syncer, if set, makes events and facts durable, which then need no atomic batches.
+	Syncer Syncer
 	// MaxConsumers is how many consumers the account allows a stream, or zero for no limit.
 	MaxConsumers int
 	Log          zerolog.Logger
@@ -180,13 +179,13 @@ type Stream struct {
 	public bool
 }
 
-// State returns the stream's present extent.
+// State returns the stream's present extent, all of which is durable.
 func (s *Stream) State(ctx context.Context) (jetstream.StreamState, error) {
 	info, err := s.Info(ctx)
 	if err != nil {
 		return jetstream.StreamState{}, fmt.Errorf("read %s: %w", s.name, err)
 	}
-	return info.State, nil
+	return info.State, s.writer.syncs.through(info.State.LastSeq)
 }
 
 // Subjects counts the messages on each subject that matches filter.

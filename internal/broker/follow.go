@@ -42,9 +42,7 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 	if r.Through != 0 && r.After >= r.Through {
 		return nil
 	}
-	if s.writer.sync != nil {
-		handle = onceSynced(s.writer.sync, handle)
-	}
+	handle = s.writer.syncs.before(handle)
 	// The client's ordered consumer would do, but for its pace: after an election it tries again every 10 to 20 s.
 	for again := false; ; again = true {
 		consumer, err := s.CreateOrUpdateConsumer(ctx, r.consumer())
@@ -71,16 +69,6 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 		if err := Sleep(ctx, 200*time.Millisecond); err != nil {
 			return err
 		}
-	}
-}
-
-// onceSynced keeps a follower from acting on what a power cut could take back.
-func onceSynced(sync func(through uint64) error, handle func([]Message) error) func([]Message) error {
-	return func(batch []Message) error {
-		if err := sync(batch[len(batch)-1].Sequence); err != nil {
-			return err
-		}
-		return handle(batch)
 	}
 }
 

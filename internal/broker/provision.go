@@ -77,8 +77,8 @@ func (b *Broker) provision(ctx context.Context) error {
 		}
 		public := s.config.Name == events.EventsStream
 		writing := writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared(), gapless: !public && b.Shared()}
-		if b.cfg.Sync != nil && (public || s.config.Name == events.LogStream) {
-			writing.atomic, writing.sync = false, func(through uint64) error { return b.cfg.Sync(s.config.Name, through) }
+		if b.cfg.Syncer != nil && (public || s.config.Name == events.LogStream) {
+			writing.atomic, writing.syncs = false, syncs{b.cfg.Syncer, s.config.Name}
 		}
 		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(writing), public: public}
 	}

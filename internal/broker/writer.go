@@ -123,8 +123,7 @@ type write struct {
 type writerConfig struct {
 	js     jetstream.JetStream
 	atomic bool
-	// sync, if set, must be called before a message counts as stored.
-	sync func(through uint64) error
+	syncs  syncs
 	// interactive means that callers wait for an answer before they write again.
 	interactive bool
 	// sole means that nobody else writes to the stream.
@@ -214,7 +213,7 @@ func (w *writer) run() {
 			stored, took := w.commit(group), time.Since(began)
 			if w.quickest = min(took, cmp.Or(w.quickest+w.quickest/64, took)); w.passed {
 				w.makeWay(took)
-			} else if (w.atomic || w.sync != nil) && stored >= minAtomicBatch {
+			} else if (w.atomic || w.syncs.Syncer != nil) && stored >= minAtomicBatch {
 				w.gather(len(group), stored, took)
 			}
 		}
@@ -309,8 +308,8 @@ func (w *writer) commit(group []*write) int {
 		msgs = append(msgs, each.msgs...)
 	}
 	acks, err := w.publish(msgs)
-	if err == nil && w.sync != nil {
-		err = w.sync(slices.MaxFunc(acks, func(a, b Ack) int { return cmp.Compare(a.Sequence, b.Sequence) }).Sequence)
+	if err == nil {
+		err = w.syncs.through(slices.MaxFunc(acks, func(a, b Ack) int { return cmp.Compare(a.Sequence, b.Sequence) }).Sequence)
 	}
 	for follower := range w.echoes.Range {
 		if e, ok := follower.(*echo); ok && err == nil {

@@ -1,8 +1,6 @@
 package natsd
 
 import (
-	"fmt"
-
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
@@ -36,14 +34,10 @@ func (s *Server) Restart() error {
 // writes nothing, so it works on a full disk. It must not run beside [Server.Restart].
 func (s *Server) RefuseEvents(refuse bool) error {
 	s.refusing = refuse
-	return divert(s.current.Load().Server, refuse)
+	return divert(s.current.Load().services, refuse)
 }
 
-func divert(from *server.Server, refuse bool) error {
-	account, err := from.LookupAccount(servicesAccount)
-	if err != nil {
-		return fmt.Errorf("find account: %w", err)
-	}
+func divert(account *server.Account, refuse bool) error {
 	if !refuse {
 		account.RemoveMapping(events.PublishPrefix + ">")
 		return nil

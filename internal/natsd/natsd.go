@@ -68,7 +68,8 @@ type Server struct {
 // instance is the server from one start to its stop.
 type instance struct {
 	*server.Server
-	log *logger
+	log      *logger
+	services *server.Account
 	// syncers has one for each stream whose syncs are grouped, by its name.
 	syncers sync.Map
 }
@@ -93,7 +94,10 @@ func (s *Server) start() error {
 		return fmt.Errorf("configure NATS: %w", err)
 	}
 	next.SetLogger(next.log, false, false)
-	if err = divert(next.Server, s.refusing); err == nil && s.cfg.SyncAlways {
+	if next.services, err = next.LookupAccount(servicesAccount); err == nil {
+		err = divert(next.services, s.refusing)
+	}
+	if err == nil && s.cfg.SyncAlways {
 		err = syncTails(s.cfg.Dir)
 	}
 	if err == nil {
@@ -103,7 +107,7 @@ func (s *Server) start() error {
 		err = next.groupSyncs()
 	}
 	if err == nil && s.cfg.Listen != "" {
-		err = listen(next.Server, s.cfg.Listen, next.syncAll)
+		err = listen(next.Server, s.cfg.Listen, next.syncForClients)
 	}
 	if err != nil {
 		next.stop()

@@ -3,6 +3,7 @@ package natsd
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
@@ -42,7 +44,7 @@ func startGrouped(t *testing.T) *grouped {
 	require.NoError(t, err)
 	t.Cleanup(s.Stop)
 	g := &grouped{Server: s, t: t}
-	g.broker, err = broker.Open(t.Context(), broker.Config{Options: s.ClientOptions(), DedupeWindow: time.Hour, AtomicBatches: true, Sync: s.Sync})
+	g.broker, err = broker.Open(t.Context(), broker.Config{Options: s.ClientOptions(), DedupeWindow: time.Hour, AtomicBatches: true, Syncer: s})
 	require.NoError(t, err)
 	t.Cleanup(g.broker.Close)
 	require.NoError(t, s.GroupSyncs())
@@ -51,9 +53,9 @@ func startGrouped(t *testing.T) *grouped {
 }
 
 func (g *grouped) syncer(stream string) *syncer {
-	found, ok := g.current.Load().syncers.Load(stream)
-	require.True(g.t, ok, stream)
-	return found.(*syncer)
+	found := g.current.Load().syncer(stream)
+	require.NotNil(g.t, found, stream)
+	return found
 }
 
 func (g *grouped) watch() {
@@ -136,7 +138,7 @@ func TestNobodyLearnsOfAFactBeforeItIsSynced(t *testing.T) {
 	g := startGrouped(t)
 	consumer, err := g.connect("auditor").CreateConsumer(t.Context(), events.LogStream, jetstream.ConsumerConfig{Durable: "audit"})
 	require.NoError(t, err)
-	learned, release := make(chan error, 4), g.hold()
+	learned, release := make(chan error, 5), g.hold()
 	_, err = consumer.Consume(func(jetstream.Msg) { learned <- nil })
 	require.NoError(t, err)
 	follower := func([]broker.Message) error { return syscall.ECANCELED }
@@ -144,6 +146,10 @@ func TestNobodyLearnsOfAFactBeforeItIsSynced(t *testing.T) {
 	go func() { learned <- g.broker.Log.FollowOwn(t.Context(), 0, 0, follower) }()
 	go func() { learned <- g.broker.Record(t.Context(), events.New("acme", "name", &events.SettingChanged{})) }()
 	g.await(func() bool { return g.begun.Load() > 0 })
+	go func() {
+		_, err := g.broker.Log.State(t.Context())
+		learned <- err
+	}()
 	require.Never(t, func() bool { return len(learned) > 0 }, glance, time.Millisecond)
 
 	release()
@@ -212,4 +218,67 @@ func TestAfterAFailedSyncNothingIsAcceptedUntilARestart(t *testing.T) {
 	_, err = g.connect("publisher").Publish(t.Context(), subject, nil)
 	require.NoError(t, err)
 	g.requireSynced(events.EventsStream)
+}
+
+// storeUnsynced publishes as a core client does, whom nobody has to answer.
+func (g *grouped) storeUnsynced() (sequence uint64) {
+	s := g.syncer(events.EventsStream)
+	sequence = s.stored.Load() + 1
+	require.NoError(g.t, g.broker.Conn.Publish(subject, nil))
+	g.await(func() bool { return s.stored.Load() == sequence })
+	return sequence
+}
+
+func TestASyncThatCannotVouchForAMessageFails(t *testing.T) {
+	g := startGrouped(t)
+	require.ErrorContains(t, g.Sync(events.EventsStream, 7), "did not survive")
+	require.NoError(t, g.Sync(events.EventsStream, g.storeUnsynced()))
+	g.requireSynced(events.EventsStream)
+
+	sequence, release, synced := g.storeUnsynced(), g.hold(), make(chan error)
+	before := g.begun.Load()
+	go func() { synced <- g.Sync(events.EventsStream, sequence) }()
+	g.await(func() bool { return g.begun.Load() > before })
+	g.failStore(&os.PathError{Op: "sync", Err: syscall.EIO})
+	release()
+	require.ErrorIs(t, <-synced, syscall.EIO)
+}
+
+func (g *grouped) failStore(err error) {
+	locked(g.syncer(events.EventsStream).store, func(store reflect.Value) { *field[error](store, "werr") = err })
+}
+
+func TestWhatAStoreWroteBeforeItFailedOrStoppedIsSynced(t *testing.T) {
+	for _, end := range []func(*grouped){
+		func(g *grouped) { g.failStore(&os.PathError{Op: "write", Err: syscall.ENOSPC}) },
+		func(g *grouped) { g.Stop() },
+	} {
+		g := startGrouped(t)
+		sequence := g.storeUnsynced()
+		end(g)
+		require.NoError(t, g.Sync(events.EventsStream, sequence))
+		g.requireSynced(events.EventsStream)
+	}
+}
+
+func TestTheServerSyncsAPurgeItself(t *testing.T) {
+	g := startGrouped(t)
+	g.storeUnsynced()
+	store := g.syncer(events.EventsStream).store
+	syncsEach, during := field[atomic.Bool](store, "syncAlways"), make(chan bool, 1)
+	locked(store, func(store reflect.Value) {
+		*field[server.StorageUpdateHandler](store, "scb") = func(int64, int64, uint64, string) {
+			select {
+			case during <- syncsEach.Load():
+			default:
+			}
+		}
+	})
+	require.NoError(t, g.broker.Events.Purge(t.Context()))
+	require.True(t, <-during)
+	require.False(t, syncsEach.Load())
+
+	_, err := g.broker.JS.UpdateStream(t.Context(), events.PublishStreamConfig(time.Minute))
+	require.NoError(t, err)
+	require.False(t, syncsEach.Load(), "the server's own resets keep the mode")
 }

@@ -96,7 +96,7 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config, up *upgrad
 	}
 	settle := s.embedded.SyncStreams
 	if s.settings.Durability == "disk" {
-		cfg.Sync, settle = s.embedded.Sync, s.embedded.GroupSyncs
+		cfg.Syncer, settle = s.embedded, s.embedded.GroupSyncs
 	}
 	if s.broker, err = broker.Open(ctx, cfg); err != nil {
 		return err
