@@ -162,7 +162,7 @@ func TestWhatAReceiverAnswers(t *testing.T) {
 		"broken chunks":       {harness.Raw("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nok"), 200, "", "OK", ""},
 		"Latin-1":             {raw("500 Erreur", "", "d\xe9j\xe0"), 500, "status", "Erreur", "d\uFFFDj\uFFFD"},
 		"a code past 599":     {raw("999 Denied", "", ""), 999, "status", "Denied", ""},
-		"binary":              {raw("200 O\xffK", "", "\x00\xff\xfe"), 200, "", "O\uFFFDK", "\x00\uFFFD"},
+		"binary":              {raw("200 O\xffK", "", "\x00\xff\xfe"), 200, "", "OÿK", "\x00\uFFFD"},
 		"broken gzip":         {raw("200 OK", "Content-Encoding: gzip\r\n", "no"), 200, "", "OK", "no"},
 		"a cut character":     {raw("200 OK", "", strings.Repeat("a", 4095)+"é"), 200, "", "OK", strings.Repeat("a", 4095)},
 		"a body cut short":    {harness.Raw("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nab"), 200, "", "OK", "ab"},

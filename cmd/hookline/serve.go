@@ -31,7 +31,7 @@ func (*serveCmd) Help() string {
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
-	// net/http would print there, unmasked, whatever a receiver sends after its answer.
+	// net/http would print there, unmasked, whatever a trace collector sends after its answer.
 	stdlog.SetOutput(io.Discard)
 	tuneScheduler()
 	go tuneGC(ctx)
