@@ -89,8 +89,9 @@ func (p *Projector) diverged(ctx context.Context) (bool, error) {
 // decode returns the entries before the first fact of a newer version, and that fact's error.
 func (p *Projector) decode(messages []broker.Message) ([]views.Entry, error) {
 	entries := make([]views.Entry, 0, len(messages))
+	var facts decoder
 	for _, m := range messages {
-		fact, err := events.Decode(m.Data)
+		fact, err := facts.decode(m.Data)
 		if errors.Is(err, events.ErrNewerFact) {
 			return entries, fmt.Errorf("upgrade this copy to go past position %d: %w", m.Sequence, err)
 		}
