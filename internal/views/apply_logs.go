@@ -62,7 +62,7 @@ func (b *batch) flushDeliveries() error {
 	if err := b.placePayloads(requested); err != nil {
 		return err
 	}
-	if err := b.writeDrafts(drafts); err != nil {
+	if err := b.writeDrafts(drafts, len(requested)); err != nil {
 		return err
 	}
 	return counts.write(b.tx)
@@ -104,8 +104,10 @@ func (b *batch) loadDrafts() ([]*draft, error) {
 	return drafts, nil
 }
 
-func (b *batch) writeDrafts(drafts []*draft) error {
-	var stubs, inserts, updates [][]any
+func (b *batch) writeDrafts(drafts []*draft, requested int) error {
+	const width = 15
+	var stubs, updates [][]any
+	inserts := make([]any, 0, width*requested)
 	for _, d := range drafts {
 		gainsRequest := d.Request != nil && !d.complete
 		if d.stored && !gainsRequest {
@@ -115,17 +117,17 @@ func (b *batch) writeDrafts(drafts []*draft) error {
 		if d.stored {
 			stubs = append(stubs, []any{d.key})
 		}
-		values := append(make([]any, 0, 15), d.key, d.ID[:], d.scheme)
+		inserts = append(inserts, d.key, d.ID[:], d.scheme)
 		if gainsRequest {
 			var shared any
 			if d.payload != d.key {
 				shared = d.payload
 			}
-			values = append(values, d.target, shared, []byte(d.Request.EventID), []byte(d.Request.EventType), d.CreatedDate.UnixMicro())
+			inserts = append(inserts, d.target, shared, blobOf(d.Request.EventID), blobOf(d.Request.EventType), d.CreatedDate.UnixMicro())
 		} else {
-			values = append(values, nil, nil, nil, nil, d.UpdatedDate.UnixMicro())
+			inserts = append(inserts, nil, nil, nil, nil, d.UpdatedDate.UnixMicro())
 		}
-		inserts = append(inserts, d.appendChanging(values))
+		inserts = d.appendChanging(inserts)
 		b.memory.remember(&d.logRow, d.scheme)
 	}
 	err := b.tx.execRows("DELETE FROM logs WHERE key = ?", stubs)
@@ -133,7 +135,7 @@ func (b *batch) writeDrafts(drafts []*draft) error {
 		err = b.tx.execRows("UPDATE logs SET ("+changingColumns+") = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", updates)
 	}
 	if err == nil {
-		err = b.tx.insertRows("logs (key, id, scheme, target, payload, event_id, event_type, created, "+changingColumns+")", inserts)
+		err = b.tx.insertRows("logs (key, id, scheme, target, payload, event_id, event_type, created, "+changingColumns+")", width, inserts)
 	}
 	return err
 }

@@ -47,7 +47,7 @@ func (b *batch) placePayloads(logs []*draft) error {
 	if len(b.memory.latest) >= maxKeys {
 		clear(b.memory.latest)
 	}
-	var rows [][]any
+	rows := make([]any, 0, 2*len(logs))
 	placed := make(map[eventName]payload, len(logs))
 	for _, d := range logs {
 		event := eventName{d.scheme, momentOf(d.ID), d.Request.EventID}
@@ -64,10 +64,10 @@ func (b *batch) placePayloads(logs []*draft) error {
 			placed[event] = p
 		}
 		if d.payload = p.firstLog; d.payload == d.key {
-			rows = append(rows, []any{d.key, []byte(p.data)})
+			rows = append(rows, d.key, blobOf(p.data))
 		}
 	}
-	return b.tx.insertRows("payloads", rows)
+	return b.tx.insertRows("payloads", 2, rows)
 }
 
 // advance notes the time of an event, and reports whether it is later than all others of its scheme, as nearly every one is.
@@ -87,7 +87,7 @@ func (tx *transaction) findPayload(event eventName, p *payload) error {
 	// IS TRUE keeps PostgreSQL from the other indexes. A publisher may give all its events one id.
 	err := tx.row("SELECT first_log FROM payloads WHERE data = ? AND first_log = (SELECT "+payloadOfLog+" FROM "+tx.logsBy("logs_by_id")+
 		" WHERE l.id BETWEEN ? AND ? AND (l.scheme = ? AND l.event_id = ?) IS TRUE LIMIT 1)",
-		[]any{[]byte(p.data), low, high, event.scheme, []byte(event.id)}, &p.firstLog)
+		[]any{blobOf(p.data), low, high, event.scheme, []byte(event.id)}, &p.firstLog)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	}

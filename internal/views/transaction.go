@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 )
 
 // transaction is begun and ended by hand. database/sql rolls its own back as
@@ -62,19 +63,16 @@ func (tx *transaction) execRows(query string, rows [][]any) error {
 }
 
 // insertRows adds many rows a statement, which keeps each index's place from one row to the next.
-func (tx *transaction) insertRows(table string, rows [][]any) error {
+// values holds the rows one after another, each of width columns.
+func (tx *transaction) insertRows(table string, width int, values []any) error {
+	row := ",(?" + strings.Repeat(",?", width-1) + ")"
 	for _, step := range [...]int{32, 1} {
-		var groups [][]any
-		for ; len(rows) >= step; rows = rows[step:] {
-			groups = append(groups, slices.Concat(rows[:step]...))
-		}
-		if len(groups) == 0 {
-			continue
-		}
-		row := ",(?" + strings.Repeat(",?", len(groups[0])/step-1) + ")"
+		whole := len(values) - len(values)%(step*width)
+		groups := slices.Collect(slices.Chunk(values[:whole], step*width))
 		if err := tx.execRows(tx.insert()+" INTO "+table+" VALUES "+strings.Repeat(row, step)[1:], groups); err != nil {
 			return err
 		}
+		values = values[whole:]
 	}
 	return nil
 }
@@ -105,6 +103,14 @@ func bit(b bool) int64 {
 		return 1
 	}
 	return 0
+}
+
+// blobOf returns text as a parameter, without a copy. The drivers only read it.
+func blobOf(text string) []byte {
+	if text == "" {
+		return []byte{} // nil would be NULL.
+	}
+	return unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // See above.
 }
 
 func nullableText(text *string) any {
