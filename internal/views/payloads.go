@@ -54,8 +54,8 @@ func (b *batch) placePayloads(logs []*draft) error {
 		p, found := placed[event]
 		if !found || p.data != d.Request.Payload {
 			p = payload{d.key, d.Request.Payload}
-			isNew, err := b.advance(d.scheme, d.CreatedDate.UnixMicro())
-			if err == nil && !isNew {
+			latest, err := b.latestEvent(d.scheme)
+			if err == nil && d.CreatedDate.UnixMicro() <= latest {
 				err = b.tx.findPayload(event, &p)
 			}
 			if err != nil {
@@ -67,18 +67,22 @@ func (b *batch) placePayloads(logs []*draft) error {
 			rows = append(rows, d.key, blobOf(p.data))
 		}
 	}
+	// Only now, or each event that has the microsecond of the one before it would be looked for.
+	for _, d := range logs {
+		b.memory.latest[d.scheme] = max(b.memory.latest[d.scheme], d.CreatedDate.UnixMicro())
+	}
 	return b.tx.insertRows("payloads", 2, rows)
 }
 
-// advance notes the time of an event, and reports whether it is later than all others of its scheme, as nearly every one is.
-func (b *batch) advance(scheme, created int64) (isNew bool, err error) {
+// latestEvent returns a time past which a scheme has no stored event. Nearly every event is later, and so needs no read.
+func (b *batch) latestEvent(scheme int64) (latest int64, err error) {
 	latest, known := b.memory.latest[scheme]
 	if !known {
 		err = b.tx.row("SELECT coalesce(max((SELECT max(created) FROM "+b.tx.logsBy("logs_by_state")+
 			" WHERE l.scheme = ? AND l.state = t.key)), 0) FROM states t", []any{scheme}, &latest)
+		b.memory.latest[scheme] = latest
 	}
-	b.memory.latest[scheme] = max(latest, created)
-	return created > latest, err
+	return latest, err
 }
 
 // findPayload sets p.firstLog if a stored log of the event has p.data.
