@@ -89,6 +89,10 @@ func fill(t *testing.T, s *harness.Server) (m manifest, secretPath string) {
 	add(pausedEvent, 200, object{"id": filepath.Base(pausedWebhook), "status": "paused", "ordered": true})
 	c.AwaitLog(publish(pausedEvent, "3"), events.Pending, 0)
 
+	add("shared", 200, object{})
+	add("shared", 200, object{})
+	c.AwaitLogs(2, "status==delivered,eventId=="+publish("shared", `{"to": "two webhooks"}`))
+
 	publish("unwanted", "4")
 	_, js := s.Publisher()
 	_, err := js.Publish(t.Context(), events.PublishSubject(scheme, "order.paid"), []byte("{nope"), jetstream.WithMsgID("garbled"))
