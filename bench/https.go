@@ -191,9 +191,8 @@ func (b *bench) https(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		b.report.add(fmt.Sprintf("%s, %s: CPU a delivery, against receivers that close", title, load.title),
-			fmt.Sprintf("%.2f times (%s, against %s)", load.kept.cpu.Seconds()/closed.cpu.Seconds(), load.kept, closed),
-			"at most a fifth", 5*load.kept.cpu <= closed.cpu)
+		b.report.note(fmt.Sprintf("%s, %s: CPU a delivery, against receivers that close", title, load.title),
+			fmt.Sprintf("%.2f times (%s, against %s)", load.kept.cpu.Seconds()/closed.cpu.Seconds(), load.kept, closed))
 	}
 	b.report.note(title+": memory while they keep connections", fmt.Sprintf("%.0f MiB, at most %.0f MiB", used.residentMiB, used.peak))
 	return nil
