@@ -48,7 +48,7 @@ func (b *batch) placePayloads(logs []*draft) error {
 		clear(b.memory.latest)
 	}
 	rows := make([]any, 0, 2*len(logs))
-	placed := make(map[eventName]payload, len(logs))
+	placed, stored := make(map[eventName]payload, len(logs)), storedPayloads{}
 	for _, d := range logs {
 		event := eventName{d.scheme, momentOf(d.ID), d.Request.EventID}
 		p, found := placed[event]
@@ -56,7 +56,7 @@ func (b *batch) placePayloads(logs []*draft) error {
 			p = payload{d.key, d.Request.Payload}
 			latest, err := b.latestEvent(d.scheme)
 			if err == nil && d.CreatedDate.UnixMicro() <= latest {
-				err = b.tx.findPayload(event, &p)
+				err = stored.find(b.tx, event, &p)
 			}
 			if err != nil {
 				return err
@@ -85,28 +85,53 @@ func (b *batch) latestEvent(scheme int64) (latest int64, err error) {
 	return latest, err
 }
 
-// findPayload sets p.firstLog if a stored log of the event has p.data.
-func (tx *transaction) findPayload(event eventName, p *payload) error {
-	low, high := event.moment.ids()
-	// IS TRUE keeps PostgreSQL from the other indexes. A publisher may give all its events one id.
-	err := tx.row("SELECT first_log FROM payloads WHERE data = ? AND first_log = (SELECT "+payloadOfLog+" FROM "+tx.logsBy("logs_by_id")+
-		" WHERE l.id BETWEEN ? AND ? AND (l.scheme = ? AND l.event_id = ?) IS TRUE LIMIT 1)",
-		[]any{blobOf(p.data), low, high, event.scheme, []byte(event.id)}, &p.firstLog)
+// storedPayloads holds what the stored logs of some moments have as their payloads. It reads
+// a moment once, since a cluster gives the thousand events of an atomic batch the same one.
+type storedPayloads map[moment]map[eventName]int64
+
+// find sets p.firstLog if a stored log of the event has p.data. A publisher may give all its events one id.
+func (s storedPayloads) find(tx *transaction, event eventName, p *payload) error {
+	if s[event.moment] == nil {
+		s[event.moment] = map[eventName]int64{}
+		if err := tx.eachPayloadAt(event.moment, func(of eventName, firstLog int64) { s[event.moment][of] = firstLog }); err != nil {
+			return err
+		}
+	}
+	firstLog, found := s[event.moment][event]
+	if !found {
+		return nil
+	}
+	err := tx.row("SELECT first_log FROM payloads WHERE first_log = ? AND data = ?", []any{firstLog, blobOf(p.data)}, &p.firstLog)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	}
 	return err
 }
 
+func (tx *transaction) eachPayloadAt(m moment, use func(of eventName, firstLog int64)) error {
+	low, high := m.ids()
+	query := frag("SELECT DISTINCT l.scheme, l.event_id, "+payloadOfLog+" FROM "+tx.logsBy("logs_by_id")+" WHERE l.id BETWEEN ? AND ?", low, high)
+	return tx.each(query, func(rows *sql.Rows) error {
+		var scheme, firstLog int64
+		var id sql.NullString
+		err := rows.Scan(&scheme, &id, &firstLog)
+		use(eventName{scheme, m, id.String}, firstLog)
+		return err
+	})
+}
+
 // deleteLogs also deletes the payloads that no other log has. It counts the logs, without stubs.
 func (tx *transaction) deleteLogs(keys fragment) (deleted int64, err error) {
-	moments := map[int64]moment{}
+	had := map[moment]map[int64]bool{}
 	err = tx.each(compose("DELETE FROM logs WHERE key IN {} RETURNING id, coalesce(payload, key), state", keys), func(rows *sql.Rows) error {
 		var id uuid.UUID
 		var firstLog, state int64
 		err := rows.Scan(&id, &firstLog, &state)
 		if state < stateStub {
-			moments[firstLog] = momentOf(id)
+			if had[momentOf(id)] == nil {
+				had[momentOf(id)] = map[int64]bool{}
+			}
+			had[momentOf(id)][firstLog] = true
 			deleted++
 		}
 		return err
@@ -114,11 +139,30 @@ func (tx *transaction) deleteLogs(keys fragment) (deleted int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	rows := make([][]any, 0, len(moments))
-	for _, firstLog := range slices.Sorted(maps.Keys(moments)) {
-		low, high := moments[firstLog].ids()
-		rows = append(rows, []any{firstLog, low, high, firstLog})
+	return deleted, tx.deleteUnused(had)
+}
+
+// deleteUnused deletes those of some payloads, given by their moments, that no log has.
+func (tx *transaction) deleteUnused(payloads map[moment]map[int64]bool) error {
+	var alone, unused [][]any
+	for _, m := range slices.Sorted(maps.Keys(payloads)) {
+		if len(payloads[m]) == 1 { // As nearly always, which is worth saving a query for.
+			low, high := m.ids()
+			for firstLog := range payloads[m] {
+				alone = append(alone, []any{firstLog, low, high, firstLog})
+			}
+			continue
+		}
+		if err := tx.eachPayloadAt(m, func(_ eventName, firstLog int64) { delete(payloads[m], firstLog) }); err != nil {
+			return err
+		}
+		for firstLog := range payloads[m] {
+			unused = append(unused, []any{firstLog})
+		}
 	}
-	return deleted, tx.execRows("DELETE FROM payloads WHERE first_log = ? AND NOT EXISTS (SELECT 1 FROM "+tx.logsBy("logs_by_id")+
-		" WHERE l.id BETWEEN ? AND ? AND "+payloadOfLog+" = ?)", rows)
+	if err := tx.execRows("DELETE FROM payloads WHERE first_log = ?", unused); err != nil {
+		return err
+	}
+	return tx.execRows("DELETE FROM payloads WHERE first_log = ? AND NOT EXISTS (SELECT 1 FROM "+tx.logsBy("logs_by_id")+
+		" WHERE l.id BETWEEN ? AND ? AND "+payloadOfLog+" = ?)", alone)
 }

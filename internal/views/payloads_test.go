@@ -118,6 +118,10 @@ func keepsPayloadsWhileNeeded(t *testing.T, cfg views.Config) {
 	viewstest.Apply(t, store, wide[5], events.New("b", "b", &events.SchemeDeleted{Scheme: events.Scheme{ID: "b"}}))
 	requirePayloads(t, store, "twin", "wide")
 	require.Equal(t, viewstest.Fold(append(twin, wide[5])), viewstest.Logs(t, store))
+
+	t.Log("Of two events in one microsecond, one still has a log.")
+	expire(t, store, twin[0], wide[5])
+	requirePayloads(t, store, "twin")
 }
 
 // openFirstSchema creates views as the first migration left them. The statements for them take $1.
