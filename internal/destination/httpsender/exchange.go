@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -60,7 +61,9 @@ func exchange(ctx context.Context, c *conn, m message) (r result) {
 	goodbye := (in.closedInSilence() && !errors.Is(writeErr, syscall.ECONNRESET)) || r.outcome.StatusCode == http.StatusRequestTimeout
 	switch {
 	case c.socket.written.Load() == 0:
-		return result{err: writeErr, missed: ctx.Err() == nil}
+		if r.missed = ctx.Err() == nil; errors.Is(err, os.ErrDeadlineExceeded) { // The failed write has ended the read.
+			r.err = writeErr
+		}
 	// Each TCP segment confirms all that its sender has got, so one that confirms nothing left before the request arrived.
 	case goodbye && c.socket.unacknowledged() >= c.socket.written.Load():
 		r.missed = true

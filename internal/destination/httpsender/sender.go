@@ -100,6 +100,9 @@ func (s *Sender) Send(ctx context.Context, r Request) destination.Outcome {
 
 // roundTrip tries a kept connection, and a new one if there is none or the request missed it.
 func (s *Sender) roundTrip(ctx context.Context, r Request, way route) (destination.Outcome, error) {
+	if err := ctx.Err(); err != nil { // On a kept connection the write would be quicker than its interruption.
+		return destination.Outcome{}, err
+	}
 	var to origin
 	if way.forwarded {
 		r.Header = s.dialer.withCredentials(r.Header)

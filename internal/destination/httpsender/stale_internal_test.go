@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/hookline/hookline/internal/certs/certstest"
 	"github.com/hookline/hookline/internal/guard"
@@ -111,6 +112,28 @@ func (k *keeping) reset() {
 	_ = link.Close()
 }
 
+// hasHeard reports whether the receiver's last act has reached the kept connection, and leaves it unread.
+func (k *keeping) hasHeard() (heard bool) {
+	k.sender.pool.mu.Lock()
+	defer k.sender.pool.mu.Unlock()
+	heard = true
+	for _, h := range k.sender.pool.hosts {
+		_ = h.idle[0].socket.control(func(fd int) {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			heard = ready > 0
+		})
+	}
+	return heard
+}
+
+func TestACancelledRequestLeavesAKeptConnectionAlone(t *testing.T) {
+	k := startKeeping(t, "http", "1")
+	k.ours.before = func() { t.Error("it was written") }
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	require.NotEmpty(t, k.sender.Send(ctx, k.request).Failure)
+}
+
 func eachKeeping(t *testing.T, name string, test func(*testing.T, *keeping)) {
 	for _, scheme := range []string{"http", "https"} {
 		for size, body := range map[string]string{"small": "1", "large": strings.Repeat("1", 1<<20)} {
@@ -127,6 +150,7 @@ func TestAConnectionThatEndedWhileIdleCostsNoAttempt(t *testing.T) {
 	} {
 		eachKeeping(t, name, func(t *testing.T, k *keeping) {
 			end(k)
+			require.Eventually(t, k.hasHeard, time.Minute, time.Millisecond)
 			require.Equal(t, 204, k.send(t))
 			require.EqualValues(t, 2, k.read.Load())
 		})
