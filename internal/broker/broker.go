@@ -175,6 +175,7 @@ type Stream struct {
 	name   string
 	broker *Broker
 	writer *writer
+	syncs  syncs
 	// public means that others than Hookline write to it.
 	public bool
 }
@@ -185,7 +186,7 @@ func (s *Stream) State(ctx context.Context) (jetstream.StreamState, error) {
 	if err != nil {
 		return jetstream.StreamState{}, fmt.Errorf("read %s: %w", s.name, err)
 	}
-	return info.State, s.writer.syncs.through(info.State.LastSeq)
+	return info.State, s.syncs.through(info.State.LastSeq)
 }
 
 // Subjects counts the messages on each subject that matches filter.

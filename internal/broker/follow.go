@@ -42,7 +42,7 @@ func (s *Stream) Follow(ctx context.Context, r Range, handle func([]Message) err
 	if r.Through != 0 && r.After >= r.Through {
 		return nil
 	}
-	handle = s.writer.syncs.before(handle)
+	handle = s.syncs.before(handle)
 	// The client's ordered consumer would do, but for its pace: after an election it tries again every 10 to 20 s.
 	for again := false; ; again = true {
 		consumer, err := s.CreateOrUpdateConsumer(ctx, r.consumer())

@@ -80,7 +80,7 @@ func (b *Broker) provision(ctx context.Context) error {
 		if b.cfg.Syncer != nil && (public || s.config.Name == events.LogStream) {
 			writing.atomic, writing.syncs = false, syncs{b.cfg.Syncer, s.config.Name}
 		}
-		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(writing), public: public}
+		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(writing), syncs: writing.syncs, public: public}
 	}
 
 	var err error

@@ -39,8 +39,8 @@ func (s syncs) before(handle func([]Message) error) func([]Message) error {
 
 // Purge is as durable as a write.
 func (s *Stream) Purge(ctx context.Context, options ...jetstream.StreamPurgeOpt) error {
-	if syncs := s.writer.syncs; syncs.Syncer != nil {
-		defer syncs.SyncEach(s.name)()
+	if s.syncs.Syncer != nil {
+		defer s.syncs.SyncEach(s.name)()
 	}
 	return s.Stream.Purge(ctx, options...)
 }
