@@ -3,8 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 // Lead runs work while this process is the one copy that holds role, and
@@ -39,7 +37,7 @@ func (b *Broker) Repeat(ctx context.Context, service string, work func(context.C
 		if ctx.Err() != nil {
 			return
 		}
-		if !errors.Is(err, jetstream.ErrKeyExists) {
+		if !IsConflict(err) {
 			CountFailure(ctx)
 			sampled := log.Sample(complaints)
 			sampled.Warn().Err(err).Msg("stopped; starting again")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
 )
 
 const (
@@ -30,7 +31,7 @@ type Lease struct {
 	release, released chan struct{}
 }
 
-// Acquire returns [jetstream.ErrKeyExists] if the lease is taken. It renews it until
+// Acquire fails with what [IsConflict] knows if the lease is taken. It renews it until
 // [Lease.Release], which must be called, and calls lost with [ErrLeadLost] if it cannot.
 func (b *Broker) Acquire(ctx context.Context, key string, lost func(error)) (*Lease, error) {
 	l := &Lease{}
@@ -96,31 +97,28 @@ func (l *Lease) Release() {
 	}
 }
 
-// Leases returns the keys below a prefix that are held, sorted and without the prefix.
+// Leases returns the keys below a prefix that are held, sorted and without the prefix. It takes one
+// round trip however many there are. Any replica may answer, so only [Broker.Acquire] shows that a key is free.
 func (b *Broker) Leases(ctx context.Context, prefix string) (keys []string, err error) {
 	if !b.Shared() {
 		return nil, nil
 	}
-	const subjectPrefix = "$KV." + LeaseBucket + "."
+	prefix = "$KV." + LeaseBucket + "." + prefix
 	ctx, cancel := context.WithTimeout(ctx, leaseTTL/3)
 	defer cancel()
-	stream, err := b.JS.Stream(ctx, "KV_"+LeaseBucket)
+	entries, err := jetstreamext.GetLastMsgsFor(ctx, b.JS, "KV_"+LeaseBucket, []string{prefix + ">"})
 	if err != nil {
 		return nil, err
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+prefix+">"))
-	if err != nil {
-		return nil, err
-	}
-	for subject := range info.State.Subjects {
-		// One that was released leaves a marker.
-		key := strings.TrimPrefix(subject, subjectPrefix)
-		if _, err := b.leases.Get(ctx, key); err == nil {
-			keys = append(keys, strings.TrimPrefix(key, prefix))
-		} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
+	for entry, err := range entries {
+		switch {
+		case errors.Is(err, jetstreamext.ErrNoMessages):
+		case err != nil:
 			return nil, err
+		case len(entry.Data) > 0: // One that was released leaves an empty marker.
+			keys = append(keys, strings.TrimPrefix(entry.Subject, prefix))
 		}
 	}
 	slices.Sort(keys)
-	return keys, nil
+	return keys, ctx.Err() // A list that is cut short just ends.
 }

@@ -33,7 +33,7 @@ func Load[Value any](ctx context.Context, b *Broker, key string) (note Note[Valu
 	return note, nil
 }
 
-// IsConflict reports that somebody else wrote a key first.
+// IsConflict reports that somebody else wrote a key first. The client names only some of those refusals: not that of a key which had been deleted.
 func IsConflict(err error) bool {
-	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
+	return errors.Is(err, jetstream.ErrKeyExists) || refusedWith(err, conflicts)
 }

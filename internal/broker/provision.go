@@ -139,7 +139,7 @@ func (b *Broker) Once(ctx context.Context, key string, value []byte) ([]byte, er
 	if err == nil {
 		return value, nil
 	}
-	if !errors.Is(err, jetstream.ErrKeyExists) {
+	if !IsConflict(err) {
 		return nil, fmt.Errorf("store %s: %w", key, err)
 	}
 	entry, err := b.State.Get(ctx, key)

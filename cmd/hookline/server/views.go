@@ -108,7 +108,7 @@ func (s *Server) viewsName() string {
 
 func claim(ctx context.Context, leases jetstream.KeyValue, own string) error {
 	_, err := leases.Create(ctx, viewsKey, []byte(own))
-	if !errors.Is(err, jetstream.ErrKeyExists) {
+	if !broker.IsConflict(err) {
 		return err
 	}
 	holder, err := leases.Get(ctx, viewsKey)
