@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go/jetstream"
@@ -42,6 +43,17 @@ func TestAChangeThatACrashLeftUnrecordedIsRecordedOnceAtTheNextStart(t *testing.
 	facts := r.news()
 	require.Equal(t, "webhook.deleted", types(facts))
 	require.Equal(t, "someone", facts[0].Actor)
+}
+
+func TestAStartDoesNotDependOnRecordingAChangeThatWasLeft(t *testing.T) {
+	r := newRig(t)
+	r.unrecorded(func() error {
+		err := r.SetRetention(t.Context(), admin, "24h")
+		r.Close()
+		open(t, r.broker)
+		return err
+	})
+	require.Eventually(t, func() bool { return types(r.news()) == "setting.changed" }, time.Minute, 50*time.Millisecond)
 }
 
 func TestTheNextChangeRecordsAnUnrecordedOneFirst(t *testing.T) {

@@ -99,8 +99,9 @@ func (r *Registry) start(ctx context.Context) error {
 		return err
 	}
 	for key := range r.unrecordedKeys() {
-		if err := r.change(ctx, key, nil); err != nil {
-			return err
+		// The record refuses a fact while another copy is storing it, which is no reason not to start.
+		if r.change(ctx, key, nil) != nil {
+			break // recordLeftovers tries again, and says why it cannot.
 		}
 	}
 	if _, ok := r.Scheme(events.DefaultScheme); ok {
