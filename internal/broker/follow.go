@@ -33,6 +33,8 @@ type Range struct {
 	Through uint64
 	// Linger is how long a batch that is not full may wait for more.
 	Linger time.Duration
+	// WithLast adds the stream's last message, whatever its subject, after a second without any. It shows how far there is nothing to read.
+	WithLast bool
 }
 
 // Follow hands the messages of r to handle, in order and in batches of about
@@ -146,6 +148,9 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 			if found, err := s.passHidden(ctx, r, handle); found {
 				return cmp.Or(err, errInterrupted)
 			}
+			if err := s.passLast(ctx, r, handle); err != nil {
+				return err
+			}
 			continue
 		case <-in.some:
 		}
@@ -168,6 +173,21 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 		idle.Reset(time.Second)
 	}
 	return errInterrupted
+}
+
+// passLast hands over the stream's last message if r asks for it, and holds none up to there.
+func (s *Stream) passLast(ctx context.Context, r *Range, handle func([]Message) error) error {
+	if !r.WithLast {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // Messages may be waiting by now.
+	defer cancel()
+	last, _ := s.GetLastMsgForSubject(ctx, ">") // After a failure, the next pause looks again.
+	if last == nil || last.Sequence <= r.After || !s.nothingLeft(ctx, Range{Subjects: r.Subjects, After: r.After, Through: last.Sequence}) {
+		return nil
+	}
+	r.After = last.Sequence
+	return handle([]Message{MessageOf(last)})
 }
 
 // pullOptions bound what a consumer of s reads ahead, and notice a lost server within two seconds.

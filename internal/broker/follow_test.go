@@ -183,3 +183,18 @@ func TestFollowingFetchesAgainAMessageThatNeverArrived(t *testing.T) {
 	}))
 	require.EqualValues(t, total, last)
 }
+
+func TestAFollowerOfSomeSubjectsLearnsHowFarThereIsNothingMore(t *testing.T) {
+	t.Parallel()
+	b, positions := brokertest.New(t), make(chan uint64, 10)
+	write(t, b, append(numbered("a", 1), numbered("b", 3)...)...)
+	brokertest.Run(t, func(ctx context.Context) error {
+		return b.Events.Follow(ctx, broker.Range{Subjects: []string{"hookline.publish.*.a"}, WithLast: true}, broker.Each(func(m broker.Message) error {
+			positions <- m.Sequence
+			return nil
+		}))
+	})
+	require.Equal(t, []uint64{1, 4}, []uint64{receive(t, positions), receive(t, positions)})
+	write(t, b, numbered("a", 2)...)
+	require.Equal(t, []uint64{5, 6}, []uint64{receive(t, positions), receive(t, positions)})
+}

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,6 +24,8 @@ type Reading struct {
 	Held []uint64 `json:"held,omitempty"`
 	// The queue reflects every outcome through Replay, which is never past Read.
 	Replay uint64 `json:"replay"`
+	// Spaced says, for webhooks with a very low rate limit, when that allows their next request.
+	Spaced map[string]time.Time `json:"spaced,omitempty"`
 }
 
 // Floor is the position through which a recovery needs nothing of the record.
@@ -97,6 +100,9 @@ func Floor(ctx context.Context, b *broker.Broker) (uint64, error) {
 	}
 	return floor, err
 }
+
+// Saved returns the reading that was last stored, which at first is the last owner's. It may not run beside [Partition.Checkpoint].
+func (p *Partition) Saved() Reading { return p.saved.Value.Reading }
 
 // Checkpoint stores what read returns, with where the partition stands, and then has the finished messages removed. One call may run at a time.
 func (p *Partition) Checkpoint(ctx context.Context, read func() Reading) error {

@@ -39,6 +39,7 @@ type backlog struct {
 	draining bool
 	next     workqueue.Backlog
 	readSize int
+	// lastRead is when that ended: a slow NATS is a reason for larger reads, not for smaller ones.
 	lastRead time.Time
 }
 
@@ -158,7 +159,7 @@ func (r *run) startDrains() {
 			size = w.backlog.readSize * 2
 		}
 		count, bytes := min(max(size, 1), largestRead), max(w.spareBytes(), 1)
-		w.backlog.next, w.backlog.readSize, w.backlog.lastRead = from+1, count, time.Now()
+		w.backlog.next, w.backlog.readSize = from+1, count
 		b.draining++
 		w.partition.work.Go(func() { r.drain(w, from, count, bytes) })
 	}
@@ -187,7 +188,7 @@ func (r *run) drain(w *webhook, from workqueue.Backlog, count, bytes int) {
 			}
 		}
 		r.backlogs.draining--
-		w.backlog.draining = false
+		w.backlog.draining, w.backlog.lastRead = false, time.Now()
 		r.reconsider(w)
 	})
 }

@@ -120,6 +120,7 @@ func (r *run) send(j *job, state delivery.State, hook *registry.Webhook, rules *
 	r.Metrics.AttemptDelay.WithLabelValues(kind).Observe(began.Sub(since).Seconds())
 	r.Metrics.InFlight.Inc()
 	defer r.Metrics.InFlight.Dec()
+	j.partition.noteRequest(hook, began)
 	j.partition.unanswered.Add(1)
 	defer j.partition.unanswered.Add(-1)
 

@@ -33,6 +33,11 @@ var (
 	maxWoken = load{1000, 16 << 20}
 )
 
+// followed is what a copy has NATS send it: the requests, and ingest's other facts, since ingest waits until its last is read.
+var followed = []string{
+	events.LogSubject("*", events.TypeDeliveryRequested), events.LogSubject("*", events.TypeDeliveryRetryRequested), events.LogSubject("*", "event.*"),
+}
+
 func isRequest(m broker.Message) bool {
 	return strings.HasSuffix(m.Subject, ".delivery.requested") || strings.HasSuffix(m.Subject, ".delivery.retry_requested")
 }
@@ -73,7 +78,11 @@ func (r *run) followRecord(ctx context.Context) (stop func()) {
 			if after == math.MaxUint64 {
 				return nil
 			}
-			return r.Broker.Log.FollowOwn(ctx, after, 0, func(batch []broker.Message) error { return r.takeRequests(ctx, &owned, batch) })
+			take := func(batch []broker.Message) error { return r.takeRequests(ctx, &owned, batch) }
+			if r.Broker.Shared() {
+				return r.Broker.Log.Follow(ctx, broker.Range{After: after, Subjects: followed, WithLast: true}, take)
+			}
+			return r.Broker.Log.FollowOwn(ctx, after, 0, take)
 		})
 	})
 	return func() {
@@ -89,7 +98,7 @@ func mayConcern(owned *[workqueue.Partitions]*partition, m broker.Message) bool 
 		return true
 	}
 	scheme, _, _ := strings.Cut(strings.TrimPrefix(m.Subject, events.LogPrefix), ".")
-	_, rest, _ := bytes.Cut(m.Data, []byte(`"webhook":{"id":"`))
+	_, rest, _ := bytes.Cut(m.Data, []byte(`webhook":{"id":"`)) // To look for a quote first would be slow in JSON.
 	text, _, _ := bytes.Cut(rest, []byte(`"`))
 	id, err := uuid.ParseBytes(text)
 	return err != nil || owned[workqueue.PartitionOf(registry.WebhookKey{Scheme: scheme, ID: id})] != nil

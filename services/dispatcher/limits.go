@@ -20,7 +20,9 @@ const (
 	// maxEnding bounds the jobs of a webhook that are being ended without a request.
 	maxEnding = 256
 	// maxTakeoverWait bounds how long a rate limit holds back a new owner's first request, which may well be the first in days.
+	// A checkpoint therefore lists the webhooks whose requests are spaced further than that, up to maxSpaced of them.
 	maxTakeoverWait = time.Minute
+	maxSpaced       = 1000
 	// idleAfter is when a webhook with nothing to remember is forgotten.
 	idleAfter = 5 * time.Second
 )
@@ -139,9 +141,8 @@ func (w *webhook) hasToken(hook *registry.Webhook) bool {
 	burst := int(max(1, min(limit/100, registry.MaxMaxConcurrency)))
 	if w.limiter == nil {
 		w.limiter = rate.NewLimiter(rate.Limit(limit), burst)
-		if since := w.partition.since; hook.CreatedDate.Before(since) { // The last owner may have sent until then.
-			interval := time.Duration(float64(time.Second) / limit)
-			w.limiter.ReserveN(since.Add(-max(interval-maxTakeoverWait, 0)), burst)
+		if hook.CreatedDate.Before(w.partition.since) {
+			w.limiter.ReserveN(w.partition.firstAllowed(hook).Add(-spacing(hook)), burst)
 		}
 	} else if w.limiter.Limit() != rate.Limit(limit) {
 		w.limiter.SetLimit(rate.Limit(limit))
@@ -158,6 +159,30 @@ func (w *webhook) hasToken(hook *registry.Webhook) bool {
 		w.refill.Reset(wait)
 	}
 	return false
+}
+
+// spacing is the least time between two requests. It is zero without a rate limit.
+func spacing(hook *registry.Webhook) time.Duration {
+	if hook.RateLimit == 0 {
+		return 0
+	}
+	return time.Duration(float64(time.Second) / hook.RateLimit)
+}
+
+// firstAllowed is when a new owner may make a webhook's first request. The last one may have sent until it was replaced.
+func (p *partition) firstAllowed(hook *registry.Webhook) time.Time {
+	return p.since.Add(min(spacing(hook), max(maxTakeoverWait, p.spaced[hook.Key().String()].Sub(p.since))))
+}
+
+// noteRequest keeps for the next owner what its wait would not cover.
+func (p *partition) noteRequest(hook *registry.Webhook, began time.Time) {
+	if next := began.Add(spacing(hook)); spacing(hook) > maxTakeoverWait && time.Until(next) > maxTakeoverWait {
+		p.run.mu.Lock()
+		defer p.run.mu.Unlock()
+		if len(p.spaced) < maxSpaced {
+			p.spaced[hook.Key().String()] = next
+		}
+	}
 }
 
 // inOrder reports whether the front of a line may start. An ordered webhook runs one automatic

@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,12 +41,14 @@ type partition struct {
 	// read is the position in the record through which every request has been taken. It changes under the run's lock, as jobs does.
 	read atomic.Uint64
 	jobs map[*job]struct{}
+	// spaced is the checkpoint's Spaced. It is under the run's lock too.
+	spaced map[string]time.Time
 }
 
 // newPartition stops taking when ctx ends.
 func (r *run) newPartition(ctx context.Context, lease *broker.Lease) *partition {
 	r.tenures++
-	p := &partition{run: r, lease: lease, tenure: r.tenures, since: time.Now(), jobs: map[*job]struct{}{}}
+	p := &partition{run: r, lease: lease, tenure: r.tenures, since: time.Now(), jobs: map[*job]struct{}{}, spaced: map[string]time.Time{}}
 	p.working, p.drop = context.WithCancel(r.working)
 	p.sending, p.cutOff = context.WithCancel(p.working)
 	p.taking, p.stopTaking = context.WithCancel(ctx)
@@ -129,7 +132,8 @@ func (p *partition) close() {
 func (p *partition) reading() workqueue.Reading {
 	p.run.mu.Lock()
 	defer p.run.mu.Unlock()
-	reading := workqueue.Reading{Read: p.read.Load(), Replay: p.read.Load()}
+	maps.DeleteFunc(p.spaced, func(_ string, next time.Time) bool { return next.Before(time.Now()) })
+	reading := workqueue.Reading{Read: p.read.Load(), Replay: p.read.Load(), Spaced: maps.Clone(p.spaced)}
 	for j := range p.jobs {
 		if !j.InQueue() {
 			reading.Held = append(reading.Held, j.Origin)

@@ -3,6 +3,7 @@ package dispatcher
 import (
 	"context"
 	"errors"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -50,6 +51,7 @@ func (r *run) recover(ctx context.Context, taken map[int]*partition) error {
 	}
 	for number, p := range taken {
 		p.Partition = recovery.Partitions[number]
+		maps.Copy(p.spaced, p.Saved().Spaced)
 	}
 	if r.noteMark(recovery.Newest); recovery.Why != "" {
 		r.Log.Warn().Msg(recovery.Why + ", as after a power cut or a restore; filling the work queue from the record")
@@ -93,6 +95,7 @@ func (r *takeover) replay(recovery *workqueue.Recovery, replay *delivery.Replay)
 		}
 		if d, _ := delivery.Of(fact); d == nil {
 			replay.Apply(fact)
+			r.noteAttempt(fact)
 		} else if r.isNew(d) && owed(keyOf(d), m.Sequence) {
 			at := delivery.Place{Position: m.Sequence, Origin: m.Sequence}
 			if origin, err := strconv.ParseUint(m.Header.Get(events.HeaderCarriedFrom), 10, 64); err == nil {
@@ -122,6 +125,15 @@ func (r *takeover) replay(recovery *workqueue.Recovery, replay *delivery.Replay)
 		}
 		return nil
 	}))
+}
+
+// noteAttempt counts against a rate limit what was sent since the checkpoint.
+func (r *takeover) noteAttempt(fact events.Fact) {
+	if data, ok := fact.Data.(*events.DeliveryAttempted); ok {
+		if hook, ok := r.Registry.Webhook(fact.Scheme, data.WebhookID); ok && r.partitionOf(hook.Key()) != nil {
+			r.partitionOf(hook.Key()).noteRequest(hook, data.Attempt.CreatedDate)
+		}
+	}
 }
 
 // isNew is false too for a request of another partition.

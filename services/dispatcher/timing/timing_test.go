@@ -60,6 +60,17 @@ func deleteWebhook(ctx context.Context, in scene) error {
 	return in.webhooks.DeleteWebhook(ctx, registry.AdminActor, in.hook.SchemeID, in.hook.ID)
 }
 
+func resumeAfter(wait time.Duration) func(context.Context, scene) error {
+	return func(ctx context.Context, in scene) error {
+		time.Sleep(wait)
+		_, err := in.webhooks.UpdateWebhook(ctx, registry.AdminActor, in.hook.SchemeID, in.hook.ID, func(d *registry.Draft) error {
+			d.Status = events.Active
+			return nil
+		})
+		return err
+	}
+}
+
 func deleteScheme(ctx context.Context, in scene) error {
 	return in.webhooks.DeleteScheme(ctx, registry.AdminActor, in.hook.SchemeID)
 }
@@ -87,9 +98,17 @@ var stories = map[string]story{
 	"a rate limit that spans the crash": {
 		edit: func(d *registry.Draft) { d.RateLimit = 1.0 / 32 }, events: 4, answer: success, gaps: []time.Duration{0, 32 * s, crashAt, 32 * s},
 	},
-	"a very low one": {edit: func(d *registry.Draft) { d.RateLimit = 1.0 / 8192 }, events: 2, answer: success, gaps: []time.Duration{0, crashAt + time.Minute}},
-	"two slots":      {edit: func(d *registry.Draft) { d.MaxConcurrency = 2 }, events: 5, answer: success, takes: 3 * s, gaps: []time.Duration{0, 0, 3 * s, 0, 3 * s}},
-	"order":          {schedule: []time.Duration{2 * s}, edit: func(d *registry.Draft) { d.Ordered = true }, events: 2, answer: failure, gaps: []time.Duration{0, 2 * s, 0, 2 * s}},
+	"a very low one": {edit: func(d *registry.Draft) { d.RateLimit = 1.0 / 128 }, events: 3, answer: success, gaps: []time.Duration{0, 128 * s, 128 * s}},
+	"a very low one, used just before the crash": {
+		edit: func(d *registry.Draft) { d.RateLimit, d.Status = 1.0/128, events.Paused }, events: 2, answer: success, meddle: resumeAfter(crashAt - 5*s - 100*ms),
+		gaps: []time.Duration{crashAt - 100*ms, 128 * s},
+	},
+	"a very low one, first used after the crash": {
+		edit: func(d *registry.Draft) { d.RateLimit, d.Status = 1.0/8192, events.Paused }, answer: success, meddle: resumeAfter(crashAt),
+		gaps: []time.Duration{crashAt + time.Minute},
+	},
+	"two slots": {edit: func(d *registry.Draft) { d.MaxConcurrency = 2 }, events: 5, answer: success, takes: 3 * s, gaps: []time.Duration{0, 0, 3 * s, 0, 3 * s}},
+	"order":     {schedule: []time.Duration{2 * s}, edit: func(d *registry.Draft) { d.Ordered = true }, events: 2, answer: failure, gaps: []time.Duration{0, 2 * s, 0, 2 * s}},
 }
 
 // crashAt is when no request is open.
