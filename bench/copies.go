@@ -44,10 +44,7 @@ func (b *bench) dispatchers(ctx context.Context, count int) (perSecond float64, 
 	if err != nil {
 		return 0, 0, err
 	}
-	start := func(services string) (*server, error) {
-		return b.startWith(ctx, "--nats-url", url, "--services", services, "--encryption-key", "the key of every copy in the bench")
-	}
-	api, err := start("ingest,projector,query")
+	api, err := b.startCopy(ctx, url, "ingest,projector,query")
 	if err != nil {
 		return 0, 0, err
 	}
@@ -55,8 +52,8 @@ func (b *bench) dispatchers(ctx context.Context, count int) (perSecond float64, 
 	if err := api.awaitReady(ctx); err != nil {
 		return 0, 0, err
 	}
-	numbered := func(i int) string { return "order.t" + strconv.Itoa(i%copyWebhooks) }
-	if err := flatOut(ctx, copyWebhooks, func(ctx context.Context, i int) error { return api.webhook(ctx, b.receiver.url+"/ok", numbered(i)) }); err != nil {
+	numbered, err := b.numberedWebhooks(ctx, api, copyWebhooks)
+	if err != nil {
 		return 0, 0, err
 	}
 
@@ -67,7 +64,7 @@ func (b *bench) dispatchers(ctx context.Context, count int) (perSecond float64, 
 	}
 	for range count {
 		began := time.Now()
-		s, err := start("dispatcher")
+		s, err := b.startCopy(ctx, url, "dispatcher")
 		if err != nil {
 			return 0, 0, err
 		}
@@ -84,6 +81,16 @@ func (b *bench) dispatchers(ctx context.Context, count int) (perSecond float64, 
 	copies = copies[1:]
 	err = rebalance(time.Now())
 	return perSecond, rebalanced, err
+}
+
+func (b *bench) startCopy(ctx context.Context, natsURL, services string, flags ...string) (*server, error) {
+	return b.startWith(ctx, append(flags, "--nats-url", natsURL, "--services", services, "--encryption-key", "the key of every copy in the bench")...)
+}
+
+// numberedWebhooks makes healthy ones, and returns the event type that sends the ith event to one after the other.
+func (b *bench) numberedWebhooks(ctx context.Context, api *server, count int) (eventType func(i int) string, err error) {
+	eventType = func(i int) string { return "order.t" + strconv.Itoa(i%count) }
+	return eventType, flatOut(ctx, count, func(ctx context.Context, i int) error { return api.webhook(ctx, b.receiver.url+"/ok", eventType(i)) })
 }
 
 func awaitShares(ctx context.Context, copies []*server) error {

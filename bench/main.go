@@ -56,6 +56,7 @@ var measures = []struct {
 	{"filters", once((*bench).busy, filtersLoad)},
 	{"cluster", tenfold((*bench).failing, clusterFailing)},
 	{"copies", (*bench).copies},
+	{"ceilings", (*bench).ceilings},
 }
 
 // once makes a measure that runs a load at its one size.
