@@ -23,9 +23,14 @@ RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 bench: build ## Measure speed and memory, in about 45 minutes; BENCH="-only rest -scale 0.2" narrows it
 	go run ./bench $(BENCH)
 
-chaos: ## Break a cluster 100 times and cut the power 400 times, in about 35 minutes; CHAOS="-seed 2" varies it
-	go test ./e2e/chaos -run TestChaos -count 1 -v -timeout 0 -faults 100 -events 100000 -webhooks 667 -rate 100 -within 15s $(CHAOS)
+PIECES = 1 2 3 4 5 6 7 8 9 10
+
+chaos: $(addprefix chaos-,$(PIECES)) ## Break a cluster 1,000 times and cut the power 400 times; chaos-3 is one piece of ten
 	go test ./e2e/chaos -run TestPowerCuts -count 1 -v -timeout 0 -cuts 200 $(CHAOS)
+
+# The piece's number is its seed.
+chaos-%:
+	go test ./e2e/chaos -run TestChaos -count 1 -v -timeout 0 -seed $* -faults 100 -together 5 -events 100000 -webhooks 2000 -within 60s $(CHAOS)
 
 VERSION ?= 0.0.0+$(shell git rev-parse --short HEAD)
 NFPM_VERSION = v2.45.2

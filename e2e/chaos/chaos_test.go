@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/workqueue"
 )
 
 var (
@@ -24,8 +27,8 @@ var (
 	faultCount   = flag.Int("faults", len(faults), "the number of faults")
 	only         = flag.String("only", "", "use only the kinds of fault whose name holds this text")
 	eventCount   = flag.Int("events", 0, "publish at least this many events")
-	webhookCount = flag.Int("webhooks", 12, "how many flaky, ordered and dead webhooks there are of each")
-	rate         = flag.Int("rate", 20, "events a second")
+	webhookCount = flag.Int("webhooks", 48, "make at least this many webhooks")
+	together     = flag.Int("together", 1, "how many faults come at once, from 1 to 5")
 	within       = flag.Duration("within", 45*time.Second, "fail if deliveries pause for longer")
 	outputDir    = flag.String("output", "", "keep the processes' output and the record in this dir")
 )
@@ -40,35 +43,46 @@ func TestChaos(t *testing.T) {
 	if *outputDir != "" {
 		require.NoError(t, os.MkdirAll(*outputDir, 0o700))
 	}
-	// An event takes about 4 KiB with its facts, and a fault about ten seconds.
-	w := newWorld(t, 128<<20+int64(max(*eventCount, *faultCount*10**rate))*8<<10)
+	require.True(t, *together >= 1 && *together <= len(services), "-together is out of range")
+	// An event takes about 4 KiB with its facts, and a thousand trickle in during a slow fault.
+	w := newWorld(t, 128<<20+int64(max(*eventCount, *faultCount*1000))*8<<10)
 	w.awaitWhole()
-	y := startReceivers(w)
-	l := startLoad(w, *rate)
+	y := newTally()
+	pausedOnes := w.addWebhooks(y)
+	l := startLoad(w)
+	defer w.explainFailure(l, y)
 	awaitFlow := func() {
 		next, now := l.due(), time.Now()
-		harness.Until(t, "deliveries to flow", func() bool { return y.reached(next) && y.queuedFlowedSince(now) })
+		require.Zero(t, settle(func() int { return y.behind(next) }), "deliveries have stopped")
+		harness.Until(t, "queued deliveries to flow", func() bool { return y.queuedFlowedSince(now) })
 	}
 	awaitFlow()
 	y.takePause()
 
 	random, pauses := rand.New(rand.NewPCG(*seed, 0)), map[string][]pause{}
-	for i, f := range schedule(random, *faultCount) {
+	made := 0
+	for _, round := range rounds(schedule(random, *faultCount), *together) {
+		l.quota.Store(int64(*eventCount * (made + len(round)) / *faultCount))
+		w.setStatus(events.Paused, pausedOnes[0])
 		began := time.Now()
-		target, repair := f.inject(w, random)
+		targets, repair := w.inject(round, random)
 		time.Sleep(shortestFault)
-		for next, since := l.due(), time.Now(); !y.reached(next) && time.Since(since) < *within; {
+		for next, since := l.due(), time.Now(); y.behind(next) > 0 && time.Since(since) < *within; {
 			time.Sleep(50 * time.Millisecond)
 		}
 		repair()
 		w.awaitWhole()
+		w.setStatus(events.Active, pausedOnes[0])
 		awaitFlow()
 		p := y.takePause()
-		pauses[f.kind] = append(pauses[f.kind], p)
-		t.Logf("%3d  %s  %-20s  %-36s  paused %s, queued %s", i+1, began.Format(time.TimeOnly), f.kind, target, p.first, p.queued)
+		for i, f := range round {
+			made, pauses[f.kind] = made+1, append(pauses[f.kind], p)
+			t.Logf("%3d  %s  %-21s  %-36s  paused %s, queued %s", made, began.Format(time.TimeOnly), f.kind, targets[i], p.first, p.queued)
+		}
 	}
 
-	total := l.finish(w, *eventCount)
+	w.setStatus(events.Active, pausedOnes...)
+	total := l.finish(w)
 	deliveries := owed(total)
 	lost := settle(func() int { return len(y.missing(deliveries)) })
 	assert.Zero(t, lost, "lost deliveries, such as %v", y.missing(deliveries)[:min(lost, 20)])
@@ -78,10 +92,27 @@ func TestChaos(t *testing.T) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	table, longest := pauseTable(pauses)
-	t.Logf("seed %d, %s\n%s\nfaults %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s, queued %s",
-		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest.first, longest.queued)
+	t.Logf("seed %d, %s\n%s\nfaults %d, webhooks %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s, queued %s",
+		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, workqueue.Partitions+len(otherKinds)*webhooksEach(), total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest.first, longest.queued)
 	assert.Zero(t, y.outOfOrder, "events that reached the ordered webhook after a later one")
 	assert.LessOrEqual(t, longest.first, *within, "the longest pause")
+}
+
+// explainFailure says how far the events had come.
+func (w *world) explainFailure(l *load, y *tally) {
+	if !w.t.Failed() {
+		return
+	}
+	answer, _ := w.api().Try("GET", "/metrics", nil)
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	var newest []int
+	for lane := range workqueue.Partitions {
+		newest = append(newest, y.newest[steadyName(lane)])
+	}
+	w.t.Logf("events due %d, accepted %d, the newest delivered in each partition %v; a retry last succeeded at %s, an ordered delivery at %s\n%s",
+		l.due(), l.accepted.Load(), newest, y.flowed[flaky].Format(time.TimeOnly), y.flowed[ordered].Format(time.TimeOnly),
+		regexp.MustCompile(`(?m)^hookline_(backlog|projector_lag).*`).FindAll(answer.Body, -1))
 }
 
 func pauseTable(pauses map[string][]pause) (table string, longest pause) {

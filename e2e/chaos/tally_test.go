@@ -5,9 +5,11 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/hookline/hookline/e2e/harness"
+	"github.com/hookline/hookline/internal/workqueue"
 )
 
 // delivery is one event's way to one webhook.
@@ -24,9 +26,9 @@ type tally struct {
 	taken map[delivery]bool
 	// repeats came after a 200.
 	repeats, outOfOrder int
-	// newest is the highest event that the steady webhook has taken, and each other one by its event type.
+	// newest is the highest event that each webhook has taken.
 	newest map[string]int
-	// flowed is when each webhook last took a new event, and longest the longest waits for one.
+	// flowed is when each steady webhook, and each other kind, last took a new event, and longest the longest waits for one.
 	flowed  map[string]time.Time
 	longest pause
 }
@@ -34,36 +36,30 @@ type tally struct {
 // pause is that of first attempts, and that of the retries and ordered deliveries, which may go through the work queue.
 type pause struct{ first, queued time.Duration }
 
-var retryPolicy = harness.Object{"schedule": []string{"500ms", "1s", "1s", "2s"}, "jitter": 0.1, "onExhausted": "deadLetter"}
-
-func startReceivers(w *world) *tally {
-	y := &tally{logs: map[delivery]string{}, taken: map[delivery]bool{}, newest: map[string]int{}, flowed: map[string]time.Time{}}
-	for _, webhook := range []string{steady, flaky, ordered, doomed} {
-		fields := harness.Object{"policy": retryPolicy, "ordered": webhook == ordered, "email": "owner@example.com"}
-		receiver := harness.NewReceiver(w.t, func(answer http.ResponseWriter, r harness.Request) {
-			n, err := strconv.Atoi(r.EventID())
-			if err != nil || r.Body != payload(n) {
-				w.t.Errorf("log %s carries what nobody published: %.80s", r.ID(), r.Body)
-			}
-			refused := webhook == doomed || (webhook == flaky && r.Nth <= 2)
-			if id := y.note(delivery{webhook, n}, r.ID(), refused); id != r.ID() {
-				w.t.Errorf("event %d reached the %s webhook under two ids, %s and %s", n, webhook, id, r.ID())
-			}
-			if refused {
-				answer.WriteHeader(http.StatusServiceUnavailable)
-			}
-		})
-		if webhook == steady {
-			w.api().AddWebhook(receiver.URL, fields)
-			continue
-		}
-		for i := range *webhookCount {
-			fields["eventTypes"] = []string{fmt.Sprint(webhook, ".", i)}
-			w.api().AddWebhook(receiver.URL, fields)
-		}
-	}
-	return y
+func newTally() *tally {
+	return &tally{logs: map[delivery]string{}, taken: map[delivery]bool{}, newest: map[string]int{}, flowed: map[string]time.Time{}}
 }
+
+// receiver returns the URL for all webhooks of a kind.
+func (y *tally) receiver(t *testing.T, kind string) string {
+	return harness.NewReceiver(t, func(answer http.ResponseWriter, r harness.Request) {
+		n, err := strconv.Atoi(r.EventID())
+		if err != nil || r.Body != payload(n) {
+			t.Errorf("log %s carries what nobody published: %.80s", r.ID(), r.Body)
+		}
+		refused := kind == doomed || (kind == flaky && r.Nth <= 2)
+		if id := y.note(delivery{kind, n}, r.ID(), refused); id != r.ID() {
+			t.Errorf("event %d reached the %s webhook under two ids, %s and %s", n, kind, id, r.ID())
+		}
+		if refused {
+			answer.WriteHeader(http.StatusServiceUnavailable)
+		} else if kind == narrow {
+			time.Sleep(200 * time.Millisecond)
+		}
+	}).URL
+}
+
+func steadyName(lane int) string { return fmt.Sprint(steady, ".", lane) }
 
 // note returns the id under which the delivery first came.
 func (y *tally) note(d delivery, id string, refused bool) string {
@@ -77,29 +73,33 @@ func (y *tally) note(d delivery, id string, refused bool) string {
 	case y.taken[d]:
 		y.repeats++
 	default:
-		name := steady
-		if d.webhook != steady {
-			name = typeOf(d.event)
+		name, flow := typeOf(d.event), d.webhook
+		if d.webhook == steady {
+			name = steadyName(laneOf(d.event))
+			flow = name
 		}
 		if d.webhook == ordered && d.event < y.newest[name] {
 			y.outOfOrder++
 		}
-		if waited := time.Since(y.flowed[d.webhook]).Round(100 * time.Millisecond); d.webhook == steady {
+		if waited := time.Since(y.flowed[flow]).Round(100 * time.Millisecond); d.webhook == steady {
 			y.longest.first = max(y.longest.first, waited)
-		} else {
+		} else if d.webhook == flaky || d.webhook == ordered {
 			y.longest.queued = max(y.longest.queued, waited)
 		}
-		y.flowed[d.webhook] = time.Now()
+		y.flowed[flow] = time.Now()
 		y.taken[d], y.newest[name] = true, max(y.newest[name], d.event)
 	}
 	return y.logs[d]
 }
 
-// reached reports whether event n or a later one has been delivered.
-func (y *tally) reached(n int) bool {
+// behind is zero once event n or a later one has been delivered in every partition.
+func (y *tally) behind(n int) (sum int) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	return y.newest[steady] >= n
+	for lane := range workqueue.Partitions {
+		sum += max(0, n-y.newest[steadyName(lane)])
+	}
+	return sum
 }
 
 func (y *tally) queuedFlowedSince(t time.Time) bool {

@@ -36,6 +36,8 @@ type world struct {
 	postgres *viewstest.Postgres
 	copies   []*serviceCopy
 	js       jetstream.JetStream
+	// hit lists the services that have a fault in this round.
+	hit []string
 	// stepDowns counts the times that the run had to help NATS.
 	stepDowns int
 }
@@ -166,8 +168,7 @@ func (w *world) stepDown(stream string) {
 	_, _ = w.js.Conn().Request("$JS.API.STREAM.LEADER.STEPDOWN."+stream, nil, time.Second) // The replicas show whether it helped.
 }
 
-// awaitWhole waits as an operator would before the next step: for three current replicas, every copy ready, and even shares.
-func (w *world) awaitWhole() {
+func (w *world) awaitReplicas() {
 	for _, stream := range busyStreams {
 		since := time.Now()
 		harness.Until(w.t, "three current replicas of "+stream, func() bool {
@@ -183,6 +184,11 @@ func (w *world) awaitWhole() {
 			return whole
 		})
 	}
+}
+
+// awaitWhole waits as an operator would before the next step: for three current replicas, every copy ready, and even shares.
+func (w *world) awaitWhole() {
+	w.awaitReplicas()
 	for _, c := range w.copies {
 		harness.Until(w.t, c.name+" to be ready", func() bool {
 			require.False(w.t, c.Exited(), "%s has ended by itself", c.name)
@@ -190,9 +196,9 @@ func (w *world) awaitWhole() {
 			return answer.Status == http.StatusOK
 		})
 	}
-	for _, c := range w.copiesOf("dispatcher") {
-		harness.Until(w.t, c.name+" to own its share", func() bool { return c.serves("hookline_partitions_owned 4") })
-	}
+	harness.Until(w.t, "the dispatchers to own even shares", func() bool {
+		return !slices.ContainsFunc(w.copiesOf("dispatcher"), func(c *serviceCopy) bool { return !c.serves("hookline_partitions_owned 4") })
+	})
 }
 
 // serves reports whether the copy's metrics have this line.
