@@ -81,8 +81,9 @@ func inWorkspace(pkg string) func(path string) error {
 	return func(path string) error { return execute(goBuild(path, pkg)) }
 }
 
+// buildWithRaceDetector takes the tests' own compiler flags, so that it reuses what was compiled for them.
 func buildWithRaceDetector(path string) error {
-	return execute(exec.Command("go", "build", "-race", "-o", path, hooklinePackage))
+	return execute(exec.Command("go", "build", "-race", "-gcflags="+buildSetting("-gcflags"), "-o", path, hooklinePackage))
 }
 
 func goBuild(path, pkg string) *exec.Cmd {
