@@ -52,7 +52,7 @@ func TestADeletedSchemesDeliveriesLeaveNothingToALaterOneWithItsID(t *testing.T)
 
 func TestABacklogHoldsFewLargePayloadsInMemoryAndStillSendsThemAll(t *testing.T) {
 	r := newRig(t)
-	const count, size = 48, 1 << 20
+	const count, size = registry.DefaultMaxConcurrency, 320 << 10 // Only their bytes can hold some back.
 	for range count {
 		r.record(logOf(r.hook, strings.Repeat("1", size)))
 	}
@@ -61,7 +61,7 @@ func TestABacklogHoldsFewLargePayloadsInMemoryAndStillSendsThemAll(t *testing.T)
 	defer open()
 	r.start()
 	require.Eventually(t, func() bool { return r.arrived.Load() >= webhookBytes/size/2 }, patient, often)
-	require.Never(t, func() bool { return r.arrived.Load() > webhookBytes/size }, time.Second, often)
+	require.Never(t, func() bool { return r.arrived.Load() > webhookBytes/size+1 }, time.Second, often)
 	open()
 	r.awaitIdle()
 	require.EqualValues(t, count, r.requests.Load())

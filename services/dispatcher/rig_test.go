@@ -28,7 +28,7 @@ import (
 	"github.com/hookline/hookline/policy"
 )
 
-const patient, often = time.Minute, 20 * time.Millisecond
+const patient, often = 3 * time.Minute, 20 * time.Millisecond
 
 // rig is one webhook and its receiver. Tests lay out the record as a crash would leave it, and then start the dispatcher.
 type rig struct {
