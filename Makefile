@@ -19,7 +19,8 @@ test: ## Run every test, under the race detector where there is a C compiler
 	RAPID_SEED=$${RAPID_SEED:-1} go test $(RACE) -vet=off -count 1 -p 2 -timeout 20m $(PACKAGES)
 
 # SQLite is C, translated to Go. Watching its memory would take much of the tests' time, and none of it is Hookline's.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags=modernc.org/...=-race=false)
+# Its driver must stay watched: the linker would use its unwatched copy of sync.Map everywhere, and report false races.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags=modernc.org/sqlite/lib=-race=false)
 
 bench: build ## Measure speed and memory, in about 45 minutes; BENCH="-only rest -scale 0.2" narrows it
 	go run ./bench $(BENCH)
