@@ -6,19 +6,6 @@ import (
 	"github.com/google/uuid"
 )
 
-// DefaultScheme exists from the first start.
-const DefaultScheme = "default"
-
-// AllSchemes is the scheme of a token that works in every one.
-const AllSchemes = "*"
-
-// Scheme is a tenant.
-type Scheme struct {
-	ID          string    `json:"id"`
-	Name        string    `json:"name"`
-	CreatedDate time.Time `json:"createdDate"`
-}
-
 // Scope is something that a token may do. No scope implies another.
 type Scope string
 
@@ -40,21 +27,6 @@ type Token struct {
 	CreatedDate time.Time  `json:"createdDate"`
 }
 
-// SchemeCreated records a new scheme.
-type SchemeCreated struct {
-	Scheme Scheme `json:"scheme"`
-}
-
-// SchemeUpdated records a scheme's new name.
-type SchemeUpdated struct {
-	Scheme Scheme `json:"scheme"`
-}
-
-// SchemeDeleted records a scheme's end. All its earlier facts are then removed.
-type SchemeDeleted struct {
-	Scheme Scheme `json:"scheme"`
-}
-
 // TokenCreated records a new token.
 type TokenCreated struct {
 	Token Token `json:"token"`
@@ -63,12 +35,6 @@ type TokenCreated struct {
 // TokenDeleted records that a token was revoked.
 type TokenDeleted struct {
 	Token Token `json:"token"`
-}
-
-// SettingChanged records a system setting's new value.
-type SettingChanged struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
 }
 
 // RetentionPurged records a run of the retention job that removed something.
@@ -82,22 +48,10 @@ type RetentionPurged struct {
 }
 
 // FactType implements [Data].
-func (*SchemeCreated) FactType() Type { return TypeSchemeCreated }
-
-// FactType implements [Data].
-func (*SchemeUpdated) FactType() Type { return TypeSchemeUpdated }
-
-// FactType implements [Data].
-func (*SchemeDeleted) FactType() Type { return TypeSchemeDeleted }
-
-// FactType implements [Data].
 func (*TokenCreated) FactType() Type { return TypeTokenCreated }
 
 // FactType implements [Data].
 func (*TokenDeleted) FactType() Type { return TypeTokenDeleted }
-
-// FactType implements [Data].
-func (*SettingChanged) FactType() Type { return TypeSettingChanged }
 
 // FactType implements [Data].
 func (*RetentionPurged) FactType() Type { return TypeRetentionPurged }
