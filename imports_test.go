@@ -42,6 +42,9 @@ func TestImportRules(t *testing.T) {
 			[]string{"./internal/delivery"}, append([]string{"./services", "./internal", "./client"}, stores...),
 		},
 		"what services share imports no service": {[]string{"./internal"}, []string{"./services", "./cmd"}},
+		"the use cases know no surface": {
+			[]string{"./internal/app"}, []string{"./client", "github.com/gofiber", "github.com/valyala/fasthttp", "github.com/danielgtaylor/huma"},
+		},
 		"deliveries go on without the database": {
 			[]string{"./services/ingest", "./services/dispatcher"}, []string{"./internal/views", "modernc.org/sqlite", "github.com/jackc/pgx"},
 		},
@@ -73,5 +76,18 @@ func TestTheDispatcherLeavesJetStreamToTheWorkQueue(t *testing.T) {
 	require.Contains(t, imports, "./internal/workqueue")
 	for _, imported := range imports {
 		require.False(t, under(imported, []string{"github.com/nats-io", "net/http"}), imported)
+	}
+}
+
+func TestUseCasesKnowNoHTTPAndSurfacesNoNATS(t *testing.T) {
+	all := list(t, ".Imports")
+	require.Contains(t, all["./services/query"], "./internal/app")
+	for pkg, imports := range all {
+		for _, imported := range imports {
+			if under(pkg, []string{"./internal/app"}) && under(imported, []string{"net/http"}) ||
+				under(pkg, []string{"./services/query"}) && under(imported, []string{"./internal/broker", "github.com/nats-io"}) {
+				t.Errorf("%s imports %s", pkg, imported)
+			}
+		}
 	}
 }

@@ -23,6 +23,10 @@ type storedToken struct {
 	Hash []byte `json:"hash"`
 }
 
+func (t *storedToken) expired() bool {
+	return t.ExpiresDate != nil && !time.Now().Before(*t.ExpiresDate)
+}
+
 func tokenKey(id uuid.UUID) string { return tokenKind + "." + id.String() }
 
 // tokenScope returns where a token's facts are recorded.
@@ -74,10 +78,18 @@ func (r *Registry) Authenticate(text string) (events.Token, bool) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	token, ok := r.tokens.byHash[hash]
-	if !ok || (token.ExpiresDate != nil && !time.Now().Before(*token.ExpiresDate)) {
+	if !ok || token.expired() {
 		return events.Token{}, false
 	}
 	return token.Token, true
+}
+
+// TokenWorks reports whether a token exists and has not expired.
+func (r *Registry) TokenWorks(id uuid.UUID) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	token, ok := r.tokens.byID[id]
+	return ok && !token.expired()
 }
 
 // Tokens returns a scheme's tokens, oldest first. [events.AllSchemes] gives those that work in every scheme.

@@ -1,22 +1,16 @@
 package query
 
 import (
-	"bytes"
 	"cmp"
 	"net/http"
-	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/sieve"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
 )
-
-// maxSteps keeps a series within what the views will sum up.
-const maxSteps = 5000
 
 func (s *Service) activityRoutes() []route {
 	since := parameter{name: "since", description: "24 hours ago, if left out.", example: "2026-03-01T00:00:00Z"}
@@ -58,39 +52,18 @@ func (s *Service) getActivity(c *call) ([]views.Bucket, error) {
 		return nil, err
 	}
 	step, err := policy.ParseDuration(cmp.Or(c.query["step"], "1h"))
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, badRequest("step: %v", err)
-	case step == 0 || step%time.Minute != 0:
-		return nil, badRequest("step: %s is not a whole number of minutes", step)
-	case since.Unix() < 0:
-		return nil, badRequest("since: is before 1970")
-	case time.Since(since)/step >= maxSteps:
-		return nil, badRequest("step: %s makes over %d steps; give a longer one, or a later since", policy.Duration(step), maxSteps)
 	}
-	buckets, err := s.cfg.Views.Activity(c.ctx, c.scheme, since, step)
-	return buckets, viewsError(err)
+	return s.app.Activity(c.ctx, c.caller, c.scheme, since, step)
 }
 
-type webhookActivity struct {
-	WebhookID uuid.UUID `json:"webhookId"`
-	views.Bucket
-}
-
-func (s *Service) getWebhookActivity(c *call) ([]webhookActivity, error) {
+func (s *Service) getWebhookActivity(c *call) ([]app.WebhookActivity, error) {
 	since, err := c.timeOr("since", events.Now().Add(-24*time.Hour))
 	if err != nil {
 		return nil, err
 	}
-	buckets, err := s.cfg.Views.WebhookActivity(c.ctx, c.scheme, since)
-	all := make([]webhookActivity, 0, len(buckets))
-	for id, bucket := range buckets {
-		all = append(all, webhookActivity{id, bucket})
-	}
-	slices.SortFunc(all, func(a, b webhookActivity) int {
-		return cmp.Or(cmp.Compare(b.Failed, a.Failed), bytes.Compare(a.WebhookID[:], b.WebhookID[:]))
-	})
-	return all, viewsError(err)
+	return s.app.ActivityByWebhook(c.ctx, c.caller, c.scheme, since)
 }
 
 func (s *Service) listUndelivered(c *call) ([]views.Event, error) {
@@ -99,6 +72,5 @@ func (s *Service) listUndelivered(c *call) ([]views.Event, error) {
 	if err := cmp.Or(beforeErr, sizeErr); err != nil {
 		return nil, err
 	}
-	found, err := s.cfg.Views.UndeliveredEvents(c.ctx, c.scheme, c.query["search"], before, size)
-	return found, viewsError(err)
+	return s.app.UndeliveredEvents(c.ctx, c.caller, c.scheme, c.query["search"], before, size)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/views"
 )
 
@@ -17,7 +18,7 @@ func TestActivityCountsOneSchemesAttempts(t *testing.T) {
 	quiet, _ := c.webhook(`{"url": "https://quiet.example/"}`)
 	busy, _ := c.webhook(`{"url": "https://busy.example/"}`)
 	foreign, _ := c.otherScheme().webhook(`{"url": "https://other.example/"}`)
-	for _, hook := range []createdWebhook{quiet, busy, busy, foreign} {
+	for _, hook := range []app.CreatedWebhook{quiet, busy, busy, foreign} {
 		c.apply(story(hook, "1", events.DeliveryFinished{Status: events.Exhausted})...)
 	}
 
@@ -29,7 +30,7 @@ func TestActivityCountsOneSchemesAttempts(t *testing.T) {
 		}
 		require.Zero(t, want, scheme)
 	}
-	each := read[[]webhookActivity](c.get("/api/Activity/Webhook").is(http.StatusOK))
+	each := read[[]app.WebhookActivity](c.get("/api/Activity/Webhook").is(http.StatusOK))
 	require.Len(t, each, 2)
 	require.Equal(t, busy.ID, each[0].WebhookID)
 	require.EqualValues(t, 2, each[0].Failed)

@@ -3,24 +3,16 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/audit"
-	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/sieve"
 )
-
-// readmitInterval is how long a revoked token can go on following the record.
-const readmitInterval = time.Second
-
-var auditors = access{audience: anyToken, scope: events.ScopeRead, across: adminAcross}
 
 func (s *Service) auditRoutes() []route {
 	selection := []parameter{
@@ -50,10 +42,6 @@ func (s *Service) auditRoutes() []route {
 	}}
 }
 
-func (s *Service) record() audit.Record {
-	return audit.Record{Broker: s.cfg.Broker, Views: s.cfg.Views}
-}
-
 func (s *Service) replay(c *call) error {
 	selection, err := c.selection()
 	if err != nil {
@@ -64,30 +52,15 @@ func (s *Service) replay(c *call) error {
 		return err
 	}
 	return s.stream(c, func(ctx context.Context, out *lineStream) error {
-		group, ctx := errgroup.WithContext(ctx)
 		if follow {
 			out.begin()
-			group.Go(func() error { return s.whileAdmitted(ctx, *c, auditors) })
 		}
-		group.Go(func() error {
-			return s.record().Replay(ctx, selection, follow, func(e audit.Entry) error { return out.writeLine(e.Stored) })
-		})
-		return group.Wait()
+		return s.app.ReplayFacts(ctx, c.caller, selection, follow, func(e audit.Entry) error { return out.writeLine(e.Stored) })
 	})
 }
 
-// whileAdmitted returns the refusal once c's token or scheme is gone.
-func (s *Service) whileAdmitted(ctx context.Context, c call, need access) error {
-	for c.ctx = ctx; broker.Sleep(ctx, readmitInterval) == nil; {
-		if err := s.admit(&c, need); is[*problem](err) {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
 func (s *Service) export(c *call) (err error) {
-	request := audit.ExportRequest{Actor: c.actor()}
+	var request audit.ExportRequest
 	if request.Selection, err = c.selection(); err != nil {
 		return err
 	}
@@ -100,11 +73,7 @@ func (s *Service) export(c *call) (err error) {
 		}
 	}
 	return s.stream(c, func(ctx context.Context, out *lineStream) error {
-		err := audit.Exporter{Record: s.record(), Registry: s.cfg.Registry, Key: s.cfg.AuditKey}.Export(ctx, out, request)
-		if errors.Is(err, audit.ErrOtherRecord) {
-			return refuse(http.StatusConflict, "%v", err)
-		}
-		return err
+		return s.app.ExportFacts(ctx, c.caller, request, out)
 	})
 }
 
@@ -112,20 +81,9 @@ type auditKey struct {
 	PublicKey string `json:"publicKey" doc:"Ed25519, in base64."`
 }
 
-func (s *Service) auditKey(*call) (auditKey, error) {
-	return auditKey{audit.PublicHalf(s.cfg.AuditKey).String()}, nil
-}
-
-func (s *Service) logAsOf(c *call, id uuid.UUID) (events.Log, error) {
-	asOf, err := c.instant("asOf")
-	if err != nil {
-		return events.Log{}, err
-	}
-	log, found, err := s.record().LogAsOf(c.ctx, c.scheme, id, asOf.At)
-	if err == nil && !found {
-		err = refuse(http.StatusNotFound, "log %s had not begun by %s, or does not exist in the scheme %q", id, asOf.At.Format(time.RFC3339Nano), c.scheme)
-	}
-	return log, err
+func (s *Service) auditKey(c *call) (auditKey, error) {
+	key, err := s.app.AuditKey(c.caller, c.scheme)
+	return auditKey{key}, err
 }
 
 func (c *call) selection() (s audit.Selection, err error) {

@@ -24,13 +24,14 @@ func (s *Service) backupRoutes() []route {
 }
 
 func (s *Service) backup(c *call) error {
-	if s.cfg.Backup == nil {
-		return refuse(http.StatusNotFound, "this process makes no backups")
+	write, err := s.app.Backup(c.caller)
+	if err != nil {
+		return err
 	}
 	ctx, conn := c.ctx, c.http.Context().Conn()
 	c.http.Set(fiber.HeaderContentType, gzipMedia)
 	c.http.Context().SetBodyStreamWriter(func(body *bufio.Writer) {
-		if err := s.cfg.Backup(ctx, &steadyWriter{conn, body}); err != nil {
+		if err := write(ctx, &steadyWriter{conn, body}); err != nil {
 			s.cfg.Log.Warn().Err(err).Msg("a backup failed")
 			return
 		}

@@ -45,7 +45,7 @@ func TestEveryBodyCountsAgainstItsSchemesShare(t *testing.T) {
 			continue
 		}
 		who := holder{scheme: events.DefaultScheme}
-		if r.access.scope == "" {
+		if !r.access.InScheme {
 			who.scheme = events.AllSchemes
 		}
 		path, taken := pathParameter.ReplaceAllString(r.path, "x"), fill(t, bodies, who)
@@ -53,7 +53,7 @@ func TestEveryBodyCountsAgainstItsSchemesShare(t *testing.T) {
 		c.do(r.method, path, large).refused(http.StatusTooManyRequests, "share")
 		c.send(r.method, path, io.MultiReader(strings.NewReader(large))).refused(http.StatusTooManyRequests, "share")
 		c.do(r.method, path, large[smallBody+1:]).is(http.StatusBadRequest)
-		if r.access.scope != "" {
+		if r.access.InScheme {
 			other.do(r.method, path, large).is(http.StatusBadRequest)
 			other.send(r.method, path, io.MultiReader(strings.NewReader(large))).is(http.StatusBadRequest)
 		}

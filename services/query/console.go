@@ -22,7 +22,7 @@ func (s *Service) consoleRoutes() []route {
 	serve := adaptor.HTTPHandler(s.cfg.Console(inProcess{sync.OnceValue(s.server.app.Handler)}))
 	h := writes(func(c *call) error {
 		// A form is charged to its sender's scheme. Without a good token, that is the one of all strangers.
-		c.caller, _ = s.identify(console.Token(c.header(fiber.HeaderHost), c.header(fiber.HeaderCookie)))
+		c.caller, _ = s.app.Identify(console.Token(c.header(fiber.HeaderHost), c.header(fiber.HeaderCookie)))
 		body, err := c.body() // The adaptor would read one of any size.
 		if err != nil {
 			return err

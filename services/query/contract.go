@@ -29,7 +29,11 @@ func (s *Service) contractRoutes() []route {
 }
 
 func (s *Service) getContract(c *call) error {
-	hook, err := s.pathWebhook(c)
+	id, err := s.pathWebhook(c)
+	if err != nil {
+		return err
+	}
+	terms, err := s.app.Contract(c.caller, c.scheme, id)
 	if err != nil {
 		return err
 	}
@@ -42,12 +46,6 @@ func (s *Service) getContract(c *call) error {
 			return badRequest("format: %.40q is not json, markdown or openapi", format)
 		}
 	}
-	draft := hook.Draft()
-	terms := contract.New(contract.Terms{
-		Policy: hook.Policy, EventTypes: hook.EventTypes, Signature: hook.Signature, PublicKey: hook.PublicKey,
-		Ordered: hook.Ordered, RateLimit: hook.RateLimit, MaxConcurrency: hook.MaxConcurrency,
-		ContentType: draft.ContentType(), Retention: s.cfg.Registry.Retention(s.cfg.Retention),
-	})
 	var body []byte
 	switch media {
 	case mediaMarkdown:

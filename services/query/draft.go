@@ -1,12 +1,10 @@
 package query
 
 import (
-	"maps"
-
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
 )
@@ -43,30 +41,21 @@ func (in *webhookInput) id() uuid.UUID {
 	return uuid.UUID(*in.ID.value)
 }
 
-// applyTo writes the fields that were given into d. The registry checks the result.
-func (in *webhookInput) applyTo(d *registry.Draft, defaultPolicy policy.Policy) (err error) {
-	wasEd25519 := d.Signature == signature.Ed25519
-	in.URL.applyTo(&d.URL)
-	in.EventTypes.applyTo(&d.EventTypes)
-	in.Email.applyTo(&d.Email)
-	in.Description.applyTo(&d.Description)
-	in.Signature.applyTo(&d.Signature)
-	in.Filter.applyTo(&d.Filter)
-	in.RateLimit.applyTo(&d.RateLimit)
-	in.MaxConcurrency.applyTo((*count)(&d.MaxConcurrency))
-	in.Ordered.applyTo(&d.Ordered)
-	in.Status.applyTo(&d.Status)
-	if in.Headers.given {
-		d.Headers = maps.Clone(in.Headers.value) // The registry unmasks them in place, and may call again.
+func (in *webhookInput) fields() app.WebhookFields {
+	return app.WebhookFields{
+		ID:             in.id(),
+		URL:            in.URL.ifGiven(),
+		EventTypes:     in.EventTypes.ifGiven(),
+		Email:          in.Email.ifGiven(),
+		Description:    in.Description.ifGiven(),
+		Headers:        in.Headers.ifGiven(),
+		Secret:         in.Secret.value,
+		Signature:      in.Signature.ifGiven(),
+		Policy:         in.Policy.ifGiven(),
+		Filter:         in.Filter.ifGiven(),
+		RateLimit:      in.RateLimit.ifGiven(),
+		MaxConcurrency: (*int)(in.MaxConcurrency.ifGiven()),
+		Ordered:        in.Ordered.ifGiven(),
+		Status:         in.Status.ifGiven(),
 	}
-	switch {
-	case in.Secret.value != "": // A null one must not replace the secret that receivers hold.
-		d.Secret = in.Secret.value
-	case wasEd25519 != (d.Signature == signature.Ed25519):
-		d.Secret = "" // Receivers hold a shared secret and must never hold a private key, so a new one is generated.
-	}
-	if in.Policy.given {
-		d.Policy, err = in.Policy.value.Resolve(defaultPolicy)
-	}
-	return err
 }

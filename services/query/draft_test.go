@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy"
 )
@@ -19,7 +20,7 @@ const fullWebhook = `{
 }`
 
 // stored returns a webhook with its secrets in the clear.
-func (c client) stored(hook createdWebhook) registry.Draft {
+func (c client) stored(hook app.CreatedWebhook) registry.Draft {
 	stored, ok := c.service.cfg.Registry.Webhook(hook.SchemeID, hook.ID)
 	require.True(c.t, ok)
 	return stored.Draft()
@@ -54,7 +55,7 @@ func TestAWebhookThatWasReadCanBeSentBackWhole(t *testing.T) {
 	other.post("/api/Webhook", shown).refused(http.StatusBadRequest, "mask")
 	for _, preset := range policy.Presets() {
 		original := c.post("/api/Webhook", `{"url": "https://shop.example/", "signature": "ed25519", "policy": "`+preset+`"}`)
-		want := read[createdWebhook](original)
+		want := read[app.CreatedWebhook](original)
 		got, _ := other.webhook(original.body)
 		want.SchemeID, want.CreatedDate, want.UpdatedDate = "other", got.CreatedDate, got.UpdatedDate
 		require.Equal(t, want, got)

@@ -3,7 +3,6 @@ package query
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -11,9 +10,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/internal/views"
-	"github.com/hookline/hookline/services/query/publish"
 )
 
 const (
@@ -84,10 +83,7 @@ func (s *Service) publishEvent(c *call, in eventInput) (publish.Receipt, error) 
 	} else if key != "" && key != event.ID {
 		return publish.Receipt{}, badRequest("id: %.80q differs from the header Idempotency-Key, which stands for it; send one of them", event.ID)
 	}
-	receipts, err := s.cfg.Publisher.Publish(c.ctx, c.scheme, []publish.Event{event})
-	if invalid, ok := errors.AsType[*publish.InvalidError](err); ok {
-		return publish.Receipt{}, refuseEvent(invalid, "")
-	}
+	receipts, err := s.app.Publish(c.ctx, c.caller, c.scheme, []publish.Event{event})
 	if err != nil {
 		return publish.Receipt{}, err
 	}
@@ -108,18 +104,11 @@ func (s *Service) publishBatch(c *call, in batch[eventInput]) (receipts []publis
 			all[i].ID = key + "-" + strconv.Itoa(i)
 		}
 	}
-	receipts, err = s.cfg.Publisher.Publish(c.ctx, c.scheme, all)
+	receipts, err = s.app.Publish(c.ctx, c.caller, c.scheme, all)
 	if invalid, ok := errors.AsType[*publish.InvalidError](err); ok {
-		return nil, refuseEvent(invalid, fmt.Sprintf("[%d].", invalid.Index))
+		return nil, refuse(explain(err).Status, "[%d].%v", invalid.Index, invalid)
 	}
 	return receipts, err
-}
-
-func refuseEvent(invalid *publish.InvalidError, prefix string) error {
-	if invalid.TooLarge {
-		return refuse(http.StatusRequestEntityTooLarge, "%s%v", prefix, invalid)
-	}
-	return badRequest("%s%v", prefix, invalid)
 }
 
 func (s *Service) getEvent(c *call) (views.Event, error) {
@@ -127,11 +116,5 @@ func (s *Service) getEvent(c *call) (views.Event, error) {
 	if err != nil {
 		return views.Event{}, err
 	}
-	// An id that could not have been published must not reach PostgreSQL, which fails on NUL.
-	if events.CheckEventID(id) == nil {
-		if event, err := s.cfg.Views.Event(c.ctx, c.scheme, id); !errors.Is(err, views.ErrNotFound) {
-			return event, viewsError(err)
-		}
-	}
-	return views.Event{}, refuse(http.StatusNotFound, "event %.300q is not known in the scheme %q; a new one shows within moments, retention removes old ones, and the admin finds one that named no scheme at /api/UndeliveredEvent with X-Scheme: *", id, c.scheme)
+	return s.app.Event(c.ctx, c.caller, c.scheme, id)
 }

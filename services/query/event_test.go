@@ -16,9 +16,9 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/views"
-	"github.com/hookline/hookline/services/query/publish"
 )
 
 // published returns all that the events' stream holds.

@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/policy"
-	"github.com/hookline/hookline/services/query/publish"
 )
 
 // answerExamples are values of the real types, by schema name, so that they cannot drift from them.

@@ -8,13 +8,14 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hookline/hookline/services/query/publish"
+	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/internal/app/publish"
 )
 
 // Any body of any route is read, or refused in words that name no Go type. A payload comes out as it went in.
 func FuzzBody(f *testing.F) {
 	var bodies []reflect.Type
-	for _, r := range (&Service{cfg: Config{Publisher: &publish.Publisher{}}}).routes() {
+	for _, r := range (&Service{cfg: Config{Config: app.Config{Publisher: &publish.Publisher{}}}}).routes() {
 		if r.handler.in != nil {
 			f.Add(uint8(len(bodies)), []byte(r.example))
 			bodies = append(bodies, r.handler.in)

@@ -41,10 +41,12 @@ func (field[T]) Schema(r huma.Registry) *huma.Schema {
 	return r.Schema(reflect.TypeFor[T](), true, "")
 }
 
-func (f field[T]) applyTo(target *T) {
-	if f.given {
-		*target = f.value
+// ifGiven returns nil for a member that was left out.
+func (f field[T]) ifGiven() *T {
+	if !f.given {
+		return nil
 	}
+	return &f.value
 }
 
 // ignored is a read-only member, accepted so that an answer can be sent back whole.
@@ -137,6 +139,14 @@ type instant struct{ sieve.Moment }
 func (i *instant) UnmarshalText(text []byte) (err error) {
 	i.Moment, err = sieve.ParseMoment(string(text))
 	return err
+}
+
+// moment returns nil for a time that was left out.
+func (i *instant) moment() *sieve.Moment {
+	if i == nil {
+		return nil
+	}
+	return &i.Moment
 }
 
 // identifier is a UUID whose error quotes what was written.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/google/uuid"
-
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/sieve"
 	"github.com/hookline/hookline/internal/views"
@@ -38,16 +36,16 @@ func (s *Service) listLogs(c *call) ([]events.Log, error) {
 		q.Page = p.page
 	}
 	q.FailPast = smallPage
-	page, err := s.cfg.Views.Logs(c.ctx, q)
+	page, err := s.app.Logs(c.ctx, c.caller, q)
 	if errors.Is(err, views.ErrPageTooLarge) {
 		if !c.takeTurn(s.server.room.pages, 1) {
 			return nil, errNoPageRoom
 		}
 		q.FailPast = 0
-		page, err = s.cfg.Views.Logs(c.ctx, q)
+		page, err = s.app.Logs(c.ctx, c.caller, q)
 	}
 	if err != nil {
-		return nil, viewsError(err)
+		return nil, err
 	}
 	filter, _ := sieve.ParseFilter(q.Filters, views.LogFields()) // The views have accepted it.
 	c.warnOf(filter, views.LogChoices())
@@ -65,33 +63,12 @@ func (s *Service) getLog(c *call) (events.Log, error) {
 	if err != nil {
 		return events.Log{}, err
 	}
-	if _, past := c.query["asOf"]; past {
-		return s.logAsOf(c, id)
+	if _, past := c.query["asOf"]; !past {
+		return s.app.Log(c.ctx, c.caller, c.scheme, id)
 	}
-	logs, err := s.cfg.Views.LogsByID(c.ctx, c.scheme, []uuid.UUID{id})
+	asOf, err := c.instant("asOf")
 	if err != nil {
-		return events.Log{}, viewsError(err)
+		return events.Log{}, err
 	}
-	if len(logs) == 0 {
-		return events.Log{}, refuse(http.StatusNotFound, "log %s does not exist in the scheme %q", id, c.scheme)
-	}
-	return logs[0], nil
-}
-
-// viewsError tells a query's own faults from the database's. Every error of the views goes through it.
-func viewsError(err error) error {
-	switch {
-	case err == nil, is[*problem](err):
-		return err
-	case is[*sieve.Error](err), errors.Is(err, views.ErrCursor), errors.Is(err, views.ErrPageTooLarge):
-		return badRequest("%v", err)
-	case errors.Is(err, views.ErrTimeout):
-		return refuse(http.StatusServiceUnavailable, "%v", views.ErrTimeout)
-	case errors.Is(err, views.ErrBusy):
-		return refuse(http.StatusServiceUnavailable, "%v", views.ErrBusy)
-	}
-	return &problem{
-		Status: http.StatusServiceUnavailable, cause: err,
-		Detail: "the database is unavailable; events are still accepted and delivered, and logs can be read once it is back",
-	}
+	return s.app.LogAsOf(c.ctx, c.caller, c.scheme, id, asOf.At)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/sieve"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
@@ -32,7 +33,7 @@ func (c client) apply(facts ...events.Fact) {
 }
 
 // story returns the facts of a log with one failed attempt, which then ends as given unless that is "retrying".
-func story(hook createdWebhook, payload string, ending events.DeliveryFinished) []events.Fact {
+func story(hook app.CreatedWebhook, payload string, ending events.DeliveryFinished) []events.Fact {
 	requested := events.NewLog(hook.SchemeID, hook.Request(uuid.NewString(), "order.created", payload))
 	facts := []events.Fact{requested, events.New(hook.SchemeID, requested.Subject, &events.DeliveryAttempted{
 		WebhookID: hook.ID, AutomaticAttempts: 1, Action: policy.Retry, NextAttemptDate: events.Now().Add(time.Minute),
@@ -48,7 +49,7 @@ func story(hook createdWebhook, payload string, ending events.DeliveryFinished) 
 	return append(facts, events.New(hook.SchemeID, requested.Subject, &ending))
 }
 
-func (c client) log(hook createdWebhook, payload string, status events.Status) uuid.UUID {
+func (c client) log(hook app.CreatedWebhook, payload string, status events.Status) uuid.UUID {
 	facts := story(hook, payload, events.DeliveryFinished{Status: status})
 	c.apply(facts...)
 	return facts[0].ID

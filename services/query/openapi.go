@@ -11,6 +11,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/gofiber/fiber/v2"
+
+	"github.com/hookline/hookline/internal/app"
 )
 
 const bearerScheme = "token"
@@ -70,8 +72,8 @@ func (r *route) operation(components *huma.Components) *huma.Operation {
 	}
 	if r.access != public {
 		scopes := []string{}
-		if r.access.scope != "" {
-			scopes = append(scopes, string(r.access.scope))
+		if r.access.Scope != "" {
+			scopes = append(scopes, string(r.access.Scope))
 		}
 		op.Security = []map[string][]string{{bearerScheme: scopes}}
 	}
@@ -106,10 +108,10 @@ func (r *route) ownSchema() string {
 
 func (a access) describe() string {
 	switch {
-	case a.audience == theAdmin:
+	case a == adminOnly:
 		return "Needs the admin token."
-	case a.scope != "":
-		return fmt.Sprintf("Needs the scope %s.", a.scope)
+	case a.Scope != "":
+		return fmt.Sprintf("Needs the scope %s.", a.Scope)
 	}
 	return ""
 }
@@ -118,12 +120,12 @@ func (r *route) parameters() (all []*huma.Param) {
 	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
 		all = append(all, parameter{name: match[1]}.document("path", true))
 	}
-	if r.access.scope != "" {
-		all = append(all, parameter{name: headerScheme, example: "default", description: map[reach]string{ //nolint:gosec // Prose about tokens.
-			nobodyAcross: "The scheme's id.",
-			adminAcross:  "The scheme's id or, from the admin, * for all schemes.",
-			tokensAcross: "The scheme's id or, from a token for all schemes, *.",
-		}[r.access.across]}.document("header", true))
+	if r.access.InScheme {
+		all = append(all, parameter{name: headerScheme, example: "default", description: map[app.Reach]string{ //nolint:gosec // Prose about tokens.
+			app.NobodyAcross: "The scheme's id.",
+			app.AdminAcross:  "The scheme's id or, from the admin, * for all schemes.",
+			app.TokensAcross: "The scheme's id or, from a token for all schemes, *.",
+		}[r.access.Across]}.document("header", true))
 	}
 	for _, p := range r.headers {
 		all = append(all, p.document("header", false))
@@ -165,7 +167,7 @@ func (r *route) refusals() (statuses []int) {
 	if r.access != signedIn {
 		statuses = append(statuses, http.StatusForbidden)
 	}
-	if r.access.scope != "" || pathParameter.MatchString(r.path) {
+	if r.access.InScheme || pathParameter.MatchString(r.path) {
 		statuses = append(statuses, http.StatusNotFound)
 	}
 	if r.handler.in != nil {

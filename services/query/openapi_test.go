@@ -15,7 +15,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/require"
 
-	"github.com/hookline/hookline/services/query/publish"
+	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/internal/app/publish"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/openapi.json")
@@ -32,7 +33,7 @@ type specification struct {
 }
 
 var loadSpecification = sync.OnceValues(func() (spec *specification, err error) {
-	spec = &specification{routes: (&Service{cfg: Config{Publisher: &publish.Publisher{}}}).routes(), compiler: jsonschema.NewCompiler()}
+	spec = &specification{routes: (&Service{cfg: Config{Config: app.Config{Publisher: &publish.Publisher{}}}}).routes(), compiler: jsonschema.NewCompiler()}
 	for _, r := range spec.routes {
 		spec.patterns = append(spec.patterns, regexp.MustCompile(`(?i)^`+pathParameter.ReplaceAllString(r.path, `[^/]+`)+`/?$`))
 	}

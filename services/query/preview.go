@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy/contract"
 )
 
@@ -20,16 +19,10 @@ func (s *Service) previewRoutes() []route {
 	}}
 }
 
-func (s *Service) previewContract(_ *call, in webhookInput) (jsontext.Value, error) {
-	d := registry.Draft{Policy: s.cfg.DefaultPolicy}
-	if err := in.applyTo(&d, s.cfg.DefaultPolicy); err != nil {
+func (s *Service) previewContract(c *call, in webhookInput) (jsontext.Value, error) {
+	terms, err := s.app.PreviewContract(c.caller, c.scheme, in.fields())
+	if err != nil {
 		return nil, err
 	}
-	if d.MaxConcurrency == 0 {
-		d.MaxConcurrency = registry.DefaultMaxConcurrency
-	}
-	return contract.New(contract.Terms{
-		Policy: d.Policy, EventTypes: d.EventTypes, Signature: d.Signature, Ordered: d.Ordered, ContentType: d.ContentType(),
-		RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency, Retention: s.cfg.Registry.Retention(s.cfg.Retention),
-	}).JSON()
+	return terms.JSON()
 }

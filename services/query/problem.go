@@ -10,10 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
-	"github.com/hookline/hookline/internal/broker"
-	"github.com/hookline/hookline/internal/registry"
-	"github.com/hookline/hookline/internal/sieve"
-	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/internal/app"
 )
 
 const problemJSON = "application/problem+json"
@@ -42,28 +39,24 @@ func badRequest(format string, args ...any) *problem {
 	return refuse(http.StatusBadRequest, format, args...)
 }
 
-// explain says what an error means to a client. One that no package has
-// marked as the client's own fault comes from NATS; see [viewsError] for the database.
+var statusOfKind = map[app.Kind]int{
+	app.Invalid:         http.StatusBadRequest,
+	app.Unauthenticated: http.StatusUnauthorized,
+	app.Forbidden:       http.StatusForbidden,
+	app.NotFound:        http.StatusNotFound,
+	app.Conflict:        http.StatusConflict,
+	app.TooLarge:        http.StatusRequestEntityTooLarge,
+	app.Busy:            http.StatusTooManyRequests,
+	app.Unavailable:     http.StatusServiceUnavailable,
+}
+
+// explain renders a handler's own error, or a use case's.
 func explain(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
-	switch {
-	case is[*registry.InvalidError](err), is[*policy.FieldError](err), is[*sieve.Error](err):
-		return badRequest("%v", err)
-	case errors.Is(err, registry.ErrNotFound):
-		return refuse(http.StatusNotFound, "%v", err)
-	case errors.Is(err, registry.ErrExists):
-		return refuse(http.StatusConflict, "%v", err)
-	case errors.Is(err, broker.ErrFull):
-		return refuse(http.StatusServiceUnavailable, "%v; send the request again, with the same ids, once there is room", broker.ErrFull)
-	case errors.Is(err, broker.ErrBusy):
-		return refuse(http.StatusTooManyRequests, "%v; nothing was stored, so send the request again shortly", broker.ErrBusy)
-	}
-	return &problem{
-		Status: http.StatusServiceUnavailable, cause: err,
-		Detail: "NATS is unavailable or refused the request, and a change may or may not have been stored; try again shortly",
-	}
+	e := app.Explain(err)
+	return &problem{Status: statusOfKind[e.Kind], Detail: e.Detail, MissingLogs: e.MissingLogs, RefusedLogs: e.RefusedLogs, cause: e.Cause}
 }
 
 func is[E error](err error) bool { return errors.As(err, new(E)) }

@@ -16,11 +16,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/views/viewstest"
 	"github.com/hookline/hookline/policy"
-	"github.com/hookline/hookline/services/query/publish"
 )
 
 const (
@@ -40,14 +41,17 @@ type client struct {
 
 func testConfig(t testing.TB) Config {
 	b := brokertest.New(t)
-	return Config{
+	useCases := app.Config{
 		Broker: b, Registry: registrytest.New(t, b), Views: viewstest.SQLite(t),
 		Publisher:  &publish.Publisher{Broker: b, MaxPayload: maxPayload},
-		AdminToken: adminToken, DefaultPolicy: policy.Default(), Retention: 30 * 24 * time.Hour, Log: zerolog.Nop(),
+		AdminToken: adminToken, DefaultPolicy: policy.Default(), Retention: 30 * 24 * time.Hour,
 		AuditKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)),
 		Rebuild:  func(context.Context, func(done, total uint64)) error { return nil },
 		Backup:   func(context.Context, io.Writer) error { return nil },
-		Metrics:  http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hookline_up 1\n") }),
+	}
+	return Config{
+		Config: useCases, Log: zerolog.Nop(),
+		Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hookline_up 1\n") }),
 	}
 }
 
@@ -160,10 +164,10 @@ func (c client) token(scopes ...events.Scope) client {
 }
 
 // webhook creates one, and returns it with its path.
-func (c client) webhook(body string) (createdWebhook, string) {
+func (c client) webhook(body string) (app.CreatedWebhook, string) {
 	c.t.Helper()
 	a := c.post("/api/Webhook", body).is(http.StatusCreated)
-	return read[createdWebhook](a), a.header.Get("Location")
+	return read[app.CreatedWebhook](a), a.header.Get("Location")
 }
 
 // facts returns the record's facts of one type.

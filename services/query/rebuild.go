@@ -2,12 +2,9 @@ package query
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
-
-	"github.com/hookline/hookline/internal/views"
 )
 
 const progressInterval = 200 * time.Millisecond
@@ -34,7 +31,7 @@ func (s *Service) rebuild(c *call) error {
 		var latest atomic.Pointer[rebuildProgress]
 		result := make(chan error, 1)
 		go func() {
-			result <- s.cfg.Rebuild(ctx, func(done, total uint64) { latest.Store(&rebuildProgress{Done: done, Total: total}) })
+			result <- s.app.Rebuild(ctx, c.caller, func(done, total uint64) { latest.Store(&rebuildProgress{Done: done, Total: total}) })
 		}()
 		ticker := time.NewTicker(progressInterval)
 		defer ticker.Stop()
@@ -45,11 +42,8 @@ func (s *Service) rebuild(c *call) error {
 					_ = out.writeJSON(progress) // A client that has left ends ctx.
 				}
 			case err := <-result:
-				if errors.Is(err, views.ErrRebuilding) {
-					return refuse(http.StatusConflict, "%v", err)
-				}
 				if err != nil {
-					return &problem{Status: http.StatusServiceUnavailable, cause: err, Detail: "the rebuild failed and the old views stay; the server's log says why"}
+					return err
 				}
 				latest.CompareAndSwap(nil, &rebuildProgress{})
 				last := *latest.Load()

@@ -1,11 +1,7 @@
 package query
 
 import (
-	"net/http"
-	"time"
-
-	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/views"
+	"github.com/hookline/hookline/internal/app"
 )
 
 type recoveryInput struct {
@@ -15,32 +11,11 @@ type recoveryInput struct {
 }
 
 func (s *Service) recoverLogs(c *call, in recoveryInput) (done retryCount, err error) {
-	hook, err := s.pathWebhook(c)
+	id, err := s.pathWebhook(c)
 	if err != nil {
 		return done, err
 	}
-	if in.Since == nil {
-		return done, badRequest("since: is required")
-	}
-	// With an end, the walk cannot chase logs that fail while it runs.
-	q := views.RecoverQuery{Scheme: c.scheme, WebhookID: hook.ID, Since: in.Since.At, Until: events.Now(), IncludeRetrying: in.IncludeRetrying}
-	if in.Until != nil {
-		if q.Until = in.Until.EndOfRange(q.Since); q.Until.Before(q.Since) {
-			return done, badRequest("until: %s is before since, %s", q.Until.Format(time.RFC3339Nano), q.Since.Format(time.RFC3339Nano))
-		}
-	}
-	if hook.Status == events.Disabled {
-		return done, refuse(http.StatusConflict, `webhook %s is disabled; set its status to "active" first`, hook.ID)
-	}
-	err = s.cfg.Views.EachRecoverable(c.ctx, q, func(logs []events.Log) error {
-		facts := make([]events.Fact, len(logs))
-		for i := range logs {
-			facts[i] = retryFact(c, &logs[i], hook)
-		}
-		return s.recordRetries(c, facts, &done)
-	})
-	if err != nil {
-		return done, done.interrupted(viewsError(err))
-	}
-	return done, nil
+	done.Count, err = s.app.RecoverLogs(c.ctx, c.caller, c.scheme, id,
+		app.Recovery{Since: in.Since.moment(), Until: in.Until.moment(), IncludeRetrying: in.IncludeRetrying})
+	return done, err
 }

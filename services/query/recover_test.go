@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 )
 
 func TestRecoverSendsTheUndeliveredLogsOfItsRange(t *testing.T) {
@@ -16,7 +17,7 @@ func TestRecoverSendsTheUndeliveredLogsOfItsRange(t *testing.T) {
 	hook, path := c.webhook(`{"url": "https://shop.example/"}`)
 	neighbour, _ := c.webhook(`{"url": "https://shop.example/"}`)
 	var facts []events.Fact
-	add := func(hook createdWebhook, day int, status events.Status) uuid.UUID {
+	add := func(hook app.CreatedWebhook, day int, status events.Status) uuid.UUID {
 		log := story(hook, "1", events.DeliveryFinished{Status: status})
 		log[0].Time = time.Date(2026, time.March, day, 12, 0, 0, 0, time.UTC)
 		facts = append(facts, log...)

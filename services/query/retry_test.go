@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/registry"
 )
 
@@ -56,7 +57,7 @@ func TestARefusedRetryNamesEveryLogAtFaultAndSendsNothing(t *testing.T) {
 	good := c.log(live, "1", events.Failed)
 	refused := uuid.UUIDs{c.log(gone, "1", events.Failed), c.log(off, "1", events.Skipped), discarded[0].ID}
 	missing := uuid.UUIDs{c.log(foreign, "1", events.Failed)}
-	for range 2 * logsPerRead {
+	for range 2 * app.LogsPerRead {
 		missing = append(missing, uuid.New())
 	}
 	c.delete(gonePath).is(http.StatusNoContent)
@@ -79,10 +80,10 @@ func TestARefusedRetryNamesEveryLogAtFaultAndSendsNothing(t *testing.T) {
 func TestMoreLargeLogsThanAreHeldAreAllRetried(t *testing.T) {
 	c := start(t)
 	hook, _ := c.webhook(`{"url": "https://shop.example/"}`)
-	payload := `"` + strings.Repeat("x", heldBytes/logsPerRead) + `"`
+	payload := `"` + strings.Repeat("x", app.HeldBytes/app.LogsPerRead) + `"`
 	var ids []uuid.UUID
-	for i := range logsPerRead + 2 {
-		if i == logsPerRead {
+	for i := range app.LogsPerRead + 2 {
+		if i == app.LogsPerRead {
 			payload = "1"
 		}
 		ids = append(ids, c.log(hook, payload, events.Failed))

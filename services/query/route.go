@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofiber/fiber/v2"
 	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/internal/app"
 )
 
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
@@ -124,7 +126,7 @@ type call struct {
 	nested bool
 	turn   turn
 
-	caller caller
+	caller app.Caller
 	// scheme is an existing scheme's id, or * where the route allows that.
 	scheme string
 	// query holds the values that are not empty, under the names that the route declares.

@@ -43,11 +43,15 @@ var schemeColumns = []column[events.Scheme]{
 }
 
 func (s *Service) createScheme(c *call, in schemeInput) (events.Scheme, error) {
-	return s.cfg.Registry.CreateScheme(c.ctx, c.actor(), strings.TrimSpace(string(in.ID)), in.Name)
+	return s.app.CreateScheme(c.ctx, c.caller, string(in.ID), in.Name)
 }
 
 func (s *Service) listSchemes(c *call) ([]events.Scheme, error) {
-	return list(c, s.cfg.Registry.Schemes(), schemeColumns, "id")
+	schemes, err := s.app.Schemes(c.caller)
+	if err != nil {
+		return nil, err
+	}
+	return list(c, schemes, schemeColumns, "id")
 }
 
 func (s *Service) pathScheme(c *call) (events.Scheme, error) {
@@ -55,11 +59,7 @@ func (s *Service) pathScheme(c *call) (events.Scheme, error) {
 	if err != nil {
 		return events.Scheme{}, err
 	}
-	scheme, ok := s.cfg.Registry.Scheme(strings.ToLower(id))
-	if !ok {
-		return scheme, refuse(http.StatusNotFound, "scheme %.80q does not exist", id)
-	}
-	return scheme, nil
+	return s.app.Scheme(c.caller, id)
 }
 
 func (s *Service) renameScheme(c *call, in schemeInput) (events.Scheme, error) {
@@ -70,13 +70,13 @@ func (s *Service) renameScheme(c *call, in schemeInput) (events.Scheme, error) {
 	if id := strings.TrimSpace(string(in.ID)); id != "" && !strings.EqualFold(id, scheme.ID) {
 		return scheme, badRequest("id: %.80q is not the path's %q, and an id cannot be changed", id, scheme.ID)
 	}
-	return s.cfg.Registry.RenameScheme(c.ctx, c.actor(), scheme.ID, in.Name)
+	return s.app.RenameScheme(c.ctx, c.caller, scheme.ID, in.Name)
 }
 
 func (s *Service) deleteScheme(c *call) (nothing, error) {
-	scheme, err := s.pathScheme(c)
+	id, err := c.id()
 	if err != nil {
 		return nothing{}, err
 	}
-	return nothing{}, s.cfg.Registry.DeleteScheme(c.ctx, c.actor(), scheme.ID)
+	return nothing{}, s.app.DeleteScheme(c.ctx, c.caller, id)
 }

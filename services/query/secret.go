@@ -2,12 +2,10 @@ package query
 
 import (
 	"net/http"
-	"time"
 
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/policy"
 )
-
-const defaultGrace = 24 * time.Hour
 
 func (s *Service) secretRoutes() []route {
 	return []route{{
@@ -24,30 +22,18 @@ type rotationInput struct {
 	Secret string           `json:"secret,omitzero" doc:"Generated if left out."`
 }
 
-type webhookSecret struct {
-	Secret    string `json:"secret"`
-	PublicKey string `json:"publicKey,omitempty" doc:"Verifies an ed25519 webhook's requests."`
+func (s *Service) getSecret(c *call) (app.WebhookSecret, error) {
+	id, err := s.pathWebhook(c)
+	if err != nil {
+		return app.WebhookSecret{}, err
+	}
+	return s.app.Secret(c.caller, c.scheme, id)
 }
 
-func (s *Service) getSecret(c *call) (webhookSecret, error) {
-	hook, err := s.pathWebhook(c)
+func (s *Service) rotateSecret(c *call, in rotationInput) (app.WebhookSecret, error) {
+	id, err := s.pathWebhook(c)
 	if err != nil {
-		return webhookSecret{}, err
+		return app.WebhookSecret{}, err
 	}
-	return webhookSecret{hook.Secret(), hook.PublicKey}, nil
-}
-
-func (s *Service) rotateSecret(c *call, in rotationInput) (webhookSecret, error) {
-	hook, err := s.pathWebhook(c)
-	if err != nil {
-		return webhookSecret{}, err
-	}
-	grace := defaultGrace
-	if in.Grace != nil {
-		grace = in.Grace.Std()
-	}
-	if hook, err = s.cfg.Registry.RotateSecret(c.ctx, c.actor(), c.scheme, hook.ID, in.Secret, grace); err != nil {
-		return webhookSecret{}, err
-	}
-	return webhookSecret{hook.Secret(), hook.PublicKey}, nil
+	return s.app.RotateSecret(c.ctx, c.caller, c.scheme, id, app.Rotation{Secret: in.Secret, Grace: in.Grace})
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/internal/app"
 )
 
 func TestTheOldSecretSignsUntilItsGraceEnds(t *testing.T) {
@@ -19,14 +21,14 @@ func TestTheOldSecretSignsUntilItsGraceEnds(t *testing.T) {
 		return len(strings.Fields(header.Get("webhook-signature")))
 	}
 
-	rotated := read[webhookSecret](c.post(path+"/RotateSecret", "").is(http.StatusOK))
+	rotated := read[app.WebhookSecret](c.post(path+"/RotateSecret", "").is(http.StatusOK))
 	require.NotEqual(t, hook.Secret, rotated.Secret)
 	shown := c.get(path + "/Secret")
-	require.Equal(t, rotated, read[webhookSecret](shown))
+	require.Equal(t, rotated, read[app.WebhookSecret](shown))
 	require.Equal(t, "no-store", shown.header.Get("Cache-Control"))
 	require.Equal(t, []int{2, 1}, []int{signatures(23 * time.Hour), signatures(25 * time.Hour)})
 
-	require.Equal(t, "our own", read[webhookSecret](c.post(path+"/RotateSecret", `{"grace": "0s", "secret": "our own"}`)).Secret)
+	require.Equal(t, "our own", read[app.WebhookSecret](c.post(path+"/RotateSecret", `{"grace": "0s", "secret": "our own"}`)).Secret)
 	require.Equal(t, 1, signatures(0))
 	c.post(path+"/RotateSecret", `{"grace": "a day"}`).refused(http.StatusBadRequest, "grace:", `"a day"`)
 	c.post(path+"/RotateSecret", `{"grace": 24}`).refused(http.StatusBadRequest, "grace: must be a string")

@@ -23,12 +23,13 @@ type setting struct {
 	Value string `json:"value" doc:"A duration." example:"30d"`
 }
 
-func (s *Service) getRetention(*call) (setting, error) {
-	return setting{policy.Duration(s.cfg.Registry.Retention(s.cfg.Retention)).String()}, nil
+func (s *Service) getRetention(c *call) (setting, error) {
+	retention, err := s.app.Retention(c.caller)
+	return setting{policy.Duration(retention).String()}, err
 }
 
 func (s *Service) setRetention(c *call, in setting) (setting, error) {
-	if err := s.cfg.Registry.SetRetention(c.ctx, c.actor(), in.Value); err != nil {
+	if err := s.app.SetRetention(c.ctx, c.caller, in.Value); err != nil {
 		return setting{}, err
 	}
 	return s.getRetention(c)

@@ -14,6 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/gofiber/fiber/v2"
 	"github.com/valyala/fasthttp"
+
+	"github.com/hookline/hookline/internal/app"
 )
 
 const (
@@ -71,7 +73,7 @@ func (s *Service) stream(c *call, produce func(context.Context, *lineStream) err
 			return err
 		}
 		p := *explain(err)
-		if !is[*problem](err) {
+		if !is[*problem](err) && !is[*app.Error](err) {
 			p.Detail = "the answer failed midway; the server's log says why"
 		}
 		if p.cause != nil {

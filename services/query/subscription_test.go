@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 )
 
 const (
@@ -27,7 +28,7 @@ func TestSubscribingAgainMakesNoTwin(t *testing.T) {
 	}
 	racers.Wait()
 	again := c.post(subscribePath, `{"Topic": " 7", "url": "https://u:p@shop.example/ ", "email": "Ops <OPS@shop.example>"}`).is(http.StatusOK)
-	require.Equal(t, []string{"7"}, read[createdWebhook](again).EventTypes)
+	require.Equal(t, []string{"7"}, read[app.CreatedWebhook](again).EventTypes)
 	for _, a := range answers {
 		require.Equal(t, again.body, a.body)
 	}

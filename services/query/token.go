@@ -2,13 +2,12 @@ package query
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/app"
 )
 
 func (s *Service) tokenRoutes() []route {
@@ -55,30 +54,20 @@ var tokenColumns = []column[events.Token]{
 }
 
 func (s *Service) createToken(c *call, in tokenInput) (createdToken, error) {
-	scopes, err := registry.ParseScopes(in.Scopes)
-	if err != nil {
-		return createdToken{}, err
-	}
-	for _, scope := range scopes {
-		if !slices.Contains(c.caller.Scopes, scope) {
-			return createdToken{}, refuse(http.StatusForbidden, "scopes: a token cannot give %q, which it does not have itself", scope)
-		}
-	}
-	expires := c.caller.ExpiresDate
+	asked := app.NewToken{Name: in.Name, Scopes: in.Scopes}
 	if in.ExpiresDate != nil {
-		if expires != nil && in.ExpiresDate.At.After(*expires) {
-			return createdToken{}, refuse(http.StatusForbidden, "expiresDate: %s is after %s, when the token that makes it expires",
-				in.ExpiresDate.At.Format(time.RFC3339Nano), expires.Format(time.RFC3339Nano))
-		}
-		expires = &in.ExpiresDate.At
+		asked.ExpiresDate = &in.ExpiresDate.At
 	}
-	token, text, err := s.cfg.Registry.CreateToken(c.ctx, c.actor(),
-		events.Token{SchemeID: c.scheme, Name: in.Name, Scopes: scopes, ExpiresDate: expires})
+	token, text, err := s.app.CreateToken(c.ctx, c.caller, c.scheme, asked)
 	return createdToken{token, text}, err
 }
 
 func (s *Service) listTokens(c *call) ([]events.Token, error) {
-	return list(c, s.cfg.Registry.Tokens(c.scheme), tokenColumns, "id")
+	tokens, err := s.app.Tokens(c.caller, c.scheme)
+	if err != nil {
+		return nil, err
+	}
+	return list(c, tokens, tokenColumns, "id")
 }
 
 func (s *Service) deleteToken(c *call) (nothing, error) {
@@ -86,10 +75,10 @@ func (s *Service) deleteToken(c *call) (nothing, error) {
 	if err != nil {
 		return nothing{}, err
 	}
-	return nothing{}, s.cfg.Registry.DeleteToken(c.ctx, c.actor(), c.scheme, id)
+	return nothing{}, s.app.DeleteToken(c.ctx, c.caller, c.scheme, id)
 }
 
 func describeCaller(c *call) (me, error) {
 	t := c.caller
-	return me{Name: t.Name, SchemeID: t.SchemeID, Scopes: t.Scopes, Admin: t.admin, ExpiresDate: t.ExpiresDate}, nil
+	return me{Name: t.Name, SchemeID: t.SchemeID, Scopes: t.Scopes, Admin: t.Admin, ExpiresDate: t.ExpiresDate}, nil
 }

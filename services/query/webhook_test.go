@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/registry"
 )
 
@@ -51,7 +52,7 @@ func TestSecretsAreMaskedInAnswersAndErrors(t *testing.T) {
 
 func TestWebhooksAreFilteredSortedAndPaged(t *testing.T) {
 	c := start(t)
-	var hooks []createdWebhook
+	var hooks []app.CreatedWebhook
 	for i := range 55 {
 		hook, _ := c.webhook(fmt.Sprintf(`{"url": "https://shop.example/%d", "rateLimit": %d, "eventTypes": ["a", "t%d"]}`, i, i%3, i))
 		hooks = append(hooks, hook)
@@ -92,7 +93,7 @@ func TestATestEventBeginsOneLog(t *testing.T) {
 	c := start(t)
 	c.webhook(`{"url": "https://bystander.example/", "eventTypes": ["hookline.test"]}`)
 	hook, path := c.webhook(`{"url": "https://shop.example/", "eventTypes": ["order.*"]}`)
-	receipt := read[testReceipt](c.post(strings.ToLower(path)+"/test", "{}").is(http.StatusAccepted))
+	receipt := read[app.TestReceipt](c.post(strings.ToLower(path)+"/test", "{}").is(http.StatusAccepted))
 
 	facts := c.facts(events.TypeDeliveryRequested)
 	require.Len(t, facts, 1)

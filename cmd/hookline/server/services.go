@@ -8,6 +8,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/audit"
 	"github.com/hookline/hookline/internal/backup"
 	"github.com/hookline/hookline/internal/broker"
@@ -21,7 +23,6 @@ import (
 	"github.com/hookline/hookline/services/projector/retention"
 	"github.com/hookline/hookline/services/query"
 	"github.com/hookline/hookline/services/query/console"
-	"github.com/hookline/hookline/services/query/publish"
 )
 
 func (s *Server) addServices(ctx context.Context) error {
@@ -136,13 +137,16 @@ func (s *Server) addQuery(ctx context.Context, log zerolog.Logger) error {
 		return err
 	}
 	local := datadir.Client{URL: s.LocalURL, Token: "hl_" + rand.Text()}
-	service, err := query.New(query.Config{
+	useCases := app.Config{
 		Broker: s.broker, Registry: s.registry, Views: s.views,
 		Publisher:  &publish.Publisher{Broker: s.broker, MaxPayload: int(s.settings.MaxPayload)},
 		AdminToken: s.Credentials.AdminToken, LocalToken: local.Token,
 		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(),
 		Backup:   backup.Source{Broker: s.broker, Roles: s.roles, Version: s.version, Generated: s.generated()}.Write,
 		AuditKey: auditKey, Rebuild: rebuilder.Rebuild,
+	}
+	service, err := query.New(query.Config{
+		Config:  useCases,
 		Console: func(api http.RoundTripper) http.Handler { return console.New(api, log) },
 		Version: s.version, Metrics: s.metrics.Handler(), Ready: s.ready, Log: log,
 	})

@@ -1,4 +1,4 @@
-// Package publish accepts events on behalf of the REST API, by writing them to
+// Package publish accepts events on behalf of the APIs, by writing them to
 // the stream that NATS publishers write to.
 package publish
 

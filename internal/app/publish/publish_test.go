@@ -12,7 +12,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker/brokertest"
-	"github.com/hookline/hookline/services/query/publish"
+	"github.com/hookline/hookline/internal/app/publish"
 )
 
 func newPublisher(t *testing.T) *publish.Publisher {

@@ -1,0 +1,41 @@
+package app
+
+import (
+	"cmp"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/policy/contract"
+)
+
+// Contract returns a webhook's delivery contract.
+func (a *App) Contract(who Caller, scheme string, id uuid.UUID) (contract.Contract, error) {
+	hook, err := a.webhookFor(who, scheme, Read, id)
+	if err != nil {
+		return contract.Contract{}, err
+	}
+	draft := hook.Draft()
+	return a.contractOf(&draft, hook.PublicKey), nil
+}
+
+// PreviewContract returns the contract that a webhook would have. It stores nothing, and checks only the policy.
+func (a *App) PreviewContract(who Caller, scheme string, in WebhookFields) (contract.Contract, error) {
+	if err := a.Check(who, scheme, Manage); err != nil {
+		return contract.Contract{}, err
+	}
+	draft, err := a.newDraft(&in)
+	if err != nil {
+		return contract.Contract{}, err
+	}
+	draft.MaxConcurrency = cmp.Or(draft.MaxConcurrency, registry.DefaultMaxConcurrency)
+	return a.contractOf(&draft, ""), nil
+}
+
+func (a *App) contractOf(d *registry.Draft, publicKey string) contract.Contract {
+	return contract.New(contract.Terms{
+		Policy: d.Policy, EventTypes: d.EventTypes, Signature: d.Signature, PublicKey: publicKey,
+		Ordered: d.Ordered, RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency,
+		ContentType: d.ContentType(), Retention: a.retention(),
+	})
+}

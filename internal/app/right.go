@@ -1,0 +1,84 @@
+package app
+
+import (
+	"context"
+
+	"github.com/hookline/hookline/events"
+)
+
+// Right is what a use case asks of its caller. The zero value admits the admin
+// alone, so one that forgets to say is closed.
+type Right struct {
+	// Tokens admits others than the admin, if they have Scope.
+	Tokens bool
+	Scope  events.Scope
+	// InScheme is set for work inside one scheme, which the token must reach.
+	InScheme bool
+	// Across says who may give * as that scheme.
+	Across Reach
+}
+
+// Reach says who may work in all schemes at once.
+type Reach int
+
+// The reaches.
+const (
+	NobodyAcross Reach = iota
+	AdminAcross
+	TokensAcross
+)
+
+// The rights.
+var (
+	AdminOnly = Right{}
+	SignedIn  = Right{Tokens: true}
+
+	Read         = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead}
+	ReadAcross   = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: TokensAcross}
+	Audit        = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: AdminAcross}
+	Publish      = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish}
+	Manage       = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage}
+	ManageTokens = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross}
+)
+
+// noScheme goes with a right that is not InScheme.
+const noScheme = ""
+
+// Check refuses a caller who lacks a right in scheme, and a scheme that does not
+// exist. A surface may call it too, to refuse a request before it reads the body.
+func (a *App) Check(who Caller, scheme string, need Right) error {
+	switch {
+	case who.SchemeID == "":
+		return errNoSuchToken
+	case !need.Tokens && !who.Admin:
+		return refuse(Forbidden, "only the admin token may do this")
+	// Before the scheme is looked up, so that a tenant cannot learn which others exist.
+	case need.InScheme && who.SchemeID != events.AllSchemes && who.SchemeID != scheme:
+		return refuse(Forbidden, "the token works in the scheme %q alone, not in %q", who.SchemeID, scheme)
+	case need.Scope != "" && !who.has(need.Scope):
+		return refuse(Forbidden, "this needs the scope %q, and the token has only %q", need.Scope, who.Scopes)
+	case !need.InScheme:
+		return nil
+	}
+	switch _, exists := a.cfg.Registry.Scheme(scheme); {
+	case exists:
+	case scheme != events.AllSchemes:
+		return refuse(NotFound, "scheme %q does not exist", scheme)
+	case need.Across == NobodyAcross:
+		return invalid("X-Scheme: * works only for tokens, the audit, activity and the lists of webhooks, logs and events; name one scheme")
+	case need.Across == AdminAcross && !who.Admin:
+		return refuse(Forbidden, "only the admin token may do this for all schemes")
+	}
+	return nil
+}
+
+// recheck is Check for work that goes on for long, during which a token can be revoked or expire.
+func (a *App) recheck(ctx context.Context, who Caller, scheme string, need Right) error {
+	if err := a.cfg.Registry.Sync(ctx); err != nil {
+		return err
+	}
+	if !who.Admin && !a.cfg.Registry.TokenWorks(who.ID) {
+		return errNoSuchToken
+	}
+	return a.Check(who, scheme, need)
+}

@@ -1,0 +1,58 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/registry"
+)
+
+// NewToken asks for a token.
+type NewToken struct {
+	Name   string
+	Scopes []events.Scope
+	// ExpiresDate is the maker's own, if nil.
+	ExpiresDate *time.Time
+}
+
+// CreateToken makes a token that is never wider than who. It returns the token's text, which is not stored.
+func (a *App) CreateToken(ctx context.Context, who Caller, scheme string, in NewToken) (_ events.Token, text string, _ error) {
+	if err := a.Check(who, scheme, ManageTokens); err != nil {
+		return events.Token{}, "", err
+	}
+	scopes, err := registry.ParseScopes(in.Scopes)
+	if err != nil {
+		return events.Token{}, "", err
+	}
+	for _, scope := range scopes {
+		if !who.has(scope) {
+			return events.Token{}, "", refuse(Forbidden, "scopes: a token cannot give %q, which it does not have itself", scope)
+		}
+	}
+	expires := cmp.Or(in.ExpiresDate, who.ExpiresDate)
+	if who.ExpiresDate != nil && expires.After(*who.ExpiresDate) {
+		return events.Token{}, "", refuse(Forbidden, "expiresDate: %s is after %s, when the token that makes it expires",
+			expires.Format(time.RFC3339Nano), who.ExpiresDate.Format(time.RFC3339Nano))
+	}
+	return a.cfg.Registry.CreateToken(ctx, who.actor(), events.Token{SchemeID: scheme, Name: in.Name, Scopes: scopes, ExpiresDate: expires})
+}
+
+// Tokens returns a scheme's tokens, oldest first.
+func (a *App) Tokens(who Caller, scheme string) ([]events.Token, error) {
+	if err := a.Check(who, scheme, ManageTokens); err != nil {
+		return nil, err
+	}
+	return a.cfg.Registry.Tokens(scheme), nil
+}
+
+// DeleteToken revokes a token at once.
+func (a *App) DeleteToken(ctx context.Context, who Caller, scheme string, id uuid.UUID) error {
+	if err := a.Check(who, scheme, ManageTokens); err != nil {
+		return err
+	}
+	return a.cfg.Registry.DeleteToken(ctx, who.actor(), scheme, id)
+}
