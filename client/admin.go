@@ -26,7 +26,7 @@ type schemeInput struct {
 	Name string `json:"name"`
 }
 
-// CreateScheme generates the id if it is empty. All calls on schemes need the admin token.
+// CreateScheme generates the id if it is empty. All calls on schemes need the admin token, or the scope provision.
 func (c *Client) CreateScheme(ctx context.Context, id, name string) (events.Scheme, error) {
 	return call[events.Scheme](ctx, c, http.MethodPost, schemesPath, schemeInput{id, name})
 }

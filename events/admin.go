@@ -14,6 +14,8 @@ const (
 	ScopeRead    Scope = "read"
 	ScopePublish Scope = "publish"
 	ScopeManage  Scope = "manage"
+	// ScopeProvision creates, reads, changes and deletes schemes and event types. Only a token for all schemes can have it.
+	ScopeProvision Scope = "provision"
 )
 
 // Token describes an API token, without its text.

@@ -24,7 +24,7 @@ func (*tokenCmd) Help() string {
 
 type tokenAddCmd struct {
 	Name    string   `arg:"" help:"Who or what it is for. The record names it with each change."`
-	Scopes  []string `required:"" aliases:"scope" placeholder:"SCOPE" help:"Any of read, publish and manage. None implies another."`
+	Scopes  []string `required:"" aliases:"scope" placeholder:"SCOPE" help:"Any of read, publish, manage and, with --scheme '*', provision. None implies another."`
 	Expires moment   `placeholder:"TIME" help:"A date, or how long from now, such as 2027-01-01 or 90d."`
 	remote
 }
@@ -33,7 +33,8 @@ func (*tokenAddCmd) Help() string {
 	return `Examples:
 
   hookline token add checkout --scopes publish --scheme acme
-  hookline token add support --scopes read,manage --scheme '*' --expires 90d`
+  hookline token add support --scopes read,manage --scheme '*' --expires 90d
+  hookline token add signup --scopes provision,manage,read --scheme '*'`
 }
 
 func (c *tokenAddCmd) Run(ctx context.Context) error {

@@ -32,6 +32,8 @@ const (
 var (
 	AdminOnly = Right{}
 	SignedIn  = Right{Tokens: true}
+	// Provision is the admin's, and that of the tokens for all schemes to which the admin gave the scope.
+	Provision = Right{Tokens: true, Scope: events.ScopeProvision}
 
 	Read         = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead}
 	ReadAcross   = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: TokensAcross}

@@ -9,7 +9,7 @@ import (
 
 // CreateScheme generates the id if it is empty, and takes the id as the name if that is.
 func (a *App) CreateScheme(ctx context.Context, who Caller, id, name string) (events.Scheme, error) {
-	if err := a.Check(who, noScheme, AdminOnly); err != nil {
+	if err := a.Check(who, noScheme, Provision); err != nil {
 		return events.Scheme{}, err
 	}
 	return a.cfg.Registry.CreateScheme(ctx, who.actor(), strings.TrimSpace(id), name)
@@ -17,7 +17,7 @@ func (a *App) CreateScheme(ctx context.Context, who Caller, id, name string) (ev
 
 // Schemes returns all of them, by id.
 func (a *App) Schemes(who Caller) ([]events.Scheme, error) {
-	if err := a.Check(who, noScheme, AdminOnly); err != nil {
+	if err := a.Check(who, noScheme, Provision); err != nil {
 		return nil, err
 	}
 	return a.cfg.Registry.Schemes(), nil
@@ -25,7 +25,7 @@ func (a *App) Schemes(who Caller) ([]events.Scheme, error) {
 
 // Scheme takes an id in any letter case.
 func (a *App) Scheme(who Caller, id string) (events.Scheme, error) {
-	if err := a.Check(who, noScheme, AdminOnly); err != nil {
+	if err := a.Check(who, noScheme, Provision); err != nil {
 		return events.Scheme{}, err
 	}
 	scheme, ok := a.cfg.Registry.Scheme(strings.ToLower(id))

@@ -119,6 +119,9 @@ func (r *Registry) CreateToken(ctx context.Context, actor string, token events.T
 	if token.Scopes, err = ParseScopes(token.Scopes); err != nil {
 		return token, "", err
 	}
+	if token.SchemeID != events.AllSchemes && slices.Contains(token.Scopes, events.ScopeProvision) {
+		return token, "", invalid("scopes: provision is only for a token for all schemes, which the admin makes in the scheme *")
+	}
 	if r.countTokens(token.SchemeID) >= MaxTokensPerScheme {
 		return token, "", invalid("the scheme %q has reached its limit of %d tokens; delete those that have expired", token.SchemeID, MaxTokensPerScheme)
 	}
@@ -148,19 +151,19 @@ func (r *Registry) CreateToken(ctx context.Context, actor string, token events.T
 
 // ParseScopes reads scopes in any letter case, and drops repeats. At least one is required.
 func ParseScopes(given []events.Scope) ([]events.Scope, error) {
-	known := []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage}
+	known := []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision}
 	var scopes []events.Scope
 	for i, text := range given {
 		scope := events.Scope(strings.ToLower(strings.TrimSpace(string(text))))
 		if !slices.Contains(known, scope) {
-			return nil, invalid("scopes[%d]: %.40q is not a scope; use read, publish or manage", i, text)
+			return nil, invalid("scopes[%d]: %.40q is not a scope; use read, publish, manage or provision", i, text)
 		}
 		if !slices.Contains(scopes, scope) {
 			scopes = append(scopes, scope)
 		}
 	}
 	if scopes == nil {
-		return nil, invalid("scopes: name at least one of read, publish and manage")
+		return nil, invalid("scopes: name at least one of read, publish, manage and provision")
 	}
 	return scopes, nil
 }

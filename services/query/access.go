@@ -22,9 +22,10 @@ type access struct {
 }
 
 var (
-	public    = access{open: true}
-	signedIn  = access{Right: app.SignedIn}
-	adminOnly = access{Right: app.AdminOnly}
+	public       = access{open: true}
+	signedIn     = access{Right: app.SignedIn}
+	adminOnly    = access{Right: app.AdminOnly}
+	provisioners = access{Right: app.Provision}
 
 	readers       = access{Right: app.Read}
 	readersAcross = access{Right: app.ReadAcross}

@@ -22,7 +22,9 @@ func rightFor(method, path string) string {
 		return "public"
 	case path == "/api/Me":
 		return "any token"
-	case strings.HasPrefix(path, "/api/Scheme"), strings.HasPrefix(path, "/api/Setting"), path == "/api/Rebuild", path == "/api/Backup":
+	case strings.HasPrefix(path, "/api/Scheme"):
+		return "provision"
+	case strings.HasPrefix(path, "/api/Setting"), path == "/api/Rebuild", path == "/api/Backup":
 		return "admin"
 	case strings.HasPrefix(path, "/api/Token"), strings.HasSuffix(path, "/Secret"):
 		return "manage"
@@ -39,6 +41,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	root := start(t)
 	stranger := root.otherScheme().token(allScopes...).in(events.DefaultScheme)
 	everywhere := root.in("*").token(allScopes...).in(events.DefaultScheme)
+	provisioner := root.in("*").token(events.ScopeProvision).in(events.DefaultScheme)
 	only, without := map[string]client{}, map[string]client{}
 	for i, scope := range allScopes {
 		only[string(scope)] = root.token(scope)
@@ -72,7 +75,13 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			case "admin":
 				expect(stranger, http.StatusForbidden)
 				expect(everywhere, http.StatusForbidden)
+				expect(provisioner, http.StatusForbidden)
+			case "provision":
+				expect(stranger, http.StatusForbidden)
+				expect(everywhere, http.StatusForbidden)
+				admits(provisioner.in(""))
 			default:
+				expect(provisioner, http.StatusForbidden)
 				expect(stranger, http.StatusForbidden)
 				expect(stranger.in("*"), http.StatusForbidden)
 				expect(stranger.in("nowhere"), http.StatusForbidden)

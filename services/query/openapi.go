@@ -110,6 +110,8 @@ func (a access) describe() string {
 	switch {
 	case a == adminOnly:
 		return "Needs the admin token."
+	case a == provisioners:
+		return "Needs the admin token, or the scope provision."
 	case a.Scope != "":
 		return fmt.Sprintf("Needs the scope %s.", a.Scope)
 	}

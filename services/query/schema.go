@@ -63,7 +63,7 @@ func withNull(schema *huma.Schema, allowed bool) *huma.Schema {
 
 // enums are the values of the named string types.
 var enums = map[reflect.Type][]any{
-	reflect.TypeFor[events.Scope]():         {events.ScopeRead, events.ScopePublish, events.ScopeManage},
+	reflect.TypeFor[events.Scope]():         {events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision},
 	reflect.TypeFor[events.WebhookStatus](): {events.Active, events.Paused, events.Disabled},
 	reflect.TypeFor[events.Trigger]():       {events.Automatic, events.Manual},
 	reflect.TypeFor[events.Status](): {

@@ -10,21 +10,21 @@ import (
 
 func (s *Service) schemeRoutes() []route {
 	return []route{{
-		method: http.MethodPost, path: "/api/Scheme", access: adminOnly, handler: takes(s.createScheme), status: http.StatusCreated,
+		method: http.MethodPost, path: "/api/Scheme", access: provisioners, handler: takes(s.createScheme), status: http.StatusCreated,
 		id: "createScheme", summary: "Create a scheme", example: `{"id": "acme", "name": "Acme Ltd"}`,
 		description: "At least one of id and name is needed. The name is the id if left out.",
 		also:        map[int]string{http.StatusConflict: "The id is taken."},
 	}, {
-		method: http.MethodGet, path: "/api/Scheme", access: adminOnly, handler: gives(s.listSchemes), query: listParameters,
+		method: http.MethodGet, path: "/api/Scheme", access: provisioners, handler: gives(s.listSchemes), query: listParameters,
 		id: "listSchemes", summary: "List the schemes, by id", answerHeaders: listHeaders,
 	}, {
-		method: http.MethodGet, path: "/api/Scheme/{id}", access: adminOnly, handler: gives(s.pathScheme),
+		method: http.MethodGet, path: "/api/Scheme/{id}", access: provisioners, handler: gives(s.pathScheme),
 		id: "getScheme", summary: "Read a scheme",
 	}, {
-		method: http.MethodPatch, path: "/api/Scheme/{id}", access: adminOnly, handler: takes(s.renameScheme),
+		method: http.MethodPatch, path: "/api/Scheme/{id}", access: provisioners, handler: takes(s.renameScheme),
 		id: "updateScheme", summary: "Rename a scheme", example: `{"name": "Acme Group"}`, required: []string{"name"},
 	}, {
-		method: http.MethodDelete, path: "/api/Scheme/{id}", access: adminOnly, handler: gives(s.deleteScheme), status: http.StatusNoContent,
+		method: http.MethodDelete, path: "/api/Scheme/{id}", access: provisioners, handler: gives(s.deleteScheme), status: http.StatusNoContent,
 		patient: true, // Each of up to 50,000 webhooks takes a write.
 		id:      "deleteScheme", summary: "Delete a scheme", description: "Its deliveries stop, and its webhooks, tokens, logs and facts are removed.",
 	}}

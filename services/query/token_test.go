@@ -40,3 +40,25 @@ func TestATokenIsNeverWiderThanItsMaker(t *testing.T) {
 	c.post("/api/Token", `{"name": "n", "scopes": ["root"]}`).refused(http.StatusBadRequest, `"root"`)
 	c.post("/api/Token", `{"name": "n", "scopes": ["read"], "expiresDate": "2020-01-01"}`).refused(http.StatusBadRequest, "in the past")
 }
+
+func TestASignupServiceNeedsNoAdminTokenAndCannotGetOne(t *testing.T) {
+	c := start(t)
+	signup := c.in("*").token(append(allScopes, events.ScopeProvision)...)
+	require.False(t, read[me](signup.get("/api/Me")).Admin)
+
+	signup.post("/api/Scheme", `{"id": "acme"}`).is(http.StatusCreated)
+	signup.patch("/api/Scheme/acme", `{"name": "Acme Ltd"}`).is(http.StatusOK)
+	customer := signup.in("acme").token(allScopes...)
+	customer.webhook(`{"url": "https://acme.example/"}`)
+	customer.post("/api/Scheme", `{"id": "mine"}`).refused(http.StatusForbidden, "provision")
+
+	const another = `{"name": "n", "scopes": ["Provision"]}`
+	signup.post("/api/Token", another).refused(http.StatusForbidden, "admin")
+	signup.get("/api/Token").refused(http.StatusForbidden, "admin")
+	signup.get("/api/Audit").refused(http.StatusForbidden, "admin")
+	signup.in("acme").post("/api/Token", another).refused(http.StatusBadRequest, "all schemes")
+	c.post("/api/Token", another).refused(http.StatusBadRequest, "all schemes")
+	customer.post("/api/Token", another).refused(http.StatusForbidden, "provision")
+
+	signup.delete("/api/Scheme/acme").is(http.StatusNoContent)
+}

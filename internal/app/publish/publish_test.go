@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/app/publish"
+	"github.com/hookline/hookline/internal/broker/brokertest"
 )
 
 func newPublisher(t *testing.T) *publish.Publisher {
