@@ -72,7 +72,7 @@ func (r *route) operation(components *huma.Components) *huma.Operation {
 	}
 	if r.access != public {
 		scopes := []string{}
-		if r.access.Scope != "" {
+		if r.access.InScheme { // Elsewhere the admin token is enough, and lists no such scope.
 			scopes = append(scopes, string(r.access.Scope))
 		}
 		op.Security = []map[string][]string{{bearerScheme: scopes}}
