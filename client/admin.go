@@ -90,6 +90,11 @@ func (c *Client) DeleteToken(ctx context.Context, id uuid.UUID) error {
 	return c.Do(ctx, Request{Method: http.MethodDelete, Path: tokensPath + "/" + id.String()}, nil)
 }
 
+// DeleteTokenCascade revokes a token and all that it made, directly or not. The token may be revoked already.
+func (c *Client) DeleteTokenCascade(ctx context.Context, id uuid.UUID) error {
+	return c.Do(ctx, Request{Method: http.MethodDelete, Path: tokensPath + "/" + id.String(), Query: url.Values{"cascade": {"true"}}}, nil)
+}
+
 // Caller describes the client's own token.
 type Caller struct {
 	Name string `json:"name"`

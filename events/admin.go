@@ -27,6 +27,14 @@ type Token struct {
 	Scopes      []Scope    `json:"scopes"`
 	ExpiresDate *time.Time `json:"expiresDate"`
 	CreatedDate time.Time  `json:"createdDate"`
+	// CreatedBy is nil if the admin made the token, or a version that kept no makers.
+	CreatedBy *TokenMaker `json:"createdBy,omitempty"`
+}
+
+// TokenMaker is a token that made another. It may have been revoked since.
+type TokenMaker struct {
+	ID   uuid.UUID `json:"id"`
+	Name string    `json:"name"`
 }
 
 // TokenCreated records a new token.

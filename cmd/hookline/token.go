@@ -78,17 +78,22 @@ func (c *tokenListCmd) Run(ctx context.Context) error {
 	if c.JSON {
 		return printJSONArray(tokens)
 	}
-	return printTable(tokens, []string{"ID", "SCOPES", "CREATED", "EXPIRES", "NAME"}, func(t events.Token) []string {
+	return printTable(tokens, []string{"ID", "SCOPES", "CREATED", "EXPIRES", "MAKER", "NAME"}, func(t events.Token) []string {
 		scopes := make([]string, len(t.Scopes))
 		for i, scope := range t.Scopes {
 			scopes[i] = string(scope)
 		}
-		return []string{t.ID.String(), strings.Join(scopes, ","), timeText(t.CreatedDate), cmp.Or(optionalTimeText(t.ExpiresDate), "never"), t.Name}
+		maker := "-"
+		if t.CreatedBy != nil {
+			maker = t.CreatedBy.Name + " (" + t.CreatedBy.ID.String() + ")"
+		}
+		return []string{t.ID.String(), strings.Join(scopes, ","), timeText(t.CreatedDate), cmp.Or(optionalTimeText(t.ExpiresDate), "never"), maker, t.Name}
 	}, "No token was found. Make one with hookline token add NAME --scopes read.")
 }
 
 type tokenDeleteCmd struct {
-	ID tokenID `arg:"" help:"The token's id, from hookline token list."`
+	ID      tokenID `arg:"" help:"The token's id, from hookline token list."`
+	Cascade bool    `help:"Also revoke the tokens that it made, and theirs. It may be revoked already."`
 	remote
 }
 
@@ -103,9 +108,10 @@ func (t *tokenID) UnmarshalText(text []byte) error {
 }
 
 func (*tokenDeleteCmd) Help() string {
-	return `Example:
+	return `Examples:
 
-  hookline token delete $ID --scheme acme`
+  hookline token delete $ID --scheme acme
+  hookline token delete $ID --scheme acme --cascade`
 }
 
 func (c *tokenDeleteCmd) Run(ctx context.Context) error {
@@ -113,8 +119,12 @@ func (c *tokenDeleteCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := api.DeleteToken(ctx, c.ID.UUID); err != nil {
+	revoke, others := api.DeleteToken, ""
+	if c.Cascade {
+		revoke, others = api.DeleteTokenCascade, ", and all that it made"
+	}
+	if err := revoke(ctx, c.ID.UUID); err != nil {
 		return err
 	}
-	return report(c.JSON, deleted{c.ID.String()}, "Revoked token %s.", c.ID)
+	return report(c.JSON, deleted{c.ID.String()}, "Revoked token %s%s.", c.ID, others)
 }

@@ -61,6 +61,8 @@ func Explain(err error) *Error {
 	switch {
 	case is[*registry.InvalidError](err), is[*policy.FieldError](err), is[*publish.InvalidError](err), isBadQuery(err):
 		return invalid("%v", err)
+	case errors.Is(err, registry.ErrMakerRevoked):
+		return errNoSuchToken
 	case errors.Is(err, registry.ErrNotFound):
 		return refuse(NotFound, "%v", err)
 	case errors.Is(err, registry.ErrExists):

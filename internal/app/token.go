@@ -38,7 +38,11 @@ func (a *App) CreateToken(ctx context.Context, who Caller, scheme string, in New
 		return events.Token{}, "", refuse(Forbidden, "expiresDate: %s is after %s, when the token that makes it expires",
 			expires.Format(time.RFC3339Nano), who.ExpiresDate.Format(time.RFC3339Nano))
 	}
-	return a.cfg.Registry.CreateToken(ctx, who.actor(), events.Token{SchemeID: scheme, Name: in.Name, Scopes: scopes, ExpiresDate: expires})
+	token := events.Token{SchemeID: scheme, Name: in.Name, Scopes: scopes, ExpiresDate: expires}
+	if !who.Admin {
+		token.CreatedBy = &events.TokenMaker{ID: who.ID, Name: who.Name}
+	}
+	return a.cfg.Registry.CreateToken(ctx, who.actor(), token)
 }
 
 // Tokens returns a scheme's tokens, oldest first.
@@ -49,10 +53,13 @@ func (a *App) Tokens(who Caller, scheme string) ([]events.Token, error) {
 	return a.cfg.Registry.Tokens(scheme), nil
 }
 
-// DeleteToken revokes a token at once.
-func (a *App) DeleteToken(ctx context.Context, who Caller, scheme string, id uuid.UUID) error {
+// DeleteToken revokes a token at once, and with cascade all that it made, directly or not.
+func (a *App) DeleteToken(ctx context.Context, who Caller, scheme string, id uuid.UUID, cascade bool) error {
 	if err := a.Check(who, scheme, ManageTokens); err != nil {
 		return err
+	}
+	if cascade {
+		return a.cfg.Registry.DeleteTokenCascade(ctx, who.actor(), scheme, id)
 	}
 	return a.cfg.Registry.DeleteToken(ctx, who.actor(), scheme, id)
 }

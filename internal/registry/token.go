@@ -21,6 +21,8 @@ const MaxTokensPerScheme = 10_000
 type storedToken struct {
 	events.Token
 	Hash []byte `json:"hash"`
+	// Makers are its maker, that one's, and so on, oldest first. With them all, revoking one in the middle hides nothing from a cascade.
+	Makers []uuid.UUID `json:"makers,omitempty"`
 }
 
 func (t *storedToken) expired() bool {
@@ -40,8 +42,14 @@ func tokenScope(scheme string) string {
 // AdminActor is how facts name the admin token.
 const AdminActor = "admin"
 
-// Actor returns how facts name a token. The id keeps one called "admin" apart from [AdminActor].
-func Actor(t events.Token) string { return t.Name + " (" + t.ID.String() + ")" }
+// Actor returns how facts name a token. Its id and its maker keep one called "admin" apart from [AdminActor].
+func Actor(t events.Token) string {
+	actor := t.Name + " (" + t.ID.String() + ")"
+	if maker := t.CreatedBy; maker != nil {
+		actor += ", made by " + maker.Name + " (" + maker.ID.String() + ")"
+	}
+	return actor
+}
 
 // tokenIndex finds a token, or a scheme's, without looking at the others.
 type tokenIndex struct {
@@ -110,8 +118,8 @@ func (r *Registry) countTokens(scheme string) int {
 	return len(r.tokens.byScheme[scheme])
 }
 
-// CreateToken takes the scheme, name, scopes and expiry from token. It returns
-// the token's text, which is not stored.
+// CreateToken takes the scheme, name, scopes, expiry and maker from token. It
+// returns the token's text, which is not stored.
 func (r *Registry) CreateToken(ctx context.Context, actor string, token events.Token) (_ events.Token, text string, err error) {
 	if token.Name, err = cleanName(token.Name); err != nil {
 		return token, "", err
@@ -134,19 +142,30 @@ func (r *Registry) CreateToken(ctx context.Context, actor string, token events.T
 			return token, "", invalid("expiresDate: in UTC it is past the year 9999; leave it out for a token that never expires")
 		}
 	}
+	makers, err := r.makersOf(token.CreatedBy)
+	if err != nil {
+		return token, "", err
+	}
 	text = "hl_" + rand.Text()
 	hash := sha256.Sum256([]byte(text))
+	undo := func() error { return r.DeleteToken(ctx, actor, token.SchemeID, token.ID) }
 	create := func() error {
-		return r.change(ctx, tokenKey(token.ID), func(e *entry) error {
-			e.Token = &storedToken{Token: token, Hash: hash[:]}
+		err := r.change(ctx, tokenKey(token.ID), func(e *entry) error {
+			e.Token = &storedToken{Token: token, Hash: hash[:], Makers: makers}
 			e.note(actor, tokenScope(token.SchemeID), token.ID.String(), &events.TokenCreated{Token: token})
 			return nil
 		})
+		// A cascade may have looked for the maker's tokens before this one was stored.
+		if err == nil && token.CreatedBy != nil && !r.hasToken(token.CreatedBy.ID) {
+			_ = undo() // Should the token stay, nobody has its text.
+			return ErrMakerRevoked
+		}
+		return err
 	}
 	if token.SchemeID == events.AllSchemes {
 		return token, text, create()
 	}
-	return token, text, r.createIn(token.SchemeID, create, func() error { return r.DeleteToken(ctx, actor, token.SchemeID, token.ID) })
+	return token, text, r.createIn(token.SchemeID, create, undo)
 }
 
 // ParseScopes reads scopes in any letter case, and drops repeats. At least one is required.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/internal/sieve"
 )
 
 func (s *Service) tokenRoutes() []route {
@@ -20,7 +21,9 @@ func (s *Service) tokenRoutes() []route {
 		id: "listTokens", summary: "List the tokens, oldest first", answerHeaders: listHeaders,
 	}, {
 		method: http.MethodDelete, path: "/api/Token/{id}", access: tokenManagers, handler: gives(s.deleteToken), status: http.StatusNoContent,
-		id: "deleteToken", summary: "Revoke a token",
+		query:   []parameter{{name: "cascade", kind: "boolean", description: "Also revokes what the token made, directly or not, even if it is revoked already."}},
+		patient: true, // A token for all schemes can have made one in each.
+		id:      "deleteToken", summary: "Revoke a token",
 	}, {
 		method: http.MethodGet, path: "/api/Me", access: signedIn, handler: gives(describeCaller),
 		id: "getMe", summary: "Describe the caller's own token",
@@ -51,6 +54,17 @@ var tokenColumns = []column[events.Token]{
 	textColumn("name", func(t events.Token) string { return t.Name }),
 	timeColumn("expiresDate", func(t events.Token) *time.Time { return t.ExpiresDate }),
 	timeColumn("createdDate", func(t events.Token) *time.Time { return &t.CreatedDate }),
+	makerColumn("createdBy.id", sieve.UUID),
+	makerColumn("createdBy.name", sieve.Text),
+}
+
+func makerColumn(name string, kind sieve.Kind) column[events.Token] {
+	return column[events.Token]{Field: sieve.Field{Name: name, Kind: kind, Nullable: true}, get: func(t events.Token) sieve.Value {
+		if t.CreatedBy == nil {
+			return sieve.Value{Null: true}
+		}
+		return sieve.Value{UUID: t.CreatedBy.ID, Text: t.CreatedBy.Name}
+	}}
 }
 
 func (s *Service) createToken(c *call, in tokenInput) (createdToken, error) {
@@ -75,7 +89,11 @@ func (s *Service) deleteToken(c *call) (nothing, error) {
 	if err != nil {
 		return nothing{}, err
 	}
-	return nothing{}, s.app.DeleteToken(c.ctx, c.caller, c.scheme, id)
+	cascade, err := c.flag("cascade")
+	if err != nil {
+		return nothing{}, err
+	}
+	return nothing{}, s.app.DeleteToken(c.ctx, c.caller, c.scheme, id, cascade)
 }
 
 func describeCaller(c *call) (me, error) {

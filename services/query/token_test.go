@@ -62,3 +62,63 @@ func TestASignupServiceNeedsNoAdminTokenAndCannotGetOne(t *testing.T) {
 
 	signup.delete("/api/Scheme/acme").is(http.StatusNoContent)
 }
+
+// made creates a token that may manage, and returns it with c as that token.
+func (c client) made(name string) (createdToken, client) {
+	c.t.Helper()
+	token := read[createdToken](c.post("/api/Token", `{"name": "`+name+`", "scopes": ["manage"]}`).is(http.StatusCreated))
+	return token, c.as(token.Text)
+}
+
+func (c client) tokenNames(query string) (names []string) {
+	for _, token := range read[[]events.Token](c.get("/api/Token" + query).is(http.StatusOK)) {
+		names = append(names, token.Name)
+	}
+	return names
+}
+
+func TestATokenNamesItsMakerInListsAndFacts(t *testing.T) {
+	c := start(t)
+	tenant, asTenant := c.made("tenant")
+	impostor, asImpostor := asTenant.made("admin")
+	require.Nil(t, tenant.CreatedBy)
+	require.Equal(t, &events.TokenMaker{ID: tenant.ID, Name: "tenant"}, impostor.CreatedBy)
+	require.Equal(t, []string{"admin"}, c.tokenNames("?filters=createdBy.id=="+tenant.ID.String()))
+	require.Equal(t, []string{"tenant"}, c.tokenNames("?filters=createdBy.name==null"))
+
+	c.delete("/api/Token/" + tenant.ID.String()).is(http.StatusNoContent)
+	require.Equal(t, []events.Token{impostor.Token}, read[[]events.Token](c.get("/api/Token")))
+	asImpostor.webhook(`{"url": "https://shop.example/"}`)
+	require.Equal(t, &events.TokenCreated{Token: impostor.Token}, c.facts(events.TypeTokenCreated)[1].Data)
+	require.Equal(t, "admin ("+impostor.ID.String()+"), made by tenant ("+tenant.ID.String()+")", c.facts(events.TypeWebhookCreated)[0].Actor)
+}
+
+func TestACascadeRevokesAllThatATokenMade(t *testing.T) {
+	c := start(t)
+	other := c.otherScheme()
+	signup, asSignup := c.in("*").made("signup")
+	asSignup.in("other").made("other's")
+	_, asNeighbour := asSignup.in(events.DefaultScheme).made("neighbour")
+	leaked, asLeaked := asSignup.in(events.DefaultScheme).made("leaked")
+	middle, asMiddle := asLeaked.made("middle")
+	_, asLast := asMiddle.made("last")
+	c.made("unrelated")
+	path := func(token createdToken) string { return "/api/Token/" + token.ID.String() }
+
+	asNeighbour.delete(path(signup) + "?cascade=true").refused(http.StatusNotFound)
+	other.delete(path(leaked) + "?cascade=true").refused(http.StatusNotFound)
+	c.delete(path(leaked)+"?cascade=yes").refused(http.StatusBadRequest, "cascade")
+	asLeaked.delete(path(middle) + "?cascade=false").is(http.StatusNoContent)
+	c.delete(path(leaked)).is(http.StatusNoContent)
+	require.Equal(t, []string{"neighbour", "last", "unrelated"}, c.tokenNames(""))
+
+	c.delete(path(leaked) + "?cascade=TRUE").is(http.StatusNoContent)
+	asLast.get("/api/Me").refused(http.StatusUnauthorized)
+	require.Equal(t, []string{"neighbour", "unrelated"}, c.tokenNames(""))
+	c.delete(path(leaked) + "?cascade=true").refused(http.StatusNotFound)
+
+	c.in("*").delete(path(signup) + "?cascade=true").is(http.StatusNoContent)
+	require.Equal(t, []string{"unrelated"}, c.tokenNames(""))
+	require.Empty(t, other.tokenNames(""))
+	require.Len(t, c.facts(events.TypeTokenDeleted), 6)
+}
