@@ -41,6 +41,8 @@ type Client struct {
 	cfg Config
 	// warn is a pointer so that a Client can be compared.
 	warn *func(text string)
+	// key is that of [Client.WithIdempotencyKey].
+	key string
 }
 
 // Following a redirect would turn a POST into a GET, and call its 200 a success.
@@ -65,7 +67,7 @@ func New(cfg Config) (*Client, error) {
 func (c *Client) WithScheme(scheme string) *Client {
 	cfg := c.cfg
 	cfg.Scheme = cmp.Or(strings.TrimSpace(scheme), events.DefaultScheme)
-	return &Client{cfg, c.warn}
+	return &Client{cfg, c.warn, c.key}
 }
 
 // Request is a call to any route, for those that have no method here.
@@ -120,6 +122,9 @@ func (c *Client) Stream(ctx context.Context, r Request) (*http.Response, error) 
 	request.Header.Set("X-Scheme", c.cfg.Scheme)
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
+	}
+	if c.key != "" && r.creates() {
+		request.Header.Set("Idempotency-Key", c.key)
 	}
 	maps.Copy(request.Header, r.Header)
 

@@ -24,6 +24,11 @@ type remote struct {
 	JSON    bool   `name:"json" help:"Print JSON, for scripts."`
 }
 
+// repeatable holds the flag of the commands that create something.
+type repeatable struct {
+	IdempotencyKey string `placeholder:"KEY" help:"Makes it safe to run again: for 24 hours, the same command with this key adds nothing and prints the first result."`
+}
+
 // client returns a client for the server that the flags or the data dir name.
 func (r *remote) client(ctx context.Context) (*client.Client, error) {
 	cfg, local, err := r.locate()

@@ -24,6 +24,7 @@ func (*schemeCmd) Help() string {
 type schemeAddCmd struct {
 	ID   string `arg:"" help:"1 to 64 letters, digits, _ and -."`
 	Name string `placeholder:"TEXT" help:"A name for people; the id by default."`
+	repeatable
 	remote
 }
 
@@ -42,7 +43,7 @@ func (c *schemeAddCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	scheme, err := api.CreateScheme(ctx, id, cmp.Or(c.Name, c.ID))
+	scheme, err := api.WithIdempotencyKey(c.IdempotencyKey).CreateScheme(ctx, id, cmp.Or(c.Name, c.ID))
 	if err != nil {
 		return err
 	}

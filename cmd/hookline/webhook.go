@@ -77,6 +77,7 @@ type webhookAddCmd struct {
 	Target string     `arg:"" name:"url" help:"Where to POST."`
 	ID     identifier `placeholder:"UUID" help:"Its id. Adding it a second time then fails, so an import can be run again."`
 	webhookFlags
+	repeatable
 	remote
 }
 
@@ -98,7 +99,7 @@ func (c *webhookAddCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	hook, err := api.CreateWebhook(ctx, in)
+	hook, err := api.WithIdempotencyKey(c.IdempotencyKey).CreateWebhook(ctx, in)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ import (
 type Caller struct {
 	events.Token
 	Admin bool
+	// Idempotency is set by a surface, for one request.
+	Idempotency Idempotency
 }
 
 var admin = Caller{Admin: true, Token: events.Token{

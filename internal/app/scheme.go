@@ -12,7 +12,9 @@ func (a *App) CreateScheme(ctx context.Context, who Caller, id, name string) (ev
 	if err := a.Check(who, noScheme, Provision); err != nil {
 		return events.Scheme{}, err
 	}
-	return a.cfg.Registry.CreateScheme(ctx, who.actor(), strings.TrimSpace(id), name)
+	return once(ctx, a, who, noScheme, func(ctx context.Context) (events.Scheme, error) {
+		return a.cfg.Registry.CreateScheme(ctx, who.actor(), strings.TrimSpace(id), name)
+	})
 }
 
 // Schemes returns all of them, by id.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/registry"
 )
@@ -37,13 +39,22 @@ func (a *App) Subscribe(ctx context.Context, who Caller, scheme string, in Subsc
 	}
 	a.subscribing.Lock()
 	defer a.subscribing.Unlock()
-	for _, hook := range a.naming(scheme, in.Topic) {
-		if d := hook.Draft(); d.URL == in.URL && strings.EqualFold(d.Email, in.Email) {
-			return CreatedWebhook{hook.Webhook, hook.Secret()}, false, nil
+	var twin *registry.Webhook
+	hook, err := once(ctx, a, who, scheme, func(ctx context.Context) (*registry.Webhook, error) {
+		for _, hook := range a.naming(scheme, in.Topic) {
+			if d := hook.Draft(); d.URL == in.URL && strings.EqualFold(d.Email, in.Email) {
+				twin = hook
+				return twin, nil
+			}
 		}
+		return a.cfg.Registry.CreateWebhook(ctx, who.actor(), scheme, uuid.Nil, registry.Draft{
+			URL: in.URL, Email: in.Email, EventTypes: []string{in.Topic}, Policy: a.cfg.DefaultPolicy,
+		})
+	})
+	if err != nil {
+		return CreatedWebhook{}, false, err
 	}
-	hook, err := a.CreateWebhook(ctx, who, scheme, WebhookFields{URL: &in.URL, Email: &in.Email, EventTypes: &[]string{in.Topic}})
-	return hook, err == nil, err
+	return CreatedWebhook{hook.Webhook, hook.Secret()}, hook != twin, nil
 }
 
 // Unsubscribe takes the topic from each webhook that names it. URL and Email, if given, narrow the match.

@@ -24,7 +24,9 @@ func (a *App) CreateWebhook(ctx context.Context, who Caller, scheme string, in W
 	if err != nil {
 		return CreatedWebhook{}, err
 	}
-	hook, err := a.cfg.Registry.CreateWebhook(ctx, who.actor(), scheme, in.ID, draft)
+	hook, err := once(ctx, a, who, scheme, func(ctx context.Context) (*registry.Webhook, error) {
+		return a.cfg.Registry.CreateWebhook(ctx, who.actor(), scheme, in.ID, draft)
+	})
 	if err != nil {
 		return CreatedWebhook{}, err
 	}

@@ -37,10 +37,13 @@ type entry struct {
 	Unrecorded []events.Fact `json:"unrecorded,omitempty"`
 	// Announce makes those facts operational events too. Their requests could be too many for an entry.
 	Announce bool `json:"announce,omitempty"`
+	// Request is one that may be repeated, and Stamp marks what it created; see [Once].
+	Request *storedRequest `json:"request,omitempty"`
+	Stamp   string         `json:"stamp,omitempty"`
 }
 
 func (e *entry) empty() bool {
-	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil && e.Unrecorded == nil
+	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil && e.Request == nil && e.Unrecorded == nil
 }
 
 // errUnchanged, from an edit, ends a change that has nothing to store.
@@ -67,6 +70,9 @@ func (r *Registry) change(ctx context.Context, key string, edit func(*entry) err
 		if err := edit(&e); errors.Is(err, errUnchanged) {
 			return r.await(ctx, revision)
 		} else if err != nil {
+			return err
+		}
+		if err := reserve(ctx, key, &e); err != nil {
 			return err
 		}
 		if revision, err = r.write(ctx, key, e, revision); errors.Is(err, jetstream.ErrKeyExists) {

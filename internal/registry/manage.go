@@ -29,7 +29,7 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 		return nil, invalid("the scheme %q has reached its limit of %d webhooks", scheme, MaxWebhooksPerScheme)
 	}
 	if id == uuid.Nil {
-		id = events.NewID()
+		id = generatedID(ctx, events.NewID)
 	}
 	if err := r.keepPolicy(ctx, d.Policy); err != nil {
 		return nil, err

@@ -35,6 +35,7 @@ func (r *Registry) watch(ctx context.Context) error {
 		})
 	})
 	r.stopped.Go(func() { r.recordLeftovers(following) })
+	r.stopped.Go(func() { r.sweepRequests(following) })
 	return r.Sync(ctx)
 }
 
@@ -73,6 +74,8 @@ func (r *Registry) apply(v *version) error {
 	r.mu.Lock()
 	notify := func() {}
 	switch kind {
+	case requestKind:
+		r.putRequest(v.key, e.Request)
 	case schemeKind:
 		put(r.schemes, name, e.Scheme)
 	case settingKind:

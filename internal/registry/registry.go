@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
@@ -66,6 +67,8 @@ type Registry struct {
 	// unrecorded holds the keys whose facts may not have reached the record yet.
 	unrecorded map[string]uint64
 	revision   uint64
+	// requests holds when the key of each [Request] expires.
+	requests map[string]time.Time
 	// advanced is closed and replaced after each batch that raises revision.
 	advanced chan struct{}
 }
@@ -85,7 +88,7 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 		cfg: cfg, schemes: map[string]events.Scheme{}, webhooks: map[string]*subscriptions{},
 		tokens: newTokenIndex(), filters: newFilters(),
 		settings: map[string]string{}, policies: map[string]*policy.Policy{},
-		unrecorded: map[string]uint64{}, advanced: make(chan struct{}),
+		unrecorded: map[string]uint64{}, requests: map[string]time.Time{}, advanced: make(chan struct{}),
 	}
 	if err := r.start(ctx); err != nil {
 		r.Close()

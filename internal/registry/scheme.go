@@ -41,7 +41,7 @@ func (r *Registry) CreateScheme(ctx context.Context, actor, id, name string) (ev
 	if strings.TrimSpace(id+name) == "" {
 		return events.Scheme{}, invalid("name: is required")
 	}
-	id, err := events.ParseSchemeID(cmp.Or(strings.TrimSpace(id), uuid.NewString()))
+	id, err := events.ParseSchemeID(cmp.Or(strings.TrimSpace(id), generatedID(ctx, uuid.New).String()))
 	if err != nil {
 		return events.Scheme{}, invalid("id: %v", err)
 	}

@@ -34,6 +34,7 @@ func (c *call) decode(into any) error {
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return err
 	}
+	c.caller.Idempotency.Body = body
 	// Windows PowerShell saves files so.
 	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
 		return badRequest("the body is in UTF-16; send it in UTF-8")

@@ -95,6 +95,13 @@ func (r *route) operation(components *huma.Components) *huma.Operation {
 	for status, meaning := range r.also {
 		op.Responses[strconv.Itoa(status)] = r.response(components.Schemas, status, meaning)
 	}
+	if r.idempotent {
+		meaning := "The Idempotency-Key was used with another body."
+		if other, ok := r.also[http.StatusConflict]; ok {
+			meaning += " Or: " + other
+		}
+		op.Responses[strconv.Itoa(http.StatusConflict)] = r.response(components.Schemas, http.StatusConflict, meaning)
+	}
 	return op
 }
 
@@ -128,6 +135,12 @@ func (r *route) parameters() (all []*huma.Param) {
 			app.AdminAcross:  "The scheme's id or, from the admin, * for all schemes.",
 			app.TokensAcross: "The scheme's id or, from a token for all schemes, *.",
 		}[r.access.Across]}.document("header", true))
+	}
+	if r.idempotent {
+		all = append(all, parameter{
+			name:        headerIdempotencyKey,
+			description: "Up to 255 bytes. For 24 hours, a repeat by the same token creates nothing and gets the first answer.",
+		}.document("header", false))
 	}
 	for _, p := range r.headers {
 		all = append(all, p.document("header", false))

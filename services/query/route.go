@@ -35,6 +35,8 @@ type route struct {
 	maxBody int
 	// patient lifts the 30 seconds that a handler otherwise has.
 	patient bool
+	// idempotent hands the header Idempotency-Key to the use case, which must be one that heeds it.
+	idempotent bool
 
 	// The rest is for the document alone.
 	id, tag, summary, description string

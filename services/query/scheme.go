@@ -10,7 +10,7 @@ import (
 
 func (s *Service) schemeRoutes() []route {
 	return []route{{
-		method: http.MethodPost, path: "/api/Scheme", access: provisioners, handler: takes(s.createScheme), status: http.StatusCreated,
+		method: http.MethodPost, path: "/api/Scheme", access: provisioners, handler: takes(s.createScheme), status: http.StatusCreated, idempotent: true,
 		id: "createScheme", summary: "Create a scheme", example: `{"id": "acme", "name": "Acme Ltd"}`,
 		description: "At least one of id and name is needed. The name is the id if left out.",
 		also:        map[int]string{http.StatusConflict: "The id is taken."},

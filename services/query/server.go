@@ -14,6 +14,8 @@ import (
 	"github.com/gofiber/fiber/v2"
 	"github.com/rs/zerolog"
 	"github.com/valyala/fasthttp"
+
+	"github.com/hookline/hookline/internal/app"
 )
 
 const (
@@ -120,6 +122,9 @@ func (s *server) run(r *route, c *call, admit func(*call, access) error) error {
 		if err := c.readQuery(r.query); err != nil {
 			return err
 		}
+	}
+	if r.idempotent {
+		c.caller.Idempotency = app.Idempotency{Key: c.header(headerIdempotencyKey), Route: r.id}
 	}
 	c.http.Status(r.success())
 	c.maxBody = r.bodyLimit()

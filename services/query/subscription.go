@@ -16,7 +16,7 @@ var errRemovedPath = refuse(http.StatusNotFound,
 
 func (s *Service) subscriptionRoutes() []route {
 	return []route{{
-		method: http.MethodPost, path: "/api/Webhook/Subscribe", access: managers, handler: takes(s.subscribe), status: http.StatusCreated,
+		method: http.MethodPost, path: "/api/Webhook/Subscribe", access: managers, handler: takes(s.subscribe), status: http.StatusCreated, idempotent: true,
 		id: "subscribe", summary: "Create a webhook for one topic", required: []string{"url"},
 		example: `{"topic": "order.created", "url": "https://shop.example/hooks", "email": "ops@shop.example"}`,
 		also:    map[int]string{http.StatusOK: "A webhook with this topic, url and email exists, and is the answer."},

@@ -17,7 +17,7 @@ import (
 
 func (s *Service) webhookRoutes() []route {
 	return []route{{
-		method: http.MethodPost, path: "/api/Webhook", access: managers, handler: takes(s.createWebhook), status: http.StatusCreated,
+		method: http.MethodPost, path: "/api/Webhook", access: managers, handler: takes(s.createWebhook), status: http.StatusCreated, idempotent: true,
 		id: "createWebhook", summary: "Create a webhook", description: "Only url is required.", required: []string{"url"},
 		example: `{"url": "https://shop.example/hooks", "eventTypes": ["order.*"], "policy": {"preset": "standard", "timeout": "10s"}}`,
 		also:    map[int]string{http.StatusConflict: "The id is taken."},
