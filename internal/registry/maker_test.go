@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"context"
 	"sync"
 	"testing"
 	"time"
@@ -62,4 +63,26 @@ func TestACascadeLeavesNothingOfTokensThatGoOnMakingMore(t *testing.T) {
 		making.Wait()
 		require.Empty(t, r.Tokens("default"))
 	}
+}
+
+// interrupting runs a function when the context is first consulted, which is at the first request to NATS.
+type interrupting struct {
+	context.Context
+	run func()
+}
+
+func (c interrupting) Done() <-chan struct{} {
+	c.run()
+	return c.Context.Done()
+}
+
+func TestATokenIsTakenBackIfACascadeEndedWhileItWasMade(t *testing.T) {
+	r := newRig(t)
+	maker, _ := r.token("default")
+	ctx := interrupting{t.Context(), sync.OnceFunc(func() {
+		assert.NoError(t, r.DeleteTokenCascade(t.Context(), admin, "default", maker.ID))
+	})}
+	_, _, err := r.CreateToken(ctx, admin, events.Token{SchemeID: "default", Name: "late", Scopes: readOnly, CreatedBy: &events.TokenMaker{ID: maker.ID}})
+	require.ErrorIs(t, err, registry.ErrMakerRevoked)
+	require.Equal(t, "token.created token.deleted token.created token.deleted", types(r.news()))
 }
