@@ -15,8 +15,9 @@ import (
 )
 
 var (
-	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
-	policyFile = regexp.MustCompile("(?s)```yaml\n(# policy.yaml.*?)```")
+	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	policyFile  = regexp.MustCompile("(?s)```yaml\n(# policy.yaml.*?)```")
+	openAPIFile = regexp.MustCompile("(?s)```yaml\n(# openapi.yaml\n.*?)```")
 	// runnable leaves out what needs another program.
 	runnable = regexp.MustCompile(`^(hookline|curl|api) `)
 	// needsAPerson is what runs until it is interrupted, or needs the reader's own receiver.
@@ -26,7 +27,7 @@ var (
 // The test's own server and receiver stand in for every address in the examples.
 func TestTheManualsExamplesRun(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"../README", "api", "audit", "cli", "operations", "policies", "publishing", "queries", "views"} {
+	for _, page := range []string{"../README", "api", "audit", "cli", "event-types", "operations", "policies", "publishing", "queries", "views"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			content, err := os.ReadFile(filepath.Join("../docs", page+".md"))
@@ -41,6 +42,10 @@ func TestTheManualsExamplesRun(t *testing.T) {
 				require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(policy[1]), 0o600))
 			}
 			env := []string{"HOOKLINE_URL=" + s.URL(), "HOOKLINE_TOKEN=" + s.Token, "PATH=" + filepath.Dir(harness.Binary(t)) + ":" + os.Getenv("PATH")}
+			if document := openAPIFile.FindStringSubmatch(text); document != nil {
+				require.NoError(t, os.WriteFile(filepath.Join(dir, "openapi.yaml"), []byte(document[1]), 0o600))
+				env = append(env, "ID="+s.AddWebhook(receiver.URL, nil).ID.String())
+			}
 
 			preamble, ran := "cd "+dir+"\n", 0
 			for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {

@@ -43,6 +43,10 @@ func samples() []events.Fact {
 	}
 	scheme := events.Scheme{ID: "acme", Name: "Acme", CreatedDate: start}
 	token := events.Token{ID: otherID, SchemeID: "acme", Name: "ci", Scopes: []events.Scope{events.ScopeRead}, ExpiresDate: &start, CreatedDate: start}
+	eventType := events.EventType{
+		Name: "orders/create", Description: "An order", Schema: json.RawMessage(`{"type":"object"}`),
+		Examples: []json.RawMessage{json.RawMessage(`{"z":1.10,"a":"<b>"}`)}, Deprecated: true, CreatedDate: start, UpdatedDate: start,
+	}
 
 	var facts []events.Fact
 	for _, data := range []events.Data{
@@ -71,6 +75,9 @@ func samples() []events.Fact {
 		&events.SchemeDeleted{Scheme: scheme},
 		&events.TokenCreated{Token: token},
 		&events.TokenDeleted{Token: token},
+		&events.EventTypeCreated{EventType: eventType},
+		&events.EventTypeUpdated{EventType: eventType, Changed: []string{"schema"}},
+		&events.EventTypeDeleted{Name: eventType.Name},
 		&events.SettingChanged{Name: "WebhookLogRetention", Value: "30d"},
 		&events.RetentionPurged{Cutoff: start, Logs: 3, ThroughSequence: 9},
 	} {

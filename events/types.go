@@ -30,6 +30,9 @@ const (
 	TypeSchemeDeleted          Type = "hookline.scheme.deleted"
 	TypeTokenCreated           Type = "hookline.token.created"
 	TypeTokenDeleted           Type = "hookline.token.deleted"
+	TypeEventTypeCreated       Type = "hookline.event_type.created"
+	TypeEventTypeUpdated       Type = "hookline.event_type.updated"
+	TypeEventTypeDeleted       Type = "hookline.event_type.deleted"
 	TypeSettingChanged         Type = "hookline.setting.changed"
 	TypeRetentionPurged        Type = "hookline.retention.purged"
 )
@@ -53,6 +56,9 @@ var catalogue = map[Type]func() Data{
 	TypeSchemeDeleted:          func() Data { return new(SchemeDeleted) },
 	TypeTokenCreated:           func() Data { return new(TokenCreated) },
 	TypeTokenDeleted:           func() Data { return new(TokenDeleted) },
+	TypeEventTypeCreated:       func() Data { return new(EventTypeCreated) },
+	TypeEventTypeUpdated:       func() Data { return new(EventTypeUpdated) },
+	TypeEventTypeDeleted:       func() Data { return new(EventTypeDeleted) },
 	TypeSettingChanged:         func() Data { return new(SettingChanged) },
 	TypeRetentionPurged:        func() Data { return new(RetentionPurged) },
 }

@@ -38,6 +38,8 @@ func explain(err error) string {
 		return text + "; hookline scheme list shows those that do"
 	case status == http.StatusBadRequest && strings.HasPrefix(text, "X-Scheme:"):
 		return "--scheme" + strings.TrimPrefix(text, "X-Scheme")
+	case status == http.StatusNotFound && strings.HasPrefix(text, "event type "):
+		return text + "; hookline event-type list shows those that do"
 	case status == http.StatusNotFound && strings.HasPrefix(text, "log "):
 		return text + "; hookline logs --scheme '*' lists those of every scheme"
 	case status == http.StatusNotFound && strings.HasPrefix(text, "webhook "):

@@ -27,9 +27,10 @@ type commands struct {
 	Logs    logsCmd    `cmd:"" group:"Send and look up:" aliases:"log" help:"List, follow and export deliveries, or show one."`
 	Retry   retryCmd   `cmd:"" group:"Send and look up:" help:"Send logs again."`
 
-	Webhook webhookCmd `cmd:"" group:"Manage:" aliases:"webhooks" help:"Add, change, test and recover webhooks."`
-	Scheme  schemeCmd  `cmd:"" group:"Manage:" aliases:"schemes" help:"Add and remove tenants."`
-	Token   tokenCmd   `cmd:"" group:"Manage:" aliases:"tokens" help:"Make and revoke API tokens."`
+	Webhook   webhookCmd   `cmd:"" group:"Manage:" aliases:"webhooks" help:"Add, change, test and recover webhooks."`
+	Scheme    schemeCmd    `cmd:"" group:"Manage:" aliases:"schemes" help:"Add and remove tenants."`
+	Token     tokenCmd     `cmd:"" group:"Manage:" aliases:"tokens" help:"Make and revoke API tokens."`
+	EventType eventTypeCmd `cmd:"" group:"Manage:" aliases:"event-types" help:"Keep the catalogue of event types, and hold events to it."`
 
 	Listen   listenCmd   `cmd:"" group:"Build a receiver:" help:"Run a local receiver that verifies and prints what it gets."`
 	Contract contractCmd `cmd:"" group:"Build a receiver:" help:"Print the delivery contract, or test a receiver against it."`

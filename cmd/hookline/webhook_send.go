@@ -20,23 +20,34 @@ const pollInterval = 100 * time.Millisecond
 
 type webhookTestCmd struct {
 	webhookArg
+	Type string          `aliases:"event-type" placeholder:"TYPE" help:"The event's type; hookline.test by default."`
+	Data string          `placeholder:"JSON|FILE" help:"Its payload; the type's first example by default."`
 	Wait policy.Duration `default:"1m" help:"How long to wait for the first attempt. 0 does not wait."`
 }
 
 func (*webhookTestCmd) Help() string {
-	return `The event's type is hookline.test, and no other webhook gets it. The command exits 1 unless the receiver acknowledges it.
+	return `No other webhook gets the event. The command exits 1 unless the receiver acknowledges it.
 
-Example:
+Examples:
 
-  hookline webhook test $ID`
+  hookline webhook test $ID
+  hookline webhook test $ID --type order.created
+  hookline webhook test $ID --type order.created --data '{"total": 120}'`
 }
 
 func (c *webhookTestCmd) Run(ctx context.Context) error {
+	data, err := jsonArgument(ctx, c.Data)
+	if err != nil {
+		return usagef("--data: %w", err)
+	}
+	if data != nil && strings.TrimSpace(c.Type) == "" {
+		return usagef("--data needs --type")
+	}
 	api, err := c.client(ctx)
 	if err != nil {
 		return err
 	}
-	sent, err := api.TestWebhook(ctx, c.ID.UUID)
+	sent, err := api.TestWebhookWith(ctx, c.ID.UUID, c.Type, data)
 	if err != nil {
 		return err
 	}

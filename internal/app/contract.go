@@ -33,9 +33,15 @@ func (a *App) PreviewContract(who Caller, scheme string, in WebhookFields) (cont
 }
 
 func (a *App) contractOf(d *registry.Draft, publicKey string) contract.Contract {
+	var catalogue []contract.EventType
+	for _, t := range a.cfg.Registry.EventTypesMatching(d.EventTypes) {
+		catalogue = append(catalogue, contract.EventType{
+			Name: t.Name, Description: t.Description, Schema: t.Schema, Examples: t.Examples, Deprecated: t.Deprecated,
+		})
+	}
 	return contract.New(contract.Terms{
 		Policy: d.Policy, EventTypes: d.EventTypes, Signature: d.Signature, PublicKey: publicKey,
 		Ordered: d.Ordered, RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency,
-		ContentType: d.ContentType(), Retention: a.retention(),
+		ContentType: d.ContentType(), Retention: a.retention(), Catalogue: catalogue,
 	})
 }

@@ -69,6 +69,8 @@ func Explain(err error) *Error {
 		return refuse(Conflict, "%v", err)
 	case errors.Is(err, broker.ErrFull):
 		return refuse(Unavailable, "%v; send the request again, with the same ids, once there is room", broker.ErrFull)
+	case errors.Is(err, registry.ErrChecksBusy):
+		return refuse(Busy, "%v; nothing was stored, so send fewer events, or the same again shortly", err)
 	case errors.Is(err, broker.ErrBusy):
 		return refuse(Busy, "%v; nothing was stored, so send the request again shortly", broker.ErrBusy)
 	}

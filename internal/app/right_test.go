@@ -23,8 +23,9 @@ import (
 
 func newApp(t *testing.T) *app.App {
 	b := brokertest.New(t)
+	r := registrytest.New(t, b)
 	a, err := app.New(app.Config{
-		Broker: b, Registry: registrytest.New(t, b), Views: viewstest.SQLite(t), Publisher: &publish.Publisher{Broker: b, MaxPayload: 1024},
+		Broker: b, Registry: r, Views: viewstest.SQLite(t), Publisher: &publish.Publisher{Broker: b, Registry: r, MaxPayload: 1024},
 		AdminToken: "the-admin-token", DefaultPolicy: policy.Default(), Retention: time.Hour,
 		AuditKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)),
 		Rebuild:  func(context.Context, func(done, total uint64)) error { return nil },

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -10,28 +11,71 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
+// TestEvent is what a test sends. Its zero value is a hookline.test event.
+type TestEvent struct {
+	Type string
+	// Payload is the type's first example if it is empty.
+	Payload []byte
+}
+
 // TestReceipt names a test's event and its log.
 type TestReceipt struct {
 	EventID string    `json:"eventId"`
 	LogID   uuid.UUID `json:"logId"`
 }
 
-// TestWebhook sends a hookline.test event to one webhook alone.
-func (a *App) TestWebhook(ctx context.Context, who Caller, scheme string, id uuid.UUID) (TestReceipt, error) {
+// TestWebhook sends an event to one webhook alone, whichever events that asks for.
+func (a *App) TestWebhook(ctx context.Context, who Caller, scheme string, id uuid.UUID, test TestEvent) (TestReceipt, error) {
 	hook, err := a.webhookFor(who, scheme, Manage, id)
 	if err != nil {
 		return TestReceipt{}, err
 	}
-	payload, err := json.Marshal(struct {
-		Type      string    `json:"type"`
-		WebhookID uuid.UUID `json:"webhookId"`
-		Timestamp time.Time `json:"timestamp"`
-	}{events.EventTest, hook.ID, events.Now()})
+	if test.Type = strings.TrimSpace(test.Type); len(test.Payload) == 0 && (test.Type == "" || test.Type == events.EventTest) {
+		test, err = ownTest(hook.ID)
+	} else {
+		test, err = a.checkTest(ctx, scheme, test)
+	}
 	if err != nil {
 		return TestReceipt{}, err
 	}
 	eventID := events.NewID().String()
-	fact := events.NewLog(scheme, hook.Request(eventID, events.EventTest, string(payload)))
+	fact := events.NewLog(scheme, hook.Request(eventID, test.Type, string(test.Payload)))
 	fact.Actor = who.actor()
 	return TestReceipt{EventID: eventID, LogID: fact.ID}, a.cfg.Broker.Record(ctx, fact)
+}
+
+func ownTest(webhookID uuid.UUID) (TestEvent, error) {
+	payload, err := json.Marshal(struct {
+		Type      string    `json:"type"`
+		WebhookID uuid.UUID `json:"webhookId"`
+		Timestamp time.Time `json:"timestamp"`
+	}{events.EventTest, webhookID, events.Now()})
+	return TestEvent{events.EventTest, payload}, err
+}
+
+// checkTest fills in a payload that was left out, and refuses what could not be published.
+func (a *App) checkTest(ctx context.Context, scheme string, test TestEvent) (TestEvent, error) {
+	if test.Type == "" {
+		return test, invalid("type: is required with data")
+	}
+	if err := events.CheckEventType(test.Type); err != nil && test.Type != events.EventTest {
+		return test, invalid("type: %v", err)
+	}
+	if len(test.Payload) == 0 {
+		t, err := a.cfg.Registry.EventType(test.Type)
+		if err != nil {
+			return test, invalid("type: the event type %q is not in the catalogue, so it has no example to send in place of data", test.Type)
+		}
+		if len(t.Examples) == 0 {
+			return test, invalid("data: is required, since the event type %q has no example", test.Type)
+		}
+		test.Payload = t.Examples[0]
+	}
+	limit := a.cfg.Publisher.MaxPayload
+	if err := events.CheckPayload(test.Payload, limit); len(test.Payload) > limit {
+		return test, refuse(TooLarge, "data: %v", err)
+	} else if err != nil {
+		return test, invalid("data: %v", err)
+	}
+	return test, a.cfg.Registry.CheckEvent(ctx, scheme, test.Type, test.Payload)
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,21 +18,25 @@ import (
 
 // Keys are <kind>.<id>, and for webhooks <kind>.<scheme>.<id>.
 const (
-	schemeKind  = "scheme"
-	webhookKind = "webhook"
-	tokenKind   = "token"
-	settingKind = "setting"
-	policyKind  = "policy"
+	schemeKind    = "scheme"
+	webhookKind   = "webhook"
+	tokenKind     = "token"
+	settingKind   = "setting"
+	policyKind    = "policy"
+	eventTypeKind = "eventtype"
+	checkKind     = "check"
 )
 
 // entry is a value of the bucket. The field that its key's kind names is set,
 // unless the thing has just been deleted.
 type entry struct {
-	Scheme  *events.Scheme `json:"scheme,omitempty"`
-	Webhook *storedWebhook `json:"webhook,omitempty"`
-	Token   *storedToken   `json:"token,omitempty"`
-	Setting *string        `json:"setting,omitempty"`
-	Policy  *policy.Policy `json:"policy,omitempty"`
+	Scheme    *events.Scheme    `json:"scheme,omitempty"`
+	Webhook   *storedWebhook    `json:"webhook,omitempty"`
+	Token     *storedToken      `json:"token,omitempty"`
+	Setting   *string           `json:"setting,omitempty"`
+	Policy    *policy.Policy    `json:"policy,omitempty"`
+	EventType *events.EventType `json:"eventType,omitempty"`
+	Check     *storedCheck      `json:"check,omitempty"`
 	// Unrecorded holds a change's facts until the record has them. No write
 	// spans two streams, so this is what keeps a crash from hiding a change from the audit.
 	Unrecorded []events.Fact `json:"unrecorded,omitempty"`
@@ -43,7 +48,17 @@ type entry struct {
 }
 
 func (e *entry) empty() bool {
-	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil && e.Request == nil && e.Unrecorded == nil
+	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil &&
+		e.EventType == nil && e.Check == nil && e.Request == nil && e.Unrecorded == nil
+}
+
+// encode escapes nothing for HTML, which would respell the JSON that an event type holds.
+func (e *entry) encode() ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(e)
+	return encoded.Bytes(), err
 }
 
 // errUnchanged, from an edit, ends a change that has nothing to store.
@@ -108,7 +123,7 @@ func (r *Registry) write(ctx context.Context, key string, e entry, revision uint
 	m.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(revision, 10))
 	if e.empty() {
 		m.Header.Set("KV-Operation", "DEL")
-	} else if m.Data, err = json.Marshal(e); err != nil {
+	} else if m.Data, err = e.encode(); err != nil {
 		return 0, fmt.Errorf("encode %s: %w", key, err)
 	}
 	acks, err := r.cfg.Broker.ConfigStream.Write(ctx, m)

@@ -129,10 +129,13 @@ type Place struct {
 	Stored   time.Time
 }
 
-// precedes reports that the event is older than the webhook. Positions say that exactly,
-// unless a power cut has had them used again. That takes longer than clocks differ.
-func (p Place) precedes(w *Webhook) bool {
-	return p.Position <= w.afterEvent && p.Stored.Sub(w.CreatedDate) < 5*time.Second
+// precedes reports that the event is older than the webhook.
+func (p Place) precedes(w *Webhook) bool { return p.before(w.afterEvent, w.CreatedDate) }
+
+// before reports that the event is older than a change that was made at a time, with the stream at lastEvent.
+// Positions say that exactly, unless a power cut has had them used again. That takes longer than clocks differ.
+func (p Place) before(lastEvent uint64, at time.Time) bool {
+	return p.Position <= lastEvent && p.Stored.Sub(at) < 5*time.Second
 }
 
 // Matching finds the webhooks that want an event, whatever their status. It goes one webhook at a time, since each filter may take long.

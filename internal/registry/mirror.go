@@ -82,6 +82,10 @@ func (r *Registry) apply(v *version) error {
 		put(r.settings, name, e.Setting)
 	case policyKind:
 		r.policies[name] = e.Policy
+	case eventTypeKind:
+		r.catalogue.put(name, e.EventType)
+	case checkKind:
+		r.checks.setting.Store(e.Check)
 	case tokenKind:
 		r.tokens.put(uuid.MustParse(name), e.Token)
 	case webhookKind:

@@ -1,5 +1,5 @@
-// Package registry keeps schemes, webhooks, tokens and settings: in a key-value
-// bucket, with secrets sealed, and mirrored in the memory of every process.
+// Package registry keeps schemes, webhooks, tokens, event types and settings: in a
+// key-value bucket, with secrets sealed, and mirrored in the memory of every process.
 //
 // Each change is also a fact in the record. It is visible in this process once
 // its method returns, and in another once that one has called [Registry.Sync].
@@ -57,13 +57,15 @@ type Registry struct {
 	filters *filters
 	// reporting bounds the health reports that are being stored.
 	reporting gate
+	checks    checks
 
-	mu       sync.RWMutex
-	schemes  map[string]events.Scheme
-	webhooks map[string]*subscriptions
-	tokens   tokenIndex
-	settings map[string]string
-	policies map[string]*policy.Policy
+	mu        sync.RWMutex
+	schemes   map[string]events.Scheme
+	webhooks  map[string]*subscriptions
+	tokens    tokenIndex
+	settings  map[string]string
+	policies  map[string]*policy.Policy
+	catalogue catalogue
 	// unrecorded holds the keys whose facts may not have reached the record yet.
 	unrecorded map[string]uint64
 	revision   uint64
@@ -89,6 +91,9 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 		tokens: newTokenIndex(), filters: newFilters(),
 		settings: map[string]string{}, policies: map[string]*policy.Policy{},
 		unrecorded: map[string]uint64{}, requests: map[string]time.Time{}, advanced: make(chan struct{}),
+	}
+	if err := r.checks.open(ctx, cfg.Broker); err != nil {
+		return nil, err
 	}
 	if err := r.start(ctx); err != nil {
 		r.Close()

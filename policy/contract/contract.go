@@ -28,6 +28,8 @@ type Terms struct {
 	Policy policy.Policy
 	// EventTypes may hold patterns such as order.*. None means all.
 	EventTypes []string
+	// Catalogue describes the types that EventTypes cover, as far as they are known.
+	Catalogue []EventType
 	// ContentType is application/json if empty.
 	ContentType string
 	Signature   signature.Method
@@ -56,6 +58,8 @@ type Contract struct {
 	Duplicates     Duplicates     `json:"duplicates"`
 	Signature      Signature      `json:"signature"`
 	History        History        `json:"history"`
+	// Payloads is nil if the catalogue describes none of the event types.
+	Payloads *Payloads `json:"payloads,omitempty"`
 }
 
 // New writes the contract for the terms. Equal terms give equal bytes in every form.
@@ -76,6 +80,7 @@ func New(t Terms) Contract {
 		Duplicates:     newDuplicates(t),
 		Signature:      newSignature(t),
 		History:        newHistory(t),
+		Payloads:       newPayloads(t),
 	}
 }
 

@@ -46,6 +46,7 @@ func (c Contract) body() string {
 	page.section("Duplicates and order", c.Duplicates.Text)
 	page.section("Verifying the signature", c.Signature.Text)
 	page.section("History", c.History.Text)
+	page.payloads(c.Payloads)
 	return page.String()
 }
 

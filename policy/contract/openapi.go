@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -24,6 +25,7 @@ type (
 	}
 	apiOperation struct {
 		Description string                 `json:"description"`
+		Deprecated  bool                   `json:"deprecated,omitzero"`
 		Parameters  []apiParameter         `json:"parameters"`
 		RequestBody apiBody                `json:"requestBody"`
 		Responses   map[string]apiResponse `json:"responses"`
@@ -40,12 +42,15 @@ type (
 		Content  map[string]apiMedia `json:"content"`
 	}
 	apiMedia struct {
-		Schema apiSchema `json:"schema"`
+		Schema   json.RawMessage       `json:"schema"`
+		Examples map[string]apiExample `json:"examples,omitempty"`
+	}
+	apiExample struct {
+		Value json.RawMessage `json:"value"`
 	}
 	apiSchema struct {
-		Type        string `json:"type,omitempty"`
-		Const       string `json:"const,omitempty"`
-		Description string `json:"description,omitempty"`
+		Type  string `json:"type,omitempty"`
+		Const string `json:"const,omitempty"`
 	}
 	apiResponse struct {
 		Description string                  `json:"description"`
@@ -54,9 +59,11 @@ type (
 	}
 )
 
+var anyPayload = json.RawMessage(`{"description":"The event's payload, byte for byte as it was published."}`)
+
 // OpenAPI is the contract as an OpenAPI 3.1 document in JSON, with an entry
-// under webhooks for each event type or pattern. Its description is the
-// Markdown form, and x-hookline-contract is the JSON form.
+// under webhooks for each event type or pattern, and each type of the catalogue
+// that they cover. Its description is the Markdown form, and x-hookline-contract is the JSON form.
 func (c Contract) OpenAPI() ([]byte, error) {
 	document := apiDocument{
 		OpenAPI:  "3.1.0",
@@ -65,15 +72,22 @@ func (c Contract) OpenAPI() ([]byte, error) {
 		Contract: c,
 	}
 	responses := c.responses()
-	for _, eventType := range c.Request.EventTypes {
-		document.Webhooks[eventType] = apiPathItem{apiOperation{
-			Description: "Sent for " + describeType(eventType) + ".\n\n" + c.Acknowledgment.Text.list(),
-			Parameters:  c.parameters(eventType),
-			RequestBody: apiBody{Required: true, Content: map[string]apiMedia{
-				c.Request.ContentType: {apiSchema{Description: "The event's payload, byte for byte as it was published."}},
-			}},
-			Responses: responses,
+	add := func(t EventType) {
+		document.Webhooks[t.Name] = apiPathItem{apiOperation{
+			Description: strings.TrimLeft(t.Description+"\n\nSent for "+describeType(t.Name)+".\n\n"+c.Acknowledgment.Text.list(), "\n"),
+			Deprecated:  t.Deprecated,
+			Parameters:  c.parameters(t.Name),
+			RequestBody: apiBody{Required: true, Content: map[string]apiMedia{c.Request.ContentType: t.media()}},
+			Responses:   responses,
 		}}
+	}
+	for _, name := range c.Request.EventTypes {
+		add(EventType{Name: name})
+	}
+	if c.Payloads != nil {
+		for _, t := range c.Payloads.EventTypes {
+			add(t)
+		}
 	}
 	return indented(document)
 }

@@ -56,16 +56,21 @@ func code(text string) string {
 	if text == "" || text != strings.TrimSpace(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		text = strconv.Quote(text)
 	}
-	longest, run := 0, 0
+	longest := longestBackticks(text)
+	if longest > 0 {
+		text = " " + text + " "
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + text + fence
+}
+
+func longestBackticks(text string) (longest int) {
+	run := 0
 	for _, r := range text {
 		if run++; r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)
 	}
-	if longest > 0 {
-		text = " " + text + " "
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + text + fence
+	return longest
 }

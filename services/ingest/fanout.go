@@ -33,6 +33,9 @@ type fanOut struct {
 	// unreadable and invalid are what is wrong with the subject's scheme, and with the rest.
 	unreadable, invalid error
 
+	// checking is how long its payload took to check against its schema.
+	checking time.Duration
+
 	matching *registry.Matching
 	payload  string
 	trace    tracing.Context
@@ -52,6 +55,11 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 	f.own.Scheme, f.eventType, f.unreadable = events.ParsePublishSubject(m.Subject)
 	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr); f.unreadable != nil || f.invalid != nil {
 		return f
+	}
+	if requested == uuid.Nil { // One that is partly fanned out has passed.
+		if f.checking, f.invalid = cfg.Registry.CheckStoredEvent(&f.message, f.eventType); f.invalid != nil {
+			return f
+		}
 	}
 	f.payload, f.trace = string(m.Data), tracing.Read(m.Header)
 	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: f.eventType, Payload: m.Data})

@@ -67,6 +67,8 @@ type turns struct {
 type turn struct {
 	msgs      []*nats.Msg
 	filtering time.Duration
+	// checking is the time spent on schemas. It ends a turn as filtering does, but only a check that fills one alone makes a scheme slow.
+	checking time.Duration
 	// maxBytes is turnBytes, or less on a disk that is nearly full.
 	bytes, maxBytes int
 	// finished counts the events whose fan-out is complete, and skipped lists the facts that an earlier run has recorded.
@@ -75,7 +77,7 @@ type turn struct {
 }
 
 func (t *turn) isOver() bool {
-	return len(t.msgs)+len(t.skipped) >= turnFacts || t.bytes >= t.maxBytes || t.filtering >= turnFiltering
+	return len(t.msgs)+len(t.skipped) >= turnFacts || t.bytes >= t.maxBytes || t.filtering+t.checking >= turnFiltering
 }
 
 // takeTurns fans out a batch of one scheme's events. It stops early if between returns an error.
@@ -143,6 +145,11 @@ func (r *run) makeFacts(in *inbox, batch []broker.Message) (*turn, error) {
 				requested = in.Requested
 			}
 			in.current = newFanOut(&r.Config, m, requested)
+			if took := in.current.checking; took < turnFiltering {
+				t.checking += took
+			} else {
+				t.filtering += took
+			}
 		}
 		f := in.current
 		for !f.done() && !t.isOver() {

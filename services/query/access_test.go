@@ -20,9 +20,9 @@ func rightFor(method, path string) string {
 	switch {
 	case !strings.HasPrefix(path, "/api/"):
 		return "public"
-	case path == "/api/Me":
+	case path == "/api/Me", strings.HasPrefix(path, "/api/EventType") && (method == http.MethodGet || method == http.MethodHead):
 		return "any token"
-	case strings.HasPrefix(path, "/api/Scheme"):
+	case strings.HasPrefix(path, "/api/Scheme"), strings.HasPrefix(path, "/api/EventType"):
 		return "provision"
 	case strings.HasPrefix(path, "/api/Setting"), path == "/api/Rebuild", path == "/api/Backup":
 		return "admin"

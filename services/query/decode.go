@@ -47,7 +47,7 @@ func (c *call) decode(into any) error {
 
 func optionsFor(into any) json.Options {
 	switch into.(type) {
-	case *eventInput, *batch[eventInput]:
+	case *eventInput, *batch[eventInput], *testInput:
 		return payloadOptions
 	}
 	return strictOptions

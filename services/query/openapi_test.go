@@ -35,7 +35,7 @@ type specification struct {
 var loadSpecification = sync.OnceValues(func() (spec *specification, err error) {
 	spec = &specification{routes: (&Service{cfg: Config{Config: app.Config{Publisher: &publish.Publisher{}}}}).routes(), compiler: jsonschema.NewCompiler()}
 	for _, r := range spec.routes {
-		spec.patterns = append(spec.patterns, regexp.MustCompile(`(?i)^`+pathParameter.ReplaceAllString(r.path, `[^/]+`)+`/?$`))
+		spec.patterns = append(spec.patterns, regexp.MustCompile(`(?i)^`+pathParameter.ReplaceAllString(strings.Replace(r.path, restParameter, `.+`, 1), `[^/]+`)+`/?$`))
 	}
 	if spec.text, err = document(spec.routes, ""); err != nil {
 		return nil, err

@@ -67,9 +67,10 @@ func (s *Service) routes() []route {
 		tagged("WebhookLog", s.logRoutes(), s.retryRoutes()),
 		tagged("Activity", s.activityRoutes()),
 		tagged("Audit", s.auditRoutes(), s.rebuildRoutes()),
+		tagged("EventType", s.eventTypeRoutes()),
 		tagged("Scheme", s.schemeRoutes()),
 		tagged("Token", s.tokenRoutes()),
-		tagged("Setting", s.settingRoutes()),
+		tagged("Setting", s.settingRoutes(), s.eventTypeCheckRoutes()),
 		tagged("Server", s.backupRoutes(), probeRoutes(s.cfg.Metrics, s.cfg.Ready), s.documentRoutes()),
 	)
 }

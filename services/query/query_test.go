@@ -41,9 +41,10 @@ type client struct {
 
 func testConfig(t testing.TB) Config {
 	b := brokertest.New(t)
+	r := registrytest.New(t, b)
 	useCases := app.Config{
-		Broker: b, Registry: registrytest.New(t, b), Views: viewstest.SQLite(t),
-		Publisher:  &publish.Publisher{Broker: b, MaxPayload: maxPayload},
+		Broker: b, Registry: r, Views: viewstest.SQLite(t),
+		Publisher:  &publish.Publisher{Broker: b, Registry: r, MaxPayload: maxPayload},
 		AdminToken: adminToken, DefaultPolicy: policy.Default(), Retention: 30 * 24 * time.Hour,
 		AuditKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)),
 		Rebuild:  func(context.Context, func(done, total uint64)) error { return nil },

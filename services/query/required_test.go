@@ -14,6 +14,7 @@ import (
 // Each route's example is sent with each member left out, and with each member null.
 func TestTheDocumentAndTheServerAgreeOnMissingAndNullMembers(t *testing.T) {
 	c, s := start(t), spec(t)
+	c.post("/api/EventType", `{"name": "order.created", "examples": [{}]}`).is(http.StatusCreated)
 	for _, r := range s.routes {
 		var example map[string]json.RawMessage
 		if json.Unmarshal([]byte(r.example), &example) != nil {
@@ -30,7 +31,7 @@ func TestTheDocumentAndTheServerAgreeOnMissingAndNullMembers(t *testing.T) {
 			delete(without, name)
 			null[name] = json.RawMessage("null")
 			for _, body := range []string{encode(t, without), encode(t, null)} {
-				a := c.do(r.method, strings.Replace(r.path, "{id}", id, 1), body)
+				a := c.do(r.method, strings.NewReplacer("{id}", id, restParameter, "order.created").Replace(r.path), body)
 				assert.Equal(t, a.status != http.StatusBadRequest, s.validate(t, schema, body) == nil, "%s %s: %.200s", r.id, body, a.body)
 			}
 		}

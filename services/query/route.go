@@ -21,6 +21,9 @@ import (
 
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
+// restParameter ends a path, and takes all the rest of it, slashes included.
+const restParameter = "{name}"
+
 // route is one operation: what the router matches, who may call it, and what
 // the OpenAPI document says of it.
 type route struct {
@@ -159,12 +162,17 @@ func (c *call) header(name string) string {
 }
 
 // id returns the path's {id}, decoded.
-func (c *call) id() (string, error) {
-	id, err := url.PathUnescape(strings.Clone(c.http.Params("id")))
+func (c *call) id() (string, error) { return unescape("id", c.http.Params("id")) }
+
+// name returns the path's [restParameter], decoded.
+func (c *call) name() (string, error) { return unescape("name", c.http.Params("+")) }
+
+func unescape(what, escaped string) (string, error) {
+	text, err := url.PathUnescape(strings.Clone(escaped))
 	if err != nil {
-		return "", badRequest("the path's id: %v", err)
+		return "", badRequest("the path's %s: %v", what, err)
 	}
-	return strings.TrimSpace(id), nil
+	return strings.TrimSpace(text), nil
 }
 
 // uuid returns the path's {id}, which names a thing of this kind.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofiber/fiber/v2"
@@ -91,7 +92,7 @@ func (s *server) mount(routes []route, admit func(*call, access) error) {
 			}
 			return err
 		}
-		path := pathParameter.ReplaceAllString(r.path, ":$1")
+		path := pathParameter.ReplaceAllString(strings.Replace(r.path, restParameter, "+", 1), ":$1")
 		s.app.Add(r.method, path, handle)
 		if r.method == http.MethodGet {
 			s.app.Head(path, handle)

@@ -139,7 +139,7 @@ func (s *Server) addQuery(ctx context.Context, log zerolog.Logger) error {
 	local := datadir.Client{URL: s.LocalURL, Token: "hl_" + rand.Text()}
 	useCases := app.Config{
 		Broker: s.broker, Registry: s.registry, Views: s.views,
-		Publisher:  &publish.Publisher{Broker: s.broker, MaxPayload: int(s.settings.MaxPayload)},
+		Publisher:  &publish.Publisher{Broker: s.broker, Registry: s.registry, MaxPayload: int(s.settings.MaxPayload)},
 		AdminToken: s.Credentials.AdminToken, LocalToken: local.Token,
 		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(),
 		Backup:   backup.Source{Broker: s.broker, Roles: s.roles, Version: s.version, Generated: s.generated()}.Write,

@@ -4,6 +4,7 @@ package publish
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/tracing"
 )
 
@@ -43,14 +45,15 @@ func (e *InvalidError) Error() string { return e.Err.Error() }
 
 // Publisher is safe for concurrent use.
 type Publisher struct {
-	Broker *broker.Broker
+	Broker   *broker.Broker
+	Registry *registry.Registry
 	// MaxPayload is in bytes.
 	MaxPayload int
 }
 
 // Publish returns once all the events are durable. It stores none if one is
-// invalid ([*InvalidError]) or the server is behind ([broker.ErrBusy]). After
-// any other error some may have been stored, and ids make it safe to send them again.
+// invalid ([*InvalidError]) or the server is behind ([broker.ErrBusy], [registry.ErrChecksBusy]).
+// After any other error some may have been stored, and ids make it safe to send them again.
 func (p *Publisher) Publish(ctx context.Context, scheme string, batch []Event) ([]Receipt, error) {
 	msgs := make([]*nats.Msg, len(batch))
 	receipts := make([]Receipt, len(batch))
@@ -59,7 +62,13 @@ func (p *Publisher) Publish(ctx context.Context, scheme string, batch []Event) (
 		if err := p.check(id, eventType, e.Payload); err != nil {
 			return nil, &InvalidError{Index: i, TooLarge: len(e.Payload) > p.MaxPayload, Err: err}
 		}
+		if err := p.Registry.CheckEvent(ctx, scheme, eventType, e.Payload); errors.Is(err, registry.ErrChecksBusy) {
+			return nil, err
+		} else if err != nil {
+			return nil, &InvalidError{Index: i, Err: err}
+		}
 		header := nats.Header{}
+		p.Registry.MarkAccepted(header)
 		if id == "" {
 			id = events.NewID().String()
 		} else {

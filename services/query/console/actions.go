@@ -37,7 +37,7 @@ func testWebhook(v *visit) error {
 	if err != nil {
 		return err
 	}
-	sent, err := v.client.TestWebhook(v.ctx, id)
+	sent, err := v.client.TestWebhookWith(v.ctx, id, v.field("type"), nil)
 	if err != nil {
 		return err
 	}

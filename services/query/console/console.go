@@ -48,6 +48,16 @@ func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
 		"GET " + scheme + "/logs/{id}":         showLog,
 		"GET " + scheme + "/logs/{id}/payload": downloadPayload,
 
+		"GET " + scheme + "/event-types":         showEventTypes,
+		"POST " + scheme + "/event-types/check":  setEventTypeCheck,
+		"GET " + scheme + "/event-types/show":    showEventType,
+		"GET " + scheme + "/event-types/new":     provisioning(showNewEventType),
+		"POST " + scheme + "/event-types/new":    createEventType,
+		"GET " + scheme + "/event-types/edit":    provisioning(showEditEventType),
+		"POST " + scheme + "/event-types/edit":   updateEventType,
+		"GET " + scheme + "/event-types/delete":  provisioning(confirmEventTypeDeletion),
+		"POST " + scheme + "/event-types/delete": deleteEventType,
+
 		"GET " + scheme + "/webhooks":         showWebhooks,
 		"GET " + scheme + "/webhooks/new":     managing(showNewWebhook),
 		"POST " + scheme + "/webhooks/new":    createWebhook,

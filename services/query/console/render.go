@@ -26,6 +26,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"static": staticPath, "schemePath": schemePath, "logPath": logPath, "webhookPath": webhookPath,
 		"line": printable.Line, "short": printable.Short, "comma": humanize.Comma, "bytes": size, "millis": millis,
 		"tone": tone, "address": address, "lastAttempt": lastAttempt, "answer": answer, "highlight": highlight,
+		"lines": lines, "firstLine": firstLine,
 	}).ParseFS(files, "pages/shared*.html"))
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "pages/*.html") // Only a bad pattern fails.

@@ -111,7 +111,9 @@ func (v *visit) pathWebhook() (events.Webhook, error) {
 type webhookPage struct {
 	webhookRow
 	Terms terms
-	Logs  []events.Log
+	// Testable names the event types that it gets and that have an example.
+	Testable []string
+	Logs     []events.Log
 	// Error stands in for the logs.
 	Error string
 }
@@ -128,6 +130,11 @@ func showWebhook(v *visit) error {
 	p := webhookPage{webhookRow: v.withTraffic(hook)[0]}
 	if p.Terms, err = newTerms(&promised); err != nil {
 		return err
+	}
+	for _, t := range cmp.Or(promised.Payloads, new(contract.Payloads)).EventTypes {
+		if len(t.Examples) > 0 {
+			p.Testable = append(p.Testable, t.Name)
+		}
 	}
 	latest, err := v.client.ListLogs(v.ctx, client.Query{Filters: "webhookId==" + hook.ID.String(), PageSize: 5})
 	p.Logs = latest.Items
