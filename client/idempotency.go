@@ -17,5 +17,5 @@ func (c *Client) WithIdempotencyKey(key string) *Client {
 
 // creates leaves publishing out, where the header would stand for an event's id.
 func (r Request) creates() bool {
-	return r.Method == http.MethodPost && slices.Contains([]string{schemesPath, webhooksPath, webhooksPath + "/Subscribe"}, r.Path)
+	return r.Method == http.MethodPost && slices.Contains([]string{schemesPath, webhooksPath, webhooksPath + "/Subscribe", eventTypesPath}, r.Path)
 }

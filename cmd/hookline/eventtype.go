@@ -122,6 +122,7 @@ func readInput(ctx context.Context, path string) ([]byte, error) {
 
 type eventTypeAddCmd struct {
 	eventTypeFlags
+	repeatable
 	eventTypeArg
 }
 
@@ -142,7 +143,7 @@ func (c *eventTypeAddCmd) Run(ctx context.Context) error {
 		return err
 	}
 	in.Name = c.Name
-	added, err := api.CreateEventType(ctx, in)
+	added, err := api.WithIdempotencyKey(c.IdempotencyKey).CreateEventType(ctx, in)
 	if err != nil {
 		return err
 	}

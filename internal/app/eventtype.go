@@ -34,7 +34,9 @@ func (a *App) CreateEventType(ctx context.Context, who Caller, in EventTypeField
 	}
 	var draft catalog.Draft
 	in.applyTo(&draft)
-	return a.cfg.Registry.CreateEventType(ctx, who.actor(), in.Name, draft)
+	return once(ctx, a, who, noScheme, func(ctx context.Context) (events.EventType, error) {
+		return a.cfg.Registry.CreateEventType(ctx, who.actor(), in.Name, draft)
+	})
 }
 
 // EventTypes returns the catalogue, by name.

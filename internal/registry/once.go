@@ -53,16 +53,18 @@ type storedRequest struct {
 
 // Creation is what [Once] can create.
 type Creation interface {
-	events.Scheme | *Webhook
+	events.Scheme | *Webhook | events.EventType
 }
 
 // holdsCreation reports whether e has one of the types of [Creation].
-func (e *entry) holdsCreation() bool { return e.Scheme != nil || e.Webhook != nil }
+func (e *entry) holdsCreation() bool { return e.Scheme != nil || e.Webhook != nil || e.EventType != nil }
 
 func creationOf[T Creation](r *Registry, e *entry) (created T, err error) {
 	switch into := any(&created).(type) {
 	case *events.Scheme:
 		*into = *e.Scheme
+	case *events.EventType:
+		*into = *e.EventType
 	case **Webhook:
 		*into, err = r.load(e.Webhook)
 	}

@@ -17,7 +17,7 @@ import (
 func (s *Service) eventTypeRoutes() []route {
 	const one = "/api/EventType/" + restParameter
 	return []route{{
-		method: http.MethodPost, path: "/api/EventType", access: provisioners, handler: takes(s.createEventType), status: http.StatusCreated,
+		method: http.MethodPost, path: "/api/EventType", access: provisioners, handler: takes(s.createEventType), status: http.StatusCreated, idempotent: true,
 		id: "createEventType", summary: "Add an event type to the catalogue", required: []string{"name"},
 		description: "There is one catalogue for all schemes.", also: map[int]string{http.StatusConflict: "The name is taken."},
 		example: `{"name": "order.created", "description": "An order was placed.", ` +

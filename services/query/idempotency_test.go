@@ -26,7 +26,7 @@ func TestARepeatedCreationGetsTheFirstAnswer(t *testing.T) {
 		other := strings.Replace(r.example, `": "`, `": " `, 1)
 		c.post(r.path, other).refused(http.StatusConflict, "Idempotency-Key", "another body")
 	}
-	require.ElementsMatch(t, []string{"/api/Scheme", "/api/Webhook", "/api/Webhook/Subscribe"}, walked)
+	require.ElementsMatch(t, []string{"/api/Scheme", "/api/Webhook", "/api/Webhook/Subscribe", "/api/EventType"}, walked)
 	require.Len(t, c.facts(events.TypeWebhookCreated), 2)
 
 	c = c.with("Idempotency-Key", "for a generated id")
