@@ -65,9 +65,13 @@ type Attempt struct {
 }
 
 // DeliveryRequested begins a log. The fact's id and subject are the log's id,
-// and its time is when the event was accepted.
+// and its time is when the event was accepted, or replayed.
 type DeliveryRequested struct {
 	Request
+	// Matching is nil where it would be empty.
+	Matching *Matching `json:"matching,omitempty"`
+	// Replay is nil unless a replay made the log.
+	Replay *Replay `json:"replay,omitempty"`
 }
 
 // DeliveryAttempted records an attempt and what the policy made of it. The

@@ -140,6 +140,8 @@ type EventUnmatched struct {
 	EventType string `json:"eventType"`
 	Reason    string `json:"reason"`
 	Payload   string `json:"payload"`
+	// Matching is nil where it would be empty.
+	Matching *Matching `json:"matching,omitempty"`
 }
 
 // FactType implements [Data].

@@ -37,6 +37,7 @@ func samples() []events.Fact {
 	}
 	request := hook.Request("e1", "order.created", awkwardPayload)
 	request.TraceParent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+	matching := &events.Matching{Channels: []string{"eu"}, NotMatched: []events.NotMatched{{WebhookID: otherID, Reason: "the filter did not match"}}}
 	finished := events.DeliveryFinished{
 		WebhookID: webhookID, EventID: "e1", EventType: "order.created", Status: events.Exhausted, Attempts: 2,
 		Reason: "no retries left", LastStatusCode: 503, LastReasonPhrase: "Busy", Discarded: true,
@@ -50,7 +51,7 @@ func samples() []events.Fact {
 
 	var facts []events.Fact
 	for _, data := range []events.Data{
-		&events.DeliveryRequested{Request: request},
+		&events.DeliveryRequested{Request: request, Matching: matching, Replay: &events.Replay{EventDate: start, EventSequence: 7}},
 		&events.DeliveryAttempted{
 			WebhookID: webhookID, EventID: "e1", EventType: "order.created",
 			Attempt: events.Attempt{
@@ -63,7 +64,7 @@ func samples() []events.Fact {
 		&events.DeliveryRetryRequested{Request: request, Attempts: 2, Status: events.Exhausted},
 		&events.DeliveryDeadLettered{Request: request, Outcome: finished},
 		&events.EventRejected{EventType: "a", NATSSubject: "hookline.publish.acme.a", Reason: "not JSON", Excerpt: "{"},
-		&events.EventUnmatched{EventType: "a", Reason: "no webhook", Payload: awkwardPayload},
+		&events.EventUnmatched{EventType: "a", Reason: "no webhook", Payload: awkwardPayload, Matching: matching},
 		&events.WebhookCreated{Webhook: hook},
 		&events.WebhookUpdated{Webhook: hook, Changed: []string{"secret"}},
 		&events.WebhookFailing{Webhook: hook.Ref(), FailingSince: start, StatusCode: 503, ReasonPhrase: "Busy"},

@@ -57,7 +57,9 @@ func (h *History) Apply(f Fact) {
 	switch data := f.Data.(type) {
 	case *DeliveryRequested:
 		if h.Request == nil {
-			h.Request, h.CreatedDate = &data.Request, f.Time
+			if h.Request, h.CreatedDate = &data.Request, f.Time; data.Replay != nil {
+				h.CreatedDate = data.Replay.EventDate
+			}
 		}
 	case *DeliveryAttempted:
 		h.addAttempt(data)

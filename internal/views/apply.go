@@ -63,9 +63,9 @@ func (s *Store) ApplyAfter(ctx context.Context, after uint64, entries []Entry) e
 type batch struct {
 	tx     *transaction
 	memory *memory
-	// deliveries and undelivered wait for flush.
-	deliveries  []delivery
-	undelivered [][]any
+	// deliveries, undelivered and replayed wait for flush.
+	deliveries            []delivery
+	undelivered, replayed [][]any
 }
 
 func (b *batch) apply(entries []Entry) error {
@@ -90,9 +90,9 @@ func (b *batch) add(e *Entry) error {
 	case *events.WebhookUpdated:
 		return b.setWebhook(e, &data.Webhook)
 	case *events.EventRejected:
-		return b.addEvent(e, true, data.EventType, data.Reason, data.Excerpt)
+		return b.addEvent(e, true, data.EventType, data.Reason, data.Excerpt, nil)
 	case *events.EventUnmatched:
-		return b.addEvent(e, false, data.EventType, data.Reason, data.Payload)
+		return b.addEvent(e, false, data.EventType, data.Reason, data.Payload, data.Matching)
 	case *events.SchemeDeleted:
 		return b.deleteScheme(data.Scheme.ID)
 	default:

@@ -25,6 +25,8 @@ type delivery struct {
 type draft struct {
 	logRow
 	scheme, target, payload int64
+	// details and test are the columns of a log that gains its request.
+	details, test any
 }
 
 func (b *batch) addDelivery(e *Entry) error {
@@ -53,6 +55,7 @@ func (b *batch) flushDeliveries() error {
 		}
 		if !hadRequest && d.log.Request != nil {
 			requested = append(requested, d.log)
+			b.noteEvent(d)
 			if d.log.target, err = b.targetKey(d.Entry, d.id.scheme, d.log.Request); err != nil {
 				return err
 			}
@@ -105,7 +108,7 @@ func (b *batch) loadDrafts() ([]*draft, error) {
 }
 
 func (b *batch) writeDrafts(drafts []*draft, requested int) error {
-	const width = 15
+	const width = 17
 	var stubs, updates [][]any
 	inserts := make([]any, 0, width*requested)
 	for _, d := range drafts {
@@ -123,9 +126,9 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 			if d.payload != d.key {
 				shared = d.payload
 			}
-			inserts = append(inserts, d.target, shared, blobOf(d.Request.EventID), blobOf(d.Request.EventType), d.CreatedDate.UnixMicro())
+			inserts = append(inserts, d.target, shared, blobOf(d.Request.EventID), blobOf(d.Request.EventType), d.details, d.test, d.CreatedDate.UnixMicro())
 		} else {
-			inserts = append(inserts, nil, nil, nil, nil, d.UpdatedDate.UnixMicro())
+			inserts = append(inserts, nil, nil, nil, nil, nil, nil, d.UpdatedDate.UnixMicro())
 		}
 		inserts = d.appendChanging(inserts)
 		b.memory.remember(&d.logRow, d.scheme)
@@ -135,7 +138,7 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 		err = b.tx.execRows("UPDATE logs SET ("+changingColumns+") = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", updates)
 	}
 	if err == nil {
-		err = b.tx.insertRows("logs (key, id, scheme, target, payload, event_id, event_type, created, "+changingColumns+")", width, inserts)
+		err = b.tx.insertRows("logs (key, id, scheme, target, payload, event_id, event_type, details, test, created, "+changingColumns+")", width, inserts)
 	}
 	return err
 }

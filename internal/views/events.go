@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,6 +18,8 @@ const (
 	EventMatched   = "matched"
 	EventUnmatched = "unmatched"
 	EventRejected  = "rejected"
+	// EventQueued is that of an event which is accepted, and not in the views yet.
+	EventQueued = "queued"
 )
 
 // Event says what became of a published event.
@@ -25,54 +29,39 @@ type Event struct {
 	Type     string `json:"type"`
 	Status   string `json:"status"`
 	// Reason says why it was rejected or matched no webhook.
-	Reason string      `json:"reason,omitempty"`
-	LogIDs []uuid.UUID `json:"logIds"`
-	// Data is an unmatched event's payload, or the start of a rejected message.
+	Reason     string              `json:"reason,omitempty"`
+	LogIDs     []uuid.UUID         `json:"logIds"`
+	NotMatched []events.NotMatched `json:"notMatched"`
+	Channels   []string            `json:"channels"`
+	// Data is the payload, or the start of a rejected message.
 	Data        string    `json:"data,omitempty"`
 	CreatedDate time.Time `json:"createdDate"`
 }
 
-// maxStoredEventID keeps a rejected message's id within what a PostgreSQL index can hold.
-const maxStoredEventID = 2000
+// eventIDOfRow is the id of the event in the row e of the table events.
+const eventIDOfRow = "coalesce(e.event_id, e.id)"
 
-func storedEventID(id string) []byte { return []byte(id[:min(len(id), maxStoredEventID)]) }
-
-func (b *batch) addEvent(e *Entry, rejected bool, eventType, reason, data string) error {
-	scheme, err := b.schemeKey(e)
-	b.undelivered = append(b.undelivered, []any{
-		scheme, storedEventID(e.Fact.Subject), e.Fact.Time.UnixMicro(), bit(rejected), []byte(eventType), []byte(reason), []byte(data),
-	})
-	return err
+// rowsWithID tests, through the primary key, that the row e is of an event with this id.
+func rowsWithID(id string) fragment {
+	stored := storedEventID(id)
+	return frag("(e.id >= ? AND e.id < ? AND "+eventIDOfRow+" = ?)", stored, append(storedEventID(id), 1), stored)
 }
 
-// flushEvents keeps the newest of the events that share an id.
-func (b *batch) flushEvents() error {
-	rows := b.undelivered
-	b.undelivered = nil
-	return b.tx.execRows(`INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (scheme, id) DO UPDATE
-		SET (created, rejected, type, reason, data) = (excluded.created, excluded.rejected, excluded.type, excluded.reason, excluded.data)
-		WHERE excluded.created > events.created`, rows)
-}
-
-// Event returns [ErrNotFound] for an id that the scheme has not seen. An id
-// that was used more than once is matched, with all its logs, if it has any.
+// Event returns [ErrNotFound] for an id that the scheme has not seen. An id that was used
+// more than once is matched, with all its logs, if it has any. The rest is its newest event's.
 func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 	var event Event
 	err := s.query(ctx, scheme, func(tx *transaction) error {
-		event = Event{ID: id, SchemeID: scheme, Status: EventMatched}
-		logs := compose("SELECT id, event_type, created FROM "+tx.logsBy("logs_by_event")+" WHERE {} AND +{} ORDER BY +created, id",
-			frag("event_id = ?", []byte(id)), inScheme(scheme))
-		err := tx.each(logs, func(rows *sql.Rows) error {
-			var log uuid.UUID
-			var created int64
-			err := rows.Scan(&log, &event.Type, &created)
-			event.LogIDs, event.CreatedDate = append(event.LogIDs, log), fromMicros(created)
-			return err
-		})
-		if err != nil || len(event.LogIDs) > 0 {
+		logs, err := tx.parts(compose("SELECT "+partOfLog+" FROM "+tx.logsBy("logs_by_event")+" WHERE {} AND +{} ORDER BY +l.created, l.id",
+			frag("l.event_id = ?", []byte(id)), inScheme(scheme)))
+		if err != nil {
 			return err
 		}
-		found, err := tx.events(compose("{} AND {}", inScheme(scheme), frag("id = ?", storedEventID(id))), 1)
+		if len(logs) > 0 {
+			event, err = tx.eventOfLogs(logs)
+			return err
+		}
+		found, err := tx.events(compose("{} AND {}", inScheme(scheme), rowsWithID(id)), 1)
 		if err != nil {
 			return err
 		}
@@ -86,6 +75,18 @@ func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 		return Event{}, err
 	}
 	return event, nil
+}
+
+// eventOfLogs takes the logs of one id, oldest first.
+func (tx *transaction) eventOfLogs(logs []part) (Event, error) {
+	all := gather(logs)
+	newest := slices.MaxFunc(all, compareKept)
+	newest.LogIDs = nil
+	for _, log := range logs {
+		newest.LogIDs = append(newest.LogIDs, log.log)
+	}
+	_, err := tx.loadPayloads([]*Kept{newest}, math.MaxInt)
+	return newest.Event, err
 }
 
 // UndeliveredEvents returns rejected and unmatched events from before a time
@@ -106,7 +107,7 @@ func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, be
 		}
 		if search != "" {
 			var places []fragment
-			for _, column := range []string{"id", "type", "reason", "data"} {
+			for _, column := range []string{eventIDOfRow, "type", "reason", "data"} {
 				places = append(places, tx.matchFolded(column, search, false, false))
 			}
 			conditions = append(conditions, anyOf(places))
@@ -121,8 +122,8 @@ var errEnough = errors.New("enough rows")
 
 func (tx *transaction) events(condition fragment, limit int) ([]Event, error) {
 	// SQLite can be interrupted only before its first row, so the search is done by then.
-	query := compose(`WITH found AS MATERIALIZED (SELECT scheme, id FROM events WHERE {} ORDER BY created DESC, id DESC LIMIT {})
-		SELECT s.id, e.id, e.created, e.rejected, e.type, e.reason, e.data
+	query := compose(`WITH found AS MATERIALIZED (SELECT scheme, id FROM events e WHERE {} ORDER BY created DESC, id DESC LIMIT {})
+		SELECT s.id, `+eventIDOfRow+`, e.created, e.rejected, e.type, e.reason, e.data, e.details
 		FROM found f JOIN events e ON e.scheme = f.scheme AND e.id = f.id JOIN schemes s ON s.key = e.scheme
 		ORDER BY e.created DESC, e.id DESC`, condition, frag("?", limit))
 	found, room := []Event{}, batchBytes
@@ -133,7 +134,9 @@ func (tx *transaction) events(condition fragment, limit int) ([]Event, error) {
 		event := Event{Status: EventUnmatched, LogIDs: []uuid.UUID{}}
 		var created int64
 		var rejected bool
-		err := rows.Scan(&event.SchemeID, &event.ID, &created, &rejected, &event.Type, &event.Reason, &event.Data)
+		var more details
+		err := rows.Scan(&event.SchemeID, &event.ID, &created, &rejected, &event.Type, &event.Reason, &event.Data, &more)
+		event.Channels, event.NotMatched = more.Channels, more.NotMatched
 		if event.CreatedDate = fromMicros(created); rejected {
 			event.Status = EventRejected
 		}
