@@ -52,8 +52,11 @@ func ParseSchemeID(text string) (string, error) {
 	return strings.ToLower(id), nil
 }
 
+// OwnEventPrefix begins the types that only Hookline may send.
+const OwnEventPrefix = "hookline."
+
 // IsOwnEventType reports whether only Hookline may send events of this type.
-func IsOwnEventType(eventType string) bool { return strings.HasPrefix(eventType, "hookline.") }
+func IsOwnEventType(eventType string) bool { return strings.HasPrefix(eventType, OwnEventPrefix) }
 
 // IsOperationalEventType reports whether events of this type tell of webhooks and deliveries.
 func IsOperationalEventType(eventType string) bool {

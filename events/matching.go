@@ -14,6 +14,14 @@ type Matching struct {
 	NotMatched []NotMatched `json:"notMatched,omitempty"`
 }
 
+// NewMatching returns nil for one that would be empty.
+func NewMatching(channels []string, notMatched []NotMatched) *Matching {
+	if len(channels) == 0 && len(notMatched) == 0 {
+		return nil
+	}
+	return &Matching{channels, notMatched}
+}
+
 // MaxNotMatched bounds [Matching.NotMatched]. Filters that could not be evaluated come first.
 const MaxNotMatched = 100
 

@@ -13,6 +13,7 @@ func withoutPayloads(f events.Fact) ([]byte, error) {
 	switch data := f.Data.(type) {
 	case *events.DeliveryRequested:
 		hide(&data.Payload, data.Webhook.Email)
+		hideReasons(data.Matching)
 	case *events.DeliveryRetryRequested:
 		hide(&data.Payload, data.Webhook.Email)
 	case *events.DeliveryDeadLettered:
@@ -23,6 +24,7 @@ func withoutPayloads(f events.Fact) ([]byte, error) {
 		hide(&data.Excerpt, nil)
 	case *events.EventUnmatched:
 		hide(&data.Payload, nil)
+		hideReasons(data.Matching)
 	case *events.WebhookCreated:
 		hide(&data.Webhook.Description, data.Webhook.Email)
 	case *events.WebhookUpdated:
@@ -48,6 +50,13 @@ func hide(text, address *string) {
 	}
 	if address != nil {
 		*address = events.Masked
+	}
+}
+
+// hideReasons is needed because the error of a filter can quote the payload.
+func hideReasons(m *events.Matching) {
+	for i := 0; m != nil && i < len(m.NotMatched); i++ {
+		hide(&m.NotMatched[i].Reason, nil)
 	}
 }
 

@@ -33,6 +33,8 @@ func TestConformance(t *testing.T) {
 			"large pages are bounded":                              boundsPages,
 			"recoverable logs come oldest first":                   findsRecoverable,
 			"events tell what became of them":                      findsEvents,
+			"events are listed once each, in their order":          listsEvents,
+			"a replayed event is still one event":                  keepsReplayedEventsOnce,
 			"activity counts each attempt once":                    countsActivity,
 			"pages are read from index ranges":                     readsRanges,
 			"foreign and newer views are refused":                  refusesOthersViews,

@@ -49,7 +49,20 @@ func (s search) cursorAfter(log *events.Log) string {
 			b = appendValue(append(b, cursorValue), kind, value)
 		}
 	}
-	return base64.RawURLEncoding.EncodeToString(append(digest(s.identity(), b), b...))
+	return sealCursor(s.identity(), b)
+}
+
+func sealCursor(identity, content []byte) string {
+	return base64.RawURLEncoding.EncodeToString(append(digest(identity, content), content...))
+}
+
+// openCursor returns what [sealCursor] was given for the same identity.
+func openCursor(identity []byte, cursor string) (decoder, error) {
+	raw, err := base64.RawURLEncoding.Strict().DecodeString(cursor)
+	if err != nil || len(raw) < digestLength || !bytes.Equal(raw[:digestLength], digest(identity, raw[digestLength:])) {
+		return decoder{}, errForeignCursor
+	}
+	return decoder{rest: raw[digestLength:]}, nil
 }
 
 func appendValue(b []byte, kind sieve.Kind, v sieve.Value) []byte {
@@ -87,11 +100,10 @@ var errForeignCursor = fmt.Errorf("%w: it is damaged, or belongs to another sche
 
 // placeAt returns the after that a cursor of s stands for.
 func (tx *transaction) placeAt(s search, scheme, cursor string) ([]sieve.Value, error) {
-	raw, err := base64.RawURLEncoding.Strict().DecodeString(cursor)
-	if err != nil || len(raw) < digestLength || !bytes.Equal(raw[:digestLength], digest(s.identity(), raw[digestLength:])) {
-		return nil, errForeignCursor
+	d, err := openCursor(s.identity(), cursor)
+	if err != nil {
+		return nil, err
 	}
-	d := decoder{rest: raw[digestLength:]}
 	place, leftOut := make([]sieve.Value, len(s.sorts)), map[int][]byte{}
 	for i, sort := range s.sorts {
 		switch d.uint() {

@@ -11,7 +11,7 @@ var errDetails = errors.New("an event's stored details are damaged; run hookline
 
 // details is the column of that name in logs and events, encoded as logs.history is.
 type details struct {
-	// sequence is the position of the event's first fact. It is 0 in a log that has it as its key, or whose sibling has.
+	// sequence is the position of the event's first fact. A log has it only if a replay made it; the others have their keys.
 	sequence uint64
 	events.Matching
 }

@@ -52,7 +52,7 @@ func rowsWithID(id string) fragment {
 func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 	var event Event
 	err := s.query(ctx, scheme, func(tx *transaction) error {
-		logs, err := tx.parts(compose("SELECT "+partOfLog+" FROM "+tx.logsBy("logs_by_event")+" WHERE {} AND +{} ORDER BY +l.created, l.id",
+		logs, err := tx.logParts(compose("SELECT "+partOfLog+" FROM "+tx.logsBy("logs_by_event")+" WHERE {} AND +{} ORDER BY +l.created, l.id",
 			frag("l.event_id = ?", []byte(id)), inScheme(scheme)))
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 			event, err = tx.eventOfLogs(logs)
 			return err
 		}
-		found, err := tx.events(compose("{} AND {}", inScheme(scheme), rowsWithID(id)), 1)
+		found, err := tx.events(compose("{} AND {}", inScheme(scheme), rowsWithID(id)), "+created", 1)
 		if err != nil {
 			return err
 		}
@@ -79,8 +79,7 @@ func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 
 // eventOfLogs takes the logs of one id, oldest first.
 func (tx *transaction) eventOfLogs(logs []part) (Event, error) {
-	all := gather(logs)
-	newest := slices.MaxFunc(all, compareKept)
+	newest := slices.MaxFunc(gather(logs), compareKept)
 	newest.LogIDs = nil
 	for _, log := range logs {
 		newest.LogIDs = append(newest.LogIDs, log.log)
@@ -112,7 +111,7 @@ func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, be
 			}
 			conditions = append(conditions, anyOf(places))
 		}
-		found, err = tx.events(allOf(conditions), pageSizeOrDefault(limit))
+		found, err = tx.events(allOf(conditions), "created", pageSizeOrDefault(limit))
 		return err
 	})
 	return found, err
@@ -120,9 +119,10 @@ func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, be
 
 var errEnough = errors.New("enough rows")
 
-func (tx *transaction) events(condition fragment, limit int) ([]Event, error) {
+// events reads rows of the table events, newest first. A + before created keeps its indexes from being chosen for their order.
+func (tx *transaction) events(condition fragment, created string, limit int) ([]Event, error) {
 	// SQLite can be interrupted only before its first row, so the search is done by then.
-	query := compose(`WITH found AS MATERIALIZED (SELECT scheme, id FROM events e WHERE {} ORDER BY created DESC, id DESC LIMIT {})
+	query := compose(`WITH found AS MATERIALIZED (SELECT scheme, id FROM events e WHERE {} ORDER BY `+created+` DESC, id DESC LIMIT {})
 		SELECT s.id, `+eventIDOfRow+`, e.created, e.rejected, e.type, e.reason, e.data, e.details
 		FROM found f JOIN events e ON e.scheme = f.scheme AND e.id = f.id JOIN schemes s ON s.key = e.scheme
 		ORDER BY e.created DESC, e.id DESC`, condition, frag("?", limit))

@@ -33,7 +33,7 @@ func findsEvents(t *testing.T, cfg views.Config) {
 	viewstest.Apply(t, store, append(facts, first, second, facts[0])...)
 
 	for _, want := range []views.Event{
-		{ID: "sent", SchemeID: "a", Type: "order.created", Status: "matched", LogIDs: []uuid.UUID{first.ID, second.ID}, CreatedDate: first.Time},
+		{ID: "sent", SchemeID: "a", Type: "order.created", Status: "matched", LogIDs: []uuid.UUID{first.ID, second.ID}, Data: "{}", CreatedDate: first.Time},
 		{ID: "bad", SchemeID: "a", Type: "t", Status: "rejected", Reason: "not JSON", LogIDs: []uuid.UUID{}, Data: "\x00ÉTÉ", CreatedDate: facts[0].Time},
 		{ID: "unwanted", SchemeID: "a", Type: "t", Status: "unmatched", Reason: "no webhook", LogIDs: []uuid.UUID{}, Data: "{}", CreatedDate: facts[1].Time},
 	} {

@@ -24,8 +24,8 @@ func checkFolded(text string) error {
 	return nil
 }
 
-func parseFilter(text string) (sieve.Filter, error) {
-	filter, err := sieve.ParseFilter(text, LogFields())
+func parseFilter(text string, fields []sieve.Field) (sieve.Filter, error) {
+	filter, err := sieve.ParseFilter(text, fields)
 	for _, c := range slices.Concat(filter...) {
 		if err == nil && c.IgnoreCase {
 			err = checkFolded(c.Value.Text)

@@ -54,7 +54,7 @@ type LogPage struct {
 // there. A numbered page cannot, since the next number would skip logs, so it
 // fails with [ErrPageTooLarge]. Other errors: [*sieve.Error], [ErrCursor], [ErrBusy] and [ErrTimeout].
 func (s *Store) Logs(ctx context.Context, q LogQuery) (LogPage, error) {
-	filter, err := parseFilter(q.Filters)
+	filter, err := parseFilter(q.Filters, LogFields())
 	if err != nil {
 		return LogPage{}, err
 	}
