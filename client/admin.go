@@ -21,14 +21,26 @@ const (
 
 func schemePath(id string) string { return schemesPath + "/" + url.PathEscape(id) }
 
-type schemeInput struct {
-	ID   string `json:"id,omitzero"`
-	Name string `json:"name"`
+// SchemeInput creates a scheme, which needs one of ID, UID and Name, or changes one. A field
+// at its zero value is not sent. To clear one, give an empty map or new("").
+type SchemeInput struct {
+	// ID is generated if it is empty. It ignores letter case, and cannot change.
+	ID string `json:"id,omitzero"`
+	// UID is your own id for it, unique and case-sensitive. Any call that takes
+	// a scheme's id also takes [events.UIDPrefix] and this.
+	UID      *string           `json:"uid,omitzero"`
+	Name     *string           `json:"name,omitzero"`
+	Metadata map[string]string `json:"metadata,omitzero"`
 }
 
 // CreateScheme generates the id if it is empty. All calls on schemes need the admin token, or the scope provision.
 func (c *Client) CreateScheme(ctx context.Context, id, name string) (events.Scheme, error) {
-	return call[events.Scheme](ctx, c, http.MethodPost, schemesPath, schemeInput{id, name})
+	return c.CreateSchemeWith(ctx, SchemeInput{ID: id, Name: &name})
+}
+
+// CreateSchemeWith is [Client.CreateScheme] with every field.
+func (c *Client) CreateSchemeWith(ctx context.Context, in SchemeInput) (events.Scheme, error) {
+	return call[events.Scheme](ctx, c, http.MethodPost, schemesPath, in)
 }
 
 // ListSchemes returns one page of schemes, by id unless q sorts them.
@@ -48,7 +60,12 @@ func (c *Client) Scheme(ctx context.Context, id string) (events.Scheme, error) {
 
 // RenameScheme changes a scheme's name. Its id cannot change.
 func (c *Client) RenameScheme(ctx context.Context, id, name string) (events.Scheme, error) {
-	return call[events.Scheme](ctx, c, http.MethodPatch, schemePath(id), schemeInput{Name: name})
+	return c.UpdateScheme(ctx, id, SchemeInput{Name: &name})
+}
+
+// UpdateScheme changes the fields given. Metadata is replaced whole.
+func (c *Client) UpdateScheme(ctx context.Context, id string, in SchemeInput) (events.Scheme, error) {
+	return call[events.Scheme](ctx, c, http.MethodPatch, schemePath(id), in)
 }
 
 // DeleteScheme removes a scheme with its webhooks, tokens, logs and facts.

@@ -27,7 +27,7 @@ type Config struct {
 	// URL is the server's, such as http://127.0.0.1:8080. It may have a path, behind a proxy.
 	URL   string
 	Token string
-	// Scheme is "default" if empty. [events.AllSchemes] lists across all.
+	// Scheme is an id, or [events.UIDPrefix] and a uid; "default" if empty. [events.AllSchemes] lists across all.
 	Scheme string
 	// HTTPClient by default follows no redirect and leaves deadlines to each call's context.
 	HTTPClient *http.Client

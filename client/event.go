@@ -21,6 +21,8 @@ type Event struct {
 	Type string
 	// Data is one JSON value. REST cannot carry white space before or after it.
 	Data []byte
+	// Channels add the webhooks that have one of them. Those without channels get the event either way.
+	Channels []string
 }
 
 // Receipt says that an event is durable.
@@ -47,6 +49,9 @@ func (e Event) Validate() error {
 	if err := events.CheckPayload(e.Data, math.MaxInt); err != nil {
 		return fmt.Errorf("data: %w", err)
 	}
+	if _, err := events.CleanChannels(e.Channels); err != nil {
+		return fmt.Errorf("channels: %w", err)
+	}
 	return nil
 }
 
@@ -59,7 +64,8 @@ func prepare(batch []Event) ([]Event, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("[%d].%w", i, err)
 		}
-		if ready[i] = (Event{strings.TrimSpace(e.ID), strings.TrimSpace(e.Type), e.Data}); ready[i].ID == "" {
+		channels, _ := events.CleanChannels(e.Channels) // Validate has passed them.
+		if ready[i] = (Event{strings.TrimSpace(e.ID), strings.TrimSpace(e.Type), e.Data, channels}); ready[i].ID == "" {
 			ready[i].ID = events.NewID().String()
 		}
 	}

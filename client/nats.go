@@ -24,7 +24,7 @@ const (
 
 // NATSConfig says how a [NATSPublisher] publishes. The zero value will do.
 type NATSConfig struct {
-	// Scheme is "default" if empty.
+	// Scheme is an id, never a uid, and "default" if empty.
 	Scheme string
 	// PublishAttempts bounds the tries of one publish: 8 if zero.
 	PublishAttempts int
@@ -79,6 +79,9 @@ func (p *NATSPublisher) PublishBatch(ctx context.Context, batch []Event) ([]Rece
 		rest[i] = &nats.Msg{Subject: events.PublishSubject(p.cfg.Scheme, e.Type), Data: e.Data, Header: nats.Header{
 			jetstream.MsgIDHeader: {events.MsgID(p.cfg.Scheme, e.ID)}, events.HeaderEventID: {e.ID},
 		}}
+		if len(e.Channels) > 0 {
+			rest[i].Header.Set(events.HeaderChannels, events.JoinChannels(e.Channels))
+		}
 		// The limit is 0 until the first connection is made.
 		if limit := p.js.Conn().MaxPayload(); limit > 0 && int64(rest[i].Size()+batchHeaderBytes) > limit {
 			return nil, fmt.Errorf("event %q has %d bytes: %w", e.ID, len(e.Data), nats.ErrMaxPayload)
@@ -88,7 +91,7 @@ func (p *NATSPublisher) PublishBatch(ctx context.Context, batch []Event) ([]Rece
 	for len(rest) > 0 {
 		var n, size int
 		for n < min(len(rest), MaxBatch) && size < maxAtomicBytes {
-			n, size = n+1, size+len(rest[n].Data)
+			n, size = n+1, size+rest[n].Size()
 		}
 		var some []Receipt
 		err := insist(ctx, p.cfg.PublishAttempts, func() (err error) {

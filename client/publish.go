@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -71,6 +72,10 @@ func encodeBatch(batch []Event) (body []byte, n int) {
 func (e Event) appendJSON(out []byte) []byte {
 	out, _ = jsontext.AppendQuote(append(out, `{"id":`...), e.ID)
 	out, _ = jsontext.AppendQuote(append(out, `,"type":`...), e.Type)
+	if len(e.Channels) > 0 {
+		channels, _ := json.Marshal(e.Channels) // They are UTF-8.
+		out = append(append(out, `,"channels":`...), channels...)
+	}
 	return append(append(append(out, `,"data":`...), e.Data...), '}')
 }
 

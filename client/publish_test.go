@@ -77,6 +77,14 @@ func TestBothPublishers(t *testing.T) {
 			}
 			assert.Equal(t, append(want, client.Receipt{ID: "e-0", Duplicate: true}, client.Receipt{ID: "e-1000", Duplicate: true}), receipts)
 			assert.Equal(t, ids, r.unmatchedUpTo(t, "e-1009"))
+
+			var narrowed inbox
+			r.subscribe(t, &narrowed, client.WebhookInput{Channels: []string{"zoë 7"}})
+			_, err = publisher.Publish(ctx, client.Event{ID: "shared", Type: "a", Data: []byte("1"), Channels: []string{"eu", " zoë 7"}})
+			require.NoError(t, err)
+			assert.Equal(t, "1", narrowed.await(t, "shared"))
+			_, err = publisher.Publish(ctx, client.Event{Type: "a", Data: []byte("1"), Channels: []string{"a,b"}})
+			require.ErrorContains(t, err, "channels: the channel")
 		})
 	}
 }

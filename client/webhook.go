@@ -24,11 +24,15 @@ func webhookPath(id uuid.UUID) string { return webhooksPath + "/" + id.String() 
 // pointer to a zero value, such as new("").
 type WebhookInput struct {
 	// ID makes a creation repeatable: the second gives 409.
-	ID          uuid.UUID         `json:"id,omitzero"`
+	ID uuid.UUID `json:"id,omitzero"`
+	// UID is your own id for it, unique in the scheme. It makes a creation repeatable too.
+	UID         *string           `json:"uid,omitzero"`
 	URL         string            `json:"url,omitzero"`
 	EventTypes  []string          `json:"eventTypes,omitzero"`
+	Channels    []string          `json:"channels,omitzero"`
 	Email       *string           `json:"email,omitzero"`
 	Description *string           `json:"description,omitzero"`
+	Metadata    map[string]string `json:"metadata,omitzero"`
 	Headers     map[string]string `json:"headers,omitzero"`
 	Secret      string            `json:"secret,omitzero"`
 	Signature   *signature.Method `json:"signature,omitzero"`
@@ -67,7 +71,12 @@ func (c *Client) Webhook(ctx context.Context, id uuid.UUID) (events.Webhook, err
 	return call[events.Webhook](ctx, c, http.MethodGet, webhookPath(id), nil)
 }
 
-// UpdateWebhook changes the fields given. Headers and Policy are replaced whole.
+// WebhookByUID returns the webhook that has this uid, and with it the id that the other calls take.
+func (c *Client) WebhookByUID(ctx context.Context, uid string) (events.Webhook, error) {
+	return call[events.Webhook](ctx, c, http.MethodGet, webhooksPath+"/"+url.PathEscape(events.UIDPrefix+uid), nil)
+}
+
+// UpdateWebhook changes the fields given. Headers, Metadata and Policy are replaced whole.
 func (c *Client) UpdateWebhook(ctx context.Context, id uuid.UUID, in WebhookInput) (events.Webhook, error) {
 	return call[events.Webhook](ctx, c, http.MethodPatch, webhookPath(id), in)
 }

@@ -47,6 +47,9 @@ func IsTraceParent(text string) bool {
 func ParseSchemeID(text string) (string, error) {
 	id := strings.TrimSpace(text)
 	if !schemeIDPattern.MatchString(id) {
+		if _, isUID := CutUID(id); isUID {
+			return "", fmt.Errorf("%.80q is not a scheme id, and a uid cannot stand for one here", text)
+		}
 		return "", fmt.Errorf("%.80q is not a scheme id; use 1 to 64 letters, digits, _ and -", text)
 	}
 	return strings.ToLower(id), nil

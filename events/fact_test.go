@@ -32,6 +32,7 @@ func samples() []events.Fact {
 	hook := events.Webhook{
 		ID: webhookID, SchemeID: "acme", URL: "https://shop.example/h?a=1&b=2", EventTypes: []string{"order.*"},
 		Email: new("ops@shop.example"), Description: "Shop", Headers: map[string]string{"X-B": events.Masked, "X-A": events.Masked},
+		UID: new("shop/1"), Channels: []string{"eu"}, Metadata: events.NewMetadata(map[string]string{"plan": "<gold> & é"}),
 		PublicKey: "whpk_AA==", Policy: policy.Default(), PolicyRevision: "r1", Filter: "data.total > 1", RateLimit: 0.5,
 		MaxConcurrency: 64, Ordered: true, Status: events.Active, FailingSince: &start, CreatedDate: start, UpdatedDate: start,
 	}
@@ -42,7 +43,7 @@ func samples() []events.Fact {
 		WebhookID: webhookID, EventID: "e1", EventType: "order.created", Status: events.Exhausted, Attempts: 2,
 		Reason: "no retries left", LastStatusCode: 503, LastReasonPhrase: "Busy", Discarded: true,
 	}
-	scheme := events.Scheme{ID: "acme", Name: "Acme", CreatedDate: start}
+	scheme := events.Scheme{ID: "acme", UID: new("auth0|5f7c"), Name: "Acme", Metadata: hook.Metadata, CreatedDate: start}
 	token := events.Token{ID: otherID, SchemeID: "acme", Name: "ci", Scopes: []events.Scope{events.ScopeRead}, ExpiresDate: &start, CreatedDate: start}
 	eventType := events.EventType{
 		Name: "orders/create", Description: "An order", Schema: json.RawMessage(`{"type":"object"}`),

@@ -10,8 +10,11 @@ const AllSchemes = "*"
 
 // Scheme is a tenant.
 type Scheme struct {
-	ID          string    `json:"id"`
+	ID string `json:"id"`
+	// UID is the owner's own id, in which letter case counts. Older facts lack it and Metadata.
+	UID         *string   `json:"uid" required:"false"`
 	Name        string    `json:"name"`
+	Metadata    Metadata  `json:"metadata" required:"false"`
 	CreatedDate time.Time `json:"createdDate"`
 }
 
@@ -20,7 +23,7 @@ type SchemeCreated struct {
 	Scheme Scheme `json:"scheme"`
 }
 
-// SchemeUpdated records a scheme's new name.
+// SchemeUpdated records a change, and the scheme after it.
 type SchemeUpdated struct {
 	Scheme Scheme `json:"scheme"`
 }

@@ -27,12 +27,17 @@ const (
 // Webhook is a subscription as facts and answers show it: without its secret,
 // and with its header values and its URL's password [Masked].
 type Webhook struct {
-	ID          uuid.UUID         `json:"id"`
-	SchemeID    string            `json:"schemeId"`
-	URL         string            `json:"url"`
-	EventTypes  []string          `json:"eventTypes"`
+	ID       uuid.UUID `json:"id"`
+	SchemeID string    `json:"schemeId"`
+	// UID is the owner's own id within the scheme, in which letter case counts. Older facts lack it, Channels and Metadata.
+	UID        *string  `json:"uid" required:"false"`
+	URL        string   `json:"url"`
+	EventTypes []string `json:"eventTypes"`
+	// Channels, unless empty, narrow it to the events that have one of them.
+	Channels    []string          `json:"channels" required:"false"`
 	Email       *string           `json:"email"`
 	Description string            `json:"description"`
+	Metadata    Metadata          `json:"metadata" required:"false"`
 	Headers     map[string]string `json:"headers"`
 	Signature   signature.Method  `json:"signature"`
 	// PublicKey verifies ed25519 signatures.

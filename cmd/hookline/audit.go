@@ -30,7 +30,7 @@ type factFlags struct {
 	Until     string `placeholder:"TIME" help:"Leave out facts from after this time. A date alone is its midnight in UTC, but the same date as --since means all that day."`
 	LogID     string `name:"log-id" aliases:"log" placeholder:"ID" help:"One log's facts."`
 	EventID   string `name:"event-id" aliases:"event" placeholder:"ID" help:"One event's facts, in all its logs."`
-	WebhookID string `name:"webhook-id" aliases:"webhook" placeholder:"ID" help:"One webhook's changes and deliveries."`
+	WebhookID string `name:"webhook-id" aliases:"webhook" placeholder:"ID" help:"One webhook's changes and deliveries. It may be uid:TEXT."`
 }
 
 func (f factFlags) query() url.Values {

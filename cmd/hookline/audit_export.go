@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/client"
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/audit"
 	"github.com/hookline/hookline/internal/sieve"
 )
@@ -41,9 +42,10 @@ func (c *auditExportCmd) Run(ctx context.Context) error {
 		return err
 	}
 	var after string
+	var earlier audit.Export
 	if c.After != "" {
-		earlier, err := inspectFile(c.After)
-		if err != nil {
+		var err error
+		if earlier, err = inspectFile(c.After); err != nil {
 			return fmt.Errorf("--after: %w", err)
 		}
 		if err := c.inherit(earlier.Header); err != nil {
@@ -73,6 +75,9 @@ func (c *auditExportCmd) Run(ctx context.Context) error {
 	export, err := inspectFile(file.Name())
 	if err != nil {
 		return fmt.Errorf("nothing was written, because the answer is not a whole export: %w", err)
+	}
+	if was, is := earlier.Header.Selection, export.Header.Selection; c.After != "" && (was.Scheme != is.Scheme || was.WebhookID != is.WebhookID) {
+		return usagef("that uid names another scheme or webhook than %s was made with; leave it out, or start a new chain", c.After)
 	}
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return fmt.Errorf("--out: %w", err)
@@ -114,6 +119,9 @@ func (c *auditExportCmd) inherit(earlier audit.Header) error {
 		{"--log-id", &c.LogID, idText(s.LogID)}, {"--webhook-id", &c.WebhookID, idText(s.WebhookID)},
 	} {
 		given := strings.TrimSpace(*flag.given)
+		if _, isUID := events.CutUID(given); isUID && flag.given != &c.EventID {
+			continue // The new export's header will say what it names.
+		}
 		if given != "" && given != flag.earlier && (flag.given == &c.EventID || !strings.EqualFold(given, flag.earlier)) {
 			return usagef("%s is %s, but %s was made with %s; leave it out, or start a new chain", flag.name, given, c.After, cmp.Or(flag.earlier, "none"))
 		}

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/hookline/hookline/cmd/hookline/internal/probe"
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/printable"
@@ -49,9 +47,10 @@ func (f termFlags) terms() (terms contract.Terms, err error) {
 
 type contractShowCmd struct {
 	termFlags
-	EventTypes []string   `aliases:"event-type" placeholder:"TYPE" help:"The types, or patterns such as order.*, that it covers; all by default."`
-	Format     string     `predictor:"format" placeholder:"FORMAT" help:"markdown, which is the default, json or openapi."`
-	Webhook    identifier `placeholder:"ID" help:"Ask the server for this webhook's own contract instead."`
+	EventTypes []string    `aliases:"event-type" placeholder:"TYPE" help:"The types, or patterns such as order.*, that it covers; all by default."`
+	Channels   []string    `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"The channels that narrow those."`
+	Format     string      `predictor:"format" placeholder:"FORMAT" help:"markdown, which is the default, json or openapi."`
+	Webhook    webhookName `placeholder:"ID" help:"Ask the server for this webhook's own contract instead. It may be uid:TEXT."`
 	remote
 }
 
@@ -90,18 +89,24 @@ func (c *contractShowCmd) Run(ctx context.Context) error {
 }
 
 func (c *contractShowCmd) document(ctx context.Context, format string) ([]byte, error) {
-	if c.Webhook.UUID != uuid.Nil {
-		if c.Policy != nil || c.Signature != nil || c.EventTypes != nil {
-			return nil, usagef("--webhook has its own policy, signature and event types; leave those flags out")
+	if c.Webhook.given() {
+		if c.Policy != nil || c.Signature != nil || c.EventTypes != nil || c.Channels != nil {
+			return nil, usagef("--webhook has its own policy, signature, event types and channels; leave those flags out")
 		}
 		api, err := c.client(ctx)
 		if err != nil {
+			return nil, err
+		}
+		if err := c.Webhook.resolve(ctx, api); err != nil {
 			return nil, err
 		}
 		return api.Contract(ctx, c.Webhook.UUID, format)
 	}
 	terms, err := c.terms()
 	if err != nil {
+		return nil, err
+	}
+	if terms.Channels, err = channelsFlag(c.Channels); err != nil {
 		return nil, err
 	}
 	for _, pattern := range words(c.EventTypes) {

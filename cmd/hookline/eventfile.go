@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,7 +17,7 @@ import (
 	"github.com/hookline/hookline/client"
 )
 
-const eventShape = `an event is {"type": ..., "data": ...}, with an optional "id"`
+const eventShape = `an event is {"type": ..., "data": ...}, with an optional "id" and "channels"`
 
 var errOversized = fmt.Errorf("a value has over %d MiB, more than any server takes", client.MaxPayload>>20)
 
@@ -90,6 +91,8 @@ func readEvent(dec *jsontext.Decoder) (event client.Event, err error) {
 			event.Type, err = readLabel(name, value)
 		case name == "id":
 			event.ID, err = readLabel(name, value)
+		case name == "channels":
+			event.Channels, err = readChannels(value)
 		case name == "data":
 			event.Data = bytes.Clone(value)
 		default:
@@ -107,6 +110,21 @@ func readEvent(dec *jsontext.Decoder) (event client.Event, err error) {
 		return event, errors.New("data: is required; write {} for an event that has no content")
 	}
 	return event, event.Validate()
+}
+
+func readChannels(value jsontext.Value) (channels []string, err error) {
+	var entries []jsontext.Value
+	if json.Unmarshal(value, &entries) != nil {
+		return nil, errors.New("channels: must be an array of strings")
+	}
+	for i, entry := range entries {
+		channel, err := readLabel(fmt.Sprintf("channels[%d]", i), entry)
+		if err != nil {
+			return nil, err
+		}
+		channels = append(channels, channel)
+	}
+	return channels, nil
 }
 
 // readLabel takes a number as its digits, since ids often are numbers.

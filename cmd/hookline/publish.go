@@ -11,11 +11,12 @@ import (
 )
 
 type publishCmd struct {
-	Type    string  `arg:"" optional:"" help:"The event's type, such as order.created."`
-	Payload *string `arg:"" optional:"" name:"json" help:"Its payload; - is standard input. The default is {}."`
-	ID      string  `placeholder:"ID" help:"The event's id. A second event with it is dropped, so the command is safe to repeat."`
-	File    string  `short:"f" placeholder:"FILE" help:"Publish a file of {type, data, id?}: JSON Lines or an array; - is standard input."`
-	Skip    uint    `placeholder:"N" help:"Leave out the file's first N events, to go on after a failure."`
+	Type     string   `arg:"" optional:"" help:"The event's type, such as order.created."`
+	Payload  *string  `arg:"" optional:"" name:"json" help:"Its payload; - is standard input. The default is {}."`
+	ID       string   `placeholder:"ID" help:"The event's id. A second event with it is dropped, so the command is safe to repeat."`
+	Channels []string `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"Its channels. A webhook that has channels gets it only if they share one."`
+	File     string   `short:"f" placeholder:"FILE" help:"Publish a file of {type, data, id?, channels?}: JSON Lines or an array; - is standard input."`
+	Skip     uint     `placeholder:"N" help:"Leave out the file's first N events, to go on after a failure."`
 	remote
 }
 
@@ -25,14 +26,15 @@ func (*publishCmd) Help() string {
 Examples:
 
   hookline publish order.created '{"total": 120}' --id order-1042
+  hookline publish order.created '{"total": 120}' --channels eu,project-7
   hookline publish order.created - < order.json
   hookline publish --file events.jsonl --scheme acme`
 }
 
 func (c *publishCmd) Run(ctx context.Context) error {
 	switch {
-	case c.File != "" && (c.Type != "" || c.ID != ""):
-		return usagef("--file takes no type and no --id; each event in the file has its own")
+	case c.File != "" && (c.Type != "" || c.ID != "" || c.Channels != nil):
+		return usagef("--file takes no type, no --id and no --channels; each event in the file has its own")
 	case c.File != "":
 		return c.publishFile(ctx)
 	case c.Type == "":
@@ -66,6 +68,9 @@ func (c *publishCmd) Run(ctx context.Context) error {
 
 func (c *publishCmd) event(ctx context.Context) (event client.Event, err error) {
 	event = client.Event{ID: c.ID, Type: strings.TrimSpace(c.Type), Data: []byte("{}")}
+	if event.Channels, err = channelsFlag(c.Channels); err != nil {
+		return event, err
+	}
 	if c.Payload != nil {
 		event.Data = []byte(*c.Payload)
 	}

@@ -19,7 +19,7 @@ const defaultURL = "http://127.0.0.1:8080"
 type remote struct {
 	URL     string `group:"Server:" env:"HOOKLINE_URL" placeholder:"URL" help:"The server's URL. The default is the data dir's server, else http://127.0.0.1:8080."`
 	Token   string `group:"Server:" env:"HOOKLINE_TOKEN" placeholder:"TOKEN" help:"An API token. The data dir supplies the admin's, for its own server."`
-	Scheme  string `group:"Server:" env:"HOOKLINE_SCHEME" placeholder:"ID" help:"The scheme to work in, or * for all. The default is the token's own, else default."`
+	Scheme  string `group:"Server:" env:"HOOKLINE_SCHEME" placeholder:"ID" help:"The scheme to work in: its id, uid:TEXT, or * for all. The default is the token's own, else default."`
 	DataDir string `group:"Server:" env:"HOOKLINE_DATA_DIR" default:"./hookline-data" placeholder:"DIR" help:"A local server's data dir."`
 	JSON    bool   `name:"json" help:"Print JSON, for scripts."`
 }
@@ -80,6 +80,9 @@ func (r *remote) across() bool { return r.Scheme == events.AllSchemes }
 func (r *remote) schemeFlag() string {
 	if r.Scheme == events.DefaultScheme {
 		return ""
+	}
+	if _, isUID := events.CutUID(r.Scheme); isUID {
+		return " --scheme '" + strings.ReplaceAll(r.Scheme, "'", `'\''`) + "'"
 	}
 	return " --scheme " + r.Scheme
 }

@@ -3,13 +3,18 @@ package main
 import (
 	"cmp"
 	"context"
+	"reflect"
+	"strings"
 
+	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
 )
 
 type schemeCmd struct {
 	Add    schemeAddCmd    `cmd:"" aliases:"create" help:"Add a scheme."`
 	List   schemeListCmd   `cmd:"" aliases:"ls" help:"List the schemes."`
+	Show   schemeShowCmd   `cmd:"" aliases:"get" help:"Show a scheme."`
+	Update schemeUpdateCmd `cmd:"" help:"Change a scheme's name, uid or metadata."`
 	Rename schemeRenameCmd `cmd:"" help:"Change a scheme's name. Its id stays."`
 	Delete schemeDeleteCmd `cmd:"" aliases:"rm" help:"Delete a scheme with all its data."`
 }
@@ -21,29 +26,50 @@ func (*schemeCmd) Help() string {
   hookline scheme list`
 }
 
+// schemeFlags are nil unless given, so that an update changes no more than was asked.
+type schemeFlags struct {
+	Name *string `placeholder:"TEXT" help:"A name for people. A new scheme's is its id, or else its uid."`
+	ownerFlags
+}
+
+func (f schemeFlags) input() (in client.SchemeInput, err error) {
+	in = client.SchemeInput{Name: f.Name, UID: f.UID}
+	in.Metadata, err = f.metadata()
+	return in, err
+}
+
 type schemeAddCmd struct {
-	ID   string `arg:"" help:"1 to 64 letters, digits, _ and -."`
-	Name string `placeholder:"TEXT" help:"A name for people; the id by default."`
+	ID string `arg:"" optional:"" help:"1 to 64 letters, digits, _ and -; letter case is ignored. With --uid it may be left out, and is generated."`
+	schemeFlags
 	repeatable
 	remote
 }
 
 func (*schemeAddCmd) Help() string {
-	return `Example:
+	return `Examples:
 
-  hookline scheme add acme --name 'Acme Ltd'`
+  hookline scheme add acme --name 'Acme Ltd'
+  hookline scheme add --uid 'auth0|5f7c' --metadata plan=gold`
 }
 
 func (c *schemeAddCmd) Run(ctx context.Context) error {
-	id, err := events.ParseSchemeID(c.ID)
+	in, err := c.input()
 	if err != nil {
-		return usageError{err}
+		return err
+	}
+	if c.ID != "" {
+		if in.ID, err = events.ParseSchemeID(c.ID); err != nil {
+			return usagef("%w. An id of any other shape goes in --uid", err)
+		}
+		in.Name = new(cmp.Or(orZero(c.Name), c.ID))
+	} else if strings.TrimSpace(orZero(c.UID)) == "" {
+		return usagef("give the scheme an id, as in hookline scheme add acme, or a --uid")
 	}
 	api, err := c.client(ctx)
 	if err != nil {
 		return err
 	}
-	scheme, err := api.WithIdempotencyKey(c.IdempotencyKey).CreateScheme(ctx, id, cmp.Or(c.Name, c.ID))
+	scheme, err := api.WithIdempotencyKey(c.IdempotencyKey).CreateSchemeWith(ctx, in)
 	if err != nil {
 		return err
 	}
@@ -72,12 +98,84 @@ func (c *schemeListCmd) Run(ctx context.Context) error {
 		return printJSONArray(schemes)
 	}
 	return printTable(schemes, []string{"ID", "CREATED", "NAME"}, func(s events.Scheme) []string {
-		return []string{s.ID, timeText(s.CreatedDate), s.Name}
+		return withUID(s.UID, []string{s.ID, timeText(s.CreatedDate), s.Name})
 	}, "No scheme matches.")
 }
 
+type schemeShowCmd struct {
+	ID string `arg:"" help:"The scheme's id, or uid:TEXT."`
+	remote
+}
+
+func (*schemeShowCmd) Help() string {
+	return `Examples:
+
+  hookline scheme show acme
+  hookline scheme show 'uid:auth0|5f7c' --json`
+}
+
+func (c *schemeShowCmd) Run(ctx context.Context) error {
+	id, err := schemeName(c.ID)
+	if err != nil {
+		return err
+	}
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	scheme, err := api.Scheme(ctx, id)
+	if err != nil {
+		return err
+	}
+	return printScheme(c.JSON, scheme)
+}
+
+func printScheme(asJSON bool, s events.Scheme) error {
+	if asJSON {
+		return printJSON(s)
+	}
+	return printFields("Scheme", s.ID, "UID", orZero(s.UID), "Name", s.Name, "Metadata", metadataText(s.Metadata), "Created", timeText(s.CreatedDate))
+}
+
+type schemeUpdateCmd struct {
+	ID string `arg:"" help:"The scheme's id, or uid:TEXT."`
+	schemeFlags
+	remote
+}
+
+func (*schemeUpdateCmd) Help() string {
+	return `Only the flags given change anything. An empty value clears the uid or the metadata, which is replaced whole.
+
+Example:
+
+  hookline scheme update acme --uid 'auth0|5f7c' --metadata plan=gold --metadata region=eu`
+}
+
+func (c *schemeUpdateCmd) Run(ctx context.Context) error {
+	id, err := schemeName(c.ID)
+	if err != nil {
+		return err
+	}
+	in, err := c.input()
+	if err != nil {
+		return err
+	}
+	if reflect.ValueOf(in).IsZero() {
+		return usagef("say what to change, such as --name, --uid or --metadata")
+	}
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	scheme, err := api.UpdateScheme(ctx, id, in)
+	if err != nil {
+		return err
+	}
+	return printScheme(c.JSON, scheme)
+}
+
 type schemeRenameCmd struct {
-	ID   string `arg:"" help:"The scheme's id."`
+	ID   string `arg:"" help:"The scheme's id, or uid:TEXT."`
 	Name string `arg:"" help:"Its new name."`
 	remote
 }
@@ -89,9 +187,9 @@ func (*schemeRenameCmd) Help() string {
 }
 
 func (c *schemeRenameCmd) Run(ctx context.Context) error {
-	id, err := events.ParseSchemeID(c.ID)
+	id, err := schemeName(c.ID)
 	if err != nil {
-		return usageError{err}
+		return err
 	}
 	api, err := c.client(ctx)
 	if err != nil {
@@ -105,7 +203,7 @@ func (c *schemeRenameCmd) Run(ctx context.Context) error {
 }
 
 type schemeDeleteCmd struct {
-	ID string `arg:"" help:"The scheme's id."`
+	ID string `arg:"" help:"The scheme's id, or uid:TEXT."`
 	consent
 	remote
 }
@@ -119,13 +217,20 @@ Example:
 }
 
 func (c *schemeDeleteCmd) Run(ctx context.Context) error {
-	id, err := events.ParseSchemeID(c.ID)
+	id, err := schemeName(c.ID)
 	if err != nil {
-		return usageError{err}
+		return err
 	}
 	api, err := c.client(ctx)
 	if err != nil {
 		return err
+	}
+	if _, isUID := events.CutUID(id); isUID {
+		scheme, err := api.Scheme(ctx, id)
+		if err != nil {
+			return err
+		}
+		id = scheme.ID
 	}
 	if err := c.ask(ctx, "Delete scheme %s with its webhooks, tokens, logs and facts?", id); err != nil {
 		return err

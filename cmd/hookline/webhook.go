@@ -33,6 +33,7 @@ func (*webhookCmd) Help() string {
 // webhookFlags are nil unless given, so that an update changes no more than was asked.
 type webhookFlags struct {
 	EventTypes     []string       `aliases:"event-type,events" placeholder:"TYPE" help:"Types, or patterns such as order.* and *.created. Without any it gets all."`
+	Channels       []string       `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"Only events that are published in one of these."`
 	Policy         *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github), or a YAML or JSON file."`
 	Filter         *string        `placeholder:"CEL" help:"Only events for which this holds, such as 'data.total > 100'."`
 	Email          *string        `placeholder:"ADDRESS" help:"Gets mail when deliveries fail."`
@@ -44,11 +45,12 @@ type webhookFlags struct {
 	MaxConcurrency *int           `placeholder:"N" help:"Requests in flight; 64 by default."`
 	Ordered        *bool          `negatable:"" help:"Deliver one at a time, in order."`
 	Status         *string        `predictor:"status" placeholder:"STATUS" help:"active; paused, where deliveries wait; or disabled, where they are skipped."`
+	ownerFlags
 }
 
 func (f webhookFlags) input(url string) (in client.WebhookInput, err error) {
 	in = client.WebhookInput{
-		URL: url, Filter: f.Filter, Email: f.Email, Description: f.Description, Secret: orZero(f.Secret),
+		URL: url, UID: f.UID, Filter: f.Filter, Email: f.Email, Description: f.Description, Secret: orZero(f.Secret),
 		RateLimit: f.RateLimit, MaxConcurrency: f.MaxConcurrency, Ordered: f.Ordered, Status: events.WebhookStatus(orZero(f.Status)),
 	}
 	if f.Secret != nil && in.Secret == "" {
@@ -56,6 +58,12 @@ func (f webhookFlags) input(url string) (in client.WebhookInput, err error) {
 	}
 	if f.EventTypes != nil {
 		in.EventTypes = words(f.EventTypes)
+	}
+	if in.Channels, err = channelsFlag(f.Channels); err != nil {
+		return in, err
+	}
+	if in.Metadata, err = f.metadata(); err != nil {
+		return in, err
 	}
 	if f.Signature != nil {
 		in.Signature = &f.Signature.method
@@ -86,7 +94,8 @@ func (*webhookAddCmd) Help() string {
 
   hookline webhook add https://shop.example/hooks
   hookline webhook add https://shop.example/hooks --event-types 'order.*,refund.created' --policy standard
-  hookline webhook add https://shop.example/hooks -H 'X-Api-Key: 1234' --signature github --secret "$SECRET"`
+  hookline webhook add https://shop.example/hooks -H 'X-Api-Key: 1234' --signature github --secret "$SECRET"
+  hookline webhook add https://shop.example/hooks --uid shop-eu --channels eu --metadata plan=gold`
 }
 
 func (c *webhookAddCmd) Run(ctx context.Context) error {
@@ -120,7 +129,7 @@ type webhookUpdateCmd struct {
 }
 
 func (*webhookUpdateCmd) Help() string {
-	return `Only the flags given change anything. An empty value clears the event types, filter, email, description or headers. Headers and the policy are replaced whole.
+	return `Only the flags given change anything. An empty value clears the event types, channels, filter, email, description, headers, uid or metadata. Headers, metadata and the policy are replaced whole.
 
 Examples:
 
@@ -152,8 +161,17 @@ func (c *webhookUpdateCmd) Run(ctx context.Context) error {
 }
 
 type webhookArg struct {
-	ID identifier `arg:"" help:"The webhook's id, from hookline webhook list."`
+	ID webhookName `arg:"" help:"The webhook's id, from hookline webhook list, or uid:TEXT."`
 	remote
+}
+
+// client also gives ID its UUID, if it was given as a uid.
+func (a *webhookArg) client(ctx context.Context) (*client.Client, error) {
+	api, err := a.remote.client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return api, a.ID.resolve(ctx, api)
 }
 
 type webhookDeleteCmd struct {

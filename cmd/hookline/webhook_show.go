@@ -41,8 +41,8 @@ func (c *webhookListCmd) Run(ctx context.Context) error {
 	}
 	header := withScheme(c.across(), "SCHEME", "ID", "STATUS", "FAILING SINCE", "POLICY", "EVENT TYPES", "URL")
 	return printTable(hooks, header, func(w events.Webhook) []string {
-		return withScheme(c.across(), w.SchemeID, w.ID.String(), string(w.Status), optionalTimeText(w.FailingSince),
-			policyName(w.Policy), printable.Short(eventTypesText(w), 40), printable.Short(w.URL, 80))
+		return withUID(w.UID, withScheme(c.across(), w.SchemeID, w.ID.String(), string(w.Status), optionalTimeText(w.FailingSince),
+			policyName(w.Policy), printable.Short(eventTypesText(w), 40), printable.Short(w.URL, 80)))
 	}, none)
 }
 
@@ -87,9 +87,9 @@ func printWebhook(w events.Webhook, secret string) error {
 		retries = "after " + strings.Join(waits, ", ")
 	}
 	return printFields(
-		"Webhook", w.ID.String(), "URL", w.URL, "Description", w.Description, "Scheme", w.SchemeID,
+		"Webhook", w.ID.String(), "UID", orZero(w.UID), "URL", w.URL, "Description", w.Description, "Metadata", metadataText(w.Metadata), "Scheme", w.SchemeID,
 		"Status", string(w.Status), "Failing since", optionalTimeText(w.FailingSince),
-		"Event types", eventTypesText(w), "Filter", w.Filter, "E-mail", orZero(w.Email),
+		"Event types", eventTypesText(w), "Channels", events.JoinChannels(w.Channels), "Filter", w.Filter, "E-mail", orZero(w.Email),
 		"Headers", strings.Join(slices.Sorted(maps.Keys(w.Headers)), ", "),
 		"Policy", fmt.Sprintf("%s; %s to answer", policyName(w.Policy), w.Policy.Timeout), "Retries", retries, "Pace", pace,
 		"Signature", w.Signature.String(), "Public key", w.PublicKey, "Secret", secret, "Created", timeText(w.CreatedDate),

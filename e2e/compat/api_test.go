@@ -32,13 +32,12 @@ var corrections = map[string]string{
 	"post /api/Event/Batch body[].type: is no longer of the type null": `[{"type": null, "data": {}}]`,
 	"post /api/Webhook/Subscribe body.url: is newly required":          `{"topic": "a"}`,
 	"patch /api/Webhook/{id} body.url: is no longer of the type null":  `{"url": null}`,
-	"patch /api/Scheme/{id} body.name: is newly required":              `{}`,
 }
 
 func TestTheReleaseRefusedWhatEachCorrectionForbids(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, harness.Executable(harness.Released(t)), harness.Unaudited("it delivers nothing"))
-	paths := strings.NewReplacer("/api/Webhook/{id}", s.AddWebhook(harness.Refusing(t), nil).Path(), "/api/Scheme/{id}", "/api/Scheme/default")
+	paths := strings.NewReplacer("/api/Webhook/{id}", s.AddWebhook(harness.Refusing(t), nil).Path())
 	for name, body := range corrections {
 		words := strings.Fields(name)
 		_, member, _ := strings.Cut(words[2], ".")

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
@@ -77,4 +78,10 @@ func TestEventsComeFromTheTeamsOwnStream(t *testing.T) {
 	publish("app.default.note", "4", `"in a new stream"`)
 	s.AwaitLog("4", events.Delivered, 1)
 	require.ElementsMatch(t, []string{`"default"`, `"acme"`, `"no id"`, `"while stopped"`, `"after a restore"`, `"in a new stream"`}, bodies(receiver.Requests()))
+
+	narrowed := harness.NewReceiver(t, harness.Statuses(200))
+	s.AddWebhook(narrowed.URL, harness.Object{"channels": []string{"eu"}})
+	_, err = js.PublishMsg(t.Context(), &nats.Msg{Subject: "app.default.note", Data: []byte(`"in eu"`), Header: nats.Header{"hookline-channels": {"us, eu"}}})
+	require.NoError(t, err)
+	require.Equal(t, `"in eu"`, narrowed.Await(1)[0].Body)
 }

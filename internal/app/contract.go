@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy/contract"
 )
@@ -19,7 +20,7 @@ func (a *App) Contract(who Caller, scheme string, id uuid.UUID) (contract.Contra
 	return a.contractOf(&draft, hook.PublicKey), nil
 }
 
-// PreviewContract returns the contract that a webhook would have. It stores nothing, and checks only the policy.
+// PreviewContract returns the contract that a webhook would have. It stores nothing, and checks only the policy and the channels.
 func (a *App) PreviewContract(who Caller, scheme string, in WebhookFields) (contract.Contract, error) {
 	if err := a.Check(who, scheme, Manage); err != nil {
 		return contract.Contract{}, err
@@ -27,6 +28,9 @@ func (a *App) PreviewContract(who Caller, scheme string, in WebhookFields) (cont
 	draft, err := a.newDraft(&in)
 	if err != nil {
 		return contract.Contract{}, err
+	}
+	if draft.Channels, err = events.CleanChannels(draft.Channels); err != nil {
+		return contract.Contract{}, invalid("channels: %v", err)
 	}
 	draft.MaxConcurrency = cmp.Or(draft.MaxConcurrency, registry.DefaultMaxConcurrency)
 	return a.contractOf(&draft, ""), nil
@@ -40,7 +44,7 @@ func (a *App) contractOf(d *registry.Draft, publicKey string) contract.Contract 
 		})
 	}
 	return contract.New(contract.Terms{
-		Policy: d.Policy, EventTypes: d.EventTypes, Signature: d.Signature, PublicKey: publicKey,
+		Policy: d.Policy, EventTypes: d.EventTypes, Channels: d.Channels, Signature: d.Signature, PublicKey: publicKey,
 		Ordered: d.Ordered, RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency,
 		ContentType: d.ContentType(), Retention: a.retention(), Catalogue: catalogue,
 	})

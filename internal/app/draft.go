@@ -16,10 +16,13 @@ import (
 type WebhookFields struct {
 	// ID is generated if it is zero. It cannot be changed.
 	ID          uuid.UUID
+	UID         *string
 	URL         *string
 	EventTypes  *[]string
+	Channels    *[]string
 	Email       *string
 	Description *string
+	Metadata    *events.Metadata
 	Headers     *map[string]string
 	// Secret stays if it is empty, so that no default replaces the one that receivers hold.
 	Secret         string
@@ -42,10 +45,13 @@ func (a *App) newDraft(in *WebhookFields) (registry.Draft, error) {
 // applyTo writes the fields that were given into d. The registry checks the result.
 func (in *WebhookFields) applyTo(d *registry.Draft, defaultPolicy policy.Policy) (err error) {
 	wasEd25519 := d.Signature == signature.Ed25519
+	set(&d.UID, in.UID)
 	set(&d.URL, in.URL)
 	set(&d.EventTypes, in.EventTypes)
+	set(&d.Channels, in.Channels)
 	set(&d.Email, in.Email)
 	set(&d.Description, in.Description)
+	set(&d.Metadata, in.Metadata)
 	set(&d.Signature, in.Signature)
 	set(&d.Filter, in.Filter)
 	set(&d.RateLimit, in.RateLimit)

@@ -5,15 +5,34 @@ import (
 	"strings"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/registry"
 )
 
-// CreateScheme generates the id if it is empty, and takes the id as the name if that is.
-func (a *App) CreateScheme(ctx context.Context, who Caller, id, name string) (events.Scheme, error) {
+// SchemeFields are what a caller says of a scheme. A nil field stays as it is.
+type SchemeFields struct {
+	// ID is generated if it is empty. It cannot be changed.
+	ID   string
+	Name *string
+	// UID is removed if it is empty.
+	UID      *string
+	Metadata *events.Metadata
+}
+
+func (in *SchemeFields) applyTo(d *registry.SchemeDraft) {
+	set(&d.Name, in.Name)
+	set(&d.UID, in.UID)
+	set(&d.Metadata, in.Metadata)
+}
+
+// CreateScheme needs one of the id, the uid and the name.
+func (a *App) CreateScheme(ctx context.Context, who Caller, in SchemeFields) (events.Scheme, error) {
 	if err := a.Check(who, noScheme, Provision); err != nil {
 		return events.Scheme{}, err
 	}
+	var draft registry.SchemeDraft
+	in.applyTo(&draft)
 	return once(ctx, a, who, noScheme, func(ctx context.Context) (events.Scheme, error) {
-		return a.cfg.Registry.CreateScheme(ctx, who.actor(), strings.TrimSpace(id), name)
+		return a.cfg.Registry.CreateSchemeWith(ctx, who.actor(), in.ID, draft)
 	})
 }
 
@@ -25,25 +44,34 @@ func (a *App) Schemes(who Caller) ([]events.Scheme, error) {
 	return a.cfg.Registry.Schemes(), nil
 }
 
-// Scheme takes an id in any letter case.
+// Scheme takes an id in any letter case, or [events.UIDPrefix] and a uid. So do the use cases that change one.
 func (a *App) Scheme(who Caller, id string) (events.Scheme, error) {
 	if err := a.Check(who, noScheme, Provision); err != nil {
 		return events.Scheme{}, err
 	}
 	scheme, ok := a.cfg.Registry.Scheme(strings.ToLower(id))
+	if uid, isUID := events.CutUID(id); isUID {
+		scheme, ok = a.cfg.Registry.SchemeByUID(uid)
+	}
 	if !ok {
-		return scheme, refuse(NotFound, "scheme %.80q does not exist", id)
+		return scheme, refuse(NotFound, "scheme %.300q does not exist", id)
 	}
 	return scheme, nil
 }
 
-// RenameScheme changes a scheme's name.
-func (a *App) RenameScheme(ctx context.Context, who Caller, id, name string) (events.Scheme, error) {
+// UpdateScheme changes the fields given.
+func (a *App) UpdateScheme(ctx context.Context, who Caller, id string, in SchemeFields) (events.Scheme, error) {
 	scheme, err := a.Scheme(who, id)
 	if err != nil {
 		return scheme, err
 	}
-	return a.cfg.Registry.RenameScheme(ctx, who.actor(), scheme.ID, name)
+	if given := strings.TrimSpace(in.ID); given != "" && !strings.EqualFold(given, scheme.ID) {
+		return scheme, invalid("id: %.80q is not the path's %q, and an id cannot be changed", given, scheme.ID)
+	}
+	if in.Name == nil && in.UID == nil && in.Metadata == nil {
+		return scheme, nil
+	}
+	return a.cfg.Registry.UpdateScheme(ctx, who.actor(), scheme.ID, in.applyTo)
 }
 
 // DeleteScheme removes a scheme with all its data.

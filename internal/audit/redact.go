@@ -25,10 +25,16 @@ func withoutPayloads(f events.Fact) ([]byte, error) {
 	case *events.EventUnmatched:
 		hide(&data.Payload, nil)
 		hideReasons(data.Matching)
+	case *events.SchemeCreated:
+		hideOwned(data.Scheme.UID, &data.Scheme.Metadata)
+	case *events.SchemeUpdated:
+		hideOwned(data.Scheme.UID, &data.Scheme.Metadata)
+	case *events.SchemeDeleted:
+		hideOwned(data.Scheme.UID, &data.Scheme.Metadata)
 	case *events.WebhookCreated:
-		hide(&data.Webhook.Description, data.Webhook.Email)
+		hideWebhook(&data.Webhook)
 	case *events.WebhookUpdated:
-		hide(&data.Webhook.Description, data.Webhook.Email)
+		hideWebhook(&data.Webhook)
 	case *events.WebhookFailing:
 		hide(nil, data.Webhook.Email)
 	case *events.WebhookRecovered:
@@ -41,6 +47,24 @@ func withoutPayloads(f events.Fact) ([]byte, error) {
 		data.JSON = fmt.Appendf(nil, "%q", digest(data.JSON))
 	}
 	return f.MarshalJSON()
+}
+
+func hideWebhook(w *events.Webhook) {
+	hide(&w.Description, w.Email)
+	hideOwned(w.UID, &w.Metadata)
+	if w.Channels == nil {
+		w.Channels = []string{} // An older fact lacks them, and must not gain a null.
+	}
+}
+
+// hideOwned masks a uid and the values of metadata, since owners put addresses in both.
+func hideOwned(uid *string, metadata *events.Metadata) {
+	hide(nil, uid)
+	entries := metadata.Map()
+	for key := range entries {
+		entries[key] = events.Masked
+	}
+	*metadata = events.NewMetadata(entries)
 }
 
 // hide masks an address outright, because its hash could be found by guessing.

@@ -39,9 +39,12 @@ const (
 // mean the defaults, except that URL and Policy are required.
 type Draft struct {
 	URL         string
+	UID         string
 	EventTypes  []string
+	Channels    []string
 	Email       string
 	Description string
+	Metadata    events.Metadata
 	Headers     map[string]string
 	// Secret is generated if it is empty.
 	Secret         string
@@ -72,7 +75,7 @@ func (d *Draft) clean(storedURL string) error {
 			return err
 		}
 	}
-	if err := cmp.Or(d.cleanEventTypes(), d.cleanEmail(), d.cleanHeaders(),
+	if err := cmp.Or(d.cleanEventTypes(), d.cleanChannels(), d.cleanEmail(), d.cleanHeaders(), cleanOwned(&d.UID, d.Metadata),
 		checkText("description", d.Description, MaxDescriptionLength), checkText("secret", d.Secret, MaxSecretLength)); err != nil {
 		return err
 	}
@@ -112,6 +115,13 @@ func (d *Draft) cleanEventTypes() error {
 		}
 	}
 	d.EventTypes = patterns
+	return nil
+}
+
+func (d *Draft) cleanChannels() (err error) {
+	if d.Channels, err = events.CleanChannels(d.Channels); err != nil {
+		return invalid("channels: %v", err)
+	}
 	return nil
 }
 
@@ -216,6 +226,7 @@ func (d *Draft) changedFrom(old *Draft) []string {
 		"policy": d.Policy.Revision() == old.Policy.Revision(), "filter": d.Filter == old.Filter,
 		"rateLimit": d.RateLimit == old.RateLimit, "maxConcurrency": d.MaxConcurrency == old.MaxConcurrency,
 		"ordered": d.Ordered == old.Ordered, "status": d.Status == old.Status,
+		"uid": d.UID == old.UID, "channels": slices.Equal(d.Channels, old.Channels), "metadata": d.Metadata == old.Metadata,
 	} {
 		if !same {
 			changed = append(changed, name)

@@ -25,6 +25,8 @@ const (
 	policyKind    = "policy"
 	eventTypeKind = "eventtype"
 	checkKind     = "check"
+	// claimKind is followed by the start of its holder's key, and the hash of a uid.
+	claimKind = "uid"
 )
 
 // entry is a value of the bucket. The field that its key's kind names is set,
@@ -37,6 +39,8 @@ type entry struct {
 	Policy    *policy.Policy    `json:"policy,omitempty"`
 	EventType *events.EventType `json:"eventType,omitempty"`
 	Check     *storedCheck      `json:"check,omitempty"`
+	// Holder is the key that has claimed a uid; see [Registry.claimUID].
+	Holder string `json:"holder,omitempty"`
 	// Unrecorded holds a change's facts until the record has them. No write
 	// spans two streams, so this is what keeps a crash from hiding a change from the audit.
 	Unrecorded []events.Fact `json:"unrecorded,omitempty"`
@@ -49,7 +53,7 @@ type entry struct {
 
 func (e *entry) empty() bool {
 	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil &&
-		e.EventType == nil && e.Check == nil && e.Request == nil && e.Unrecorded == nil
+		e.EventType == nil && e.Check == nil && e.Request == nil && e.Holder == "" && e.Unrecorded == nil
 }
 
 // encode escapes nothing for HTML, which would respell the JSON that an event type holds.

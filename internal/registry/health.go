@@ -80,7 +80,7 @@ func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) e
 // The webhook that it is about is told too, unless it has just been switched off.
 // Announcing a fact again makes the same logs.
 func (r *Registry) Announce(eventType string, fact events.Fact) ([]events.Fact, error) {
-	if len(r.subscribers(fact.Scheme, eventType)) == 0 {
+	if hooks, _ := r.subscribers(fact.Scheme, eventType, nil); len(hooks) == 0 {
 		return nil, nil
 	}
 	payload, err := events.OperationalPayload(eventType, fact)

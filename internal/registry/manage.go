@@ -51,13 +51,14 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 	}
 	stored.CreatedDate = stored.UpdatedDate
 	create := func() error {
-		return r.change(ctx, WebhookKey{scheme, id}.String(), func(e *entry) error {
+		key := WebhookKey{scheme, id}.String()
+		return r.change(ctx, key, func(e *entry) error {
 			if e.Webhook != nil {
 				return fmt.Errorf("webhook %s %w", id, ErrExists)
 			}
 			e.Webhook = stored
 			e.note(actor, scheme, id.String(), &events.WebhookCreated{Webhook: stored.Webhook})
-			return nil
+			return r.claimUID(ctx, key, d.UID)
 		})
 	}
 	if err := r.createIn(scheme, create, func() error { return r.DeleteWebhook(ctx, actor, scheme, id) }); err != nil {
@@ -122,7 +123,10 @@ func (r *Registry) update(ctx context.Context, actor string, key WebhookKey, gra
 			stored.Epoch++
 		}
 		e.note(actor, key.Scheme, key.ID.String(), &events.WebhookUpdated{Webhook: stored.Webhook, Changed: changed})
-		return nil
+		if d.UID == old.UID {
+			return nil
+		}
+		return r.claimUID(ctx, key.String(), d.UID)
 	})
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,78 +12,14 @@ import (
 	"github.com/hookline/hookline/internal/filter"
 )
 
-// subscriptions are one scheme's webhooks, indexed so that matching an event
-// costs the depth of its type and not the number of webhooks.
-type subscriptions struct {
-	byID      map[uuid.UUID]*Webhook
-	byPattern map[string]map[uuid.UUID]*Webhook
-	// prefixes counts the patterns that begin with each run of parts, such as "order." and "order.*.".
-	prefixes map[string]int
-}
-
-// countPrefixes follows a pattern that comes (1) or goes (-1).
-func (s *subscriptions) countPrefixes(pattern string, change int) {
-	for i := range len(pattern) {
-		if prefix := pattern[:i+1]; pattern[i] == '.' {
-			if s.prefixes[prefix] += change; s.prefixes[prefix] == 0 {
-				delete(s.prefixes, prefix)
-			}
-		}
-	}
-}
-
-// collect appends the webhooks with a pattern that begins with prefix, and whose other parts cover rest.
-func (s *subscriptions) collect(hooks []*Webhook, prefix, rest string) []*Webhook {
-	part, below, deeper := strings.Cut(rest, ".")
-	if !deeper {
-		hooks = slices.AppendSeq(hooks, maps.Values(s.byPattern[prefix+part]))
-	} else if next := prefix + part + "."; s.prefixes[next] > 0 {
-		hooks = s.collect(hooks, next, below)
-	}
-	if prefix == "" && events.IsOwnEventType(rest) {
-		return hooks // No * stands for the part "hookline".
-	}
-	if next := prefix + "*."; deeper && s.prefixes[next] > 0 {
-		hooks = s.collect(hooks, next, below)
-	}
-	return slices.AppendSeq(hooks, maps.Values(s.byPattern[prefix+"*"]))
-}
-
-func (w *Webhook) patterns() []string {
-	if len(w.EventTypes) == 0 {
-		return []string{"*"}
-	}
-	return w.EventTypes
-}
-
 func (r *Registry) putWebhook(key WebhookKey, hook *Webhook) {
 	s := r.webhooks[key.Scheme]
 	if s == nil {
-		s = &subscriptions{byID: map[uuid.UUID]*Webhook{}, byPattern: map[string]map[uuid.UUID]*Webhook{}, prefixes: map[string]int{}}
+		s = &subscriptions{byID: webhookSet{}}
 		r.webhooks[key.Scheme] = s
 	}
-	if old, ok := s.byID[key.ID]; ok {
-		delete(s.byID, key.ID)
-		for _, pattern := range old.patterns() {
-			if delete(s.byPattern[pattern], key.ID); len(s.byPattern[pattern]) == 0 {
-				delete(s.byPattern, pattern)
-				s.countPrefixes(pattern, -1)
-			}
-		}
-	}
-	if hook == nil {
-		if len(s.byID) == 0 {
-			delete(r.webhooks, key.Scheme)
-		}
-		return
-	}
-	s.byID[key.ID] = hook
-	for _, pattern := range hook.patterns() {
-		if s.byPattern[pattern] == nil {
-			s.byPattern[pattern] = map[uuid.UUID]*Webhook{}
-			s.countPrefixes(pattern, 1)
-		}
-		s.byPattern[pattern][key.ID] = hook
+	if s.put(key.ID, hook); len(s.byID) == 0 {
+		delete(r.webhooks, key.Scheme)
 	}
 }
 
@@ -148,9 +83,19 @@ type Matching struct {
 	event *filter.Event
 }
 
-// Matching begins with the webhooks that are older than the event and whose eventTypes cover it.
-func (r *Registry) Matching(scheme string, at Place, event *filter.Event) *Matching {
-	return &Matching{slices.DeleteFunc(r.subscribers(scheme, event.Type), at.precedes), "no webhook wants events of this type", event}
+// Matching begins with the webhooks that are older than the event, whose eventTypes cover it,
+// and that have no channels or one of the event's.
+func (r *Registry) Matching(scheme string, at Place, event *filter.Event, channels []string) *Matching {
+	hooks, narrowed := r.subscribers(scheme, event.Type, channels)
+	m := &Matching{slices.DeleteFunc(hooks, at.precedes), "no webhook wants events of this type", event}
+	switch {
+	case !narrowed || len(m.Candidates) > 0:
+	case len(channels) == 0:
+		m.WhyNone = "the event has no channels, and the webhooks that want its type get only events in theirs"
+	default:
+		m.WhyNone = fmt.Sprintf("no webhook that wants this type has one of the event's channels: %.300s", events.JoinChannels(channels))
+	}
+	return m
 }
 
 // Next takes the first candidate, and reports whether its filter passes the event.
@@ -167,9 +112,9 @@ func (m *Matching) Next() (w *Webhook, passes bool) {
 	return w, passes
 }
 
-// Match runs a [Matching] to its end.
+// Match runs a [Matching] to its end, for an event without channels.
 func (r *Registry) Match(scheme string, at Place, event *filter.Event) (hooks []*Webhook, whyNone string) {
-	m := r.Matching(scheme, at, event)
+	m := r.Matching(scheme, at, event, nil)
 	for len(m.Candidates) > 0 {
 		if hook, passes := m.Next(); passes {
 			hooks = append(hooks, hook)
@@ -178,15 +123,15 @@ func (r *Registry) Match(scheme string, at Place, event *filter.Event) (hooks []
 	return hooks, m.WhyNone
 }
 
-// subscribers returns, by id, the webhooks whose eventTypes cover a type.
-func (r *Registry) subscribers(scheme, eventType string) []*Webhook {
+// subscribers returns, by id, the webhooks that [subscriptions.find] finds.
+func (r *Registry) subscribers(scheme, eventType string, channels []string) (hooks []*Webhook, narrowed bool) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	s := r.webhooks[scheme]
 	if s == nil {
-		return nil
+		return nil, false
 	}
-	hooks := s.collect(nil, "", eventType)
+	hooks, narrowed = s.find(eventType, channels)
 	slices.SortFunc(hooks, func(a, b *Webhook) int { return slices.Compare(a.ID[:], b.ID[:]) })
-	return slices.Compact(hooks)
+	return slices.Compact(hooks), narrowed
 }

@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 	"time"
@@ -110,4 +111,33 @@ func TestAWebhookGetsALaterEventWhosePositionWasUsedBefore(t *testing.T) {
 	hook := r.create(draft())
 	hooks, _ := r.Match("default", registry.Place{Stored: hook.CreatedDate.Add(time.Minute)}, &filter.Event{Type: "a"})
 	require.Len(t, hooks, 1)
+}
+
+func TestAWebhookWithChannelsGetsOnlyEventsThatShareOne(t *testing.T) {
+	r := newRig(t)
+	r.create(registry.Draft{URL: shop, Description: "open", EventTypes: []string{"order.*"}})
+	r.create(registry.Draft{URL: shop, Description: "eu", Channels: []string{"eu"}, EventTypes: []string{"*.created", "order.created"}})
+	r.create(registry.Draft{URL: shop, Description: "both", Channels: []string{"eu", "us"}, EventTypes: []string{"order.*", "refund.created"}})
+	moved := r.create(registry.Draft{URL: shop, Description: "moved", Channels: []string{"us"}})
+	r.update(moved.ID, func(d *registry.Draft) { d.Channels = []string{"asia"} })
+	match := func(eventType string, channels ...string) string {
+		m := r.Matching("default", registry.Place{Position: 1}, &filter.Event{Type: eventType}, channels)
+		var all []string
+		for _, hook := range m.Candidates {
+			all = append(all, hook.Description)
+		}
+		return cmp.Or(strings.Join(all, " "), m.WhyNone)
+	}
+	require.Equal(t, "open", match("order.created"))
+	require.Equal(t, "open", match("order.created", "EU"))
+	require.Equal(t, "open both", match("order.created", "us"))
+	require.Equal(t, "open eu both", match("order.created", "us", "eu"))
+	require.Equal(t, "moved", match("note", "eu", "us", "asia"))
+	require.Contains(t, match("refund.created"), "the event has no channels")
+	require.Contains(t, match("refund.created", "mars", "moon"), "one of the event's channels: mars,moon")
+
+	r.update(moved.ID, func(d *registry.Draft) { d.Channels = nil })
+	require.Equal(t, "moved", match("note"))
+	require.NoError(t, r.DeleteWebhook(t.Context(), admin, "default", moved.ID))
+	require.Equal(t, "no webhook wants events of this type", match("note", "asia"))
 }

@@ -77,7 +77,7 @@ func (r *Registry) apply(v *version) error {
 	case requestKind:
 		r.putRequest(v.key, e.Request)
 	case schemeKind:
-		put(r.schemes, name, e.Scheme)
+		r.putScheme(name, e.Scheme)
 	case settingKind:
 		put(r.settings, name, e.Setting)
 	case policyKind:

@@ -57,7 +57,9 @@ type Creation interface {
 }
 
 // holdsCreation reports whether e has one of the types of [Creation].
-func (e *entry) holdsCreation() bool { return e.Scheme != nil || e.Webhook != nil || e.EventType != nil }
+func (e *entry) holdsCreation() bool {
+	return e.Scheme != nil || e.Webhook != nil || e.EventType != nil
+}
 
 func creationOf[T Creation](r *Registry, e *entry) (created T, err error) {
 	switch into := any(&created).(type) {

@@ -66,6 +66,8 @@ type Registry struct {
 	settings  map[string]string
 	policies  map[string]*policy.Policy
 	catalogue catalogue
+	// schemeUIDs indexes schemes.
+	schemeUIDs uidIndex[string]
 	// unrecorded holds the keys whose facts may not have reached the record yet.
 	unrecorded map[string]uint64
 	revision   uint64

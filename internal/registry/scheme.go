@@ -36,42 +36,81 @@ func (r *Registry) Schemes() []events.Scheme {
 	return slices.SortedFunc(maps.Values(r.schemes), func(a, b events.Scheme) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-// CreateScheme generates the id if it is empty, and takes the id as the name if that is.
+func (r *Registry) putScheme(id string, scheme *events.Scheme) {
+	old := r.schemes[id]
+	put(r.schemes, id, scheme)
+	r.schemeUIDs.move(id, old.UID, r.schemes[id].UID)
+}
+
+// SchemeDraft is what a user decides of a scheme.
+type SchemeDraft struct {
+	Name string
+	// UID is empty for none.
+	UID      string
+	Metadata events.Metadata
+}
+
+// applyTo checks d, and writes it into a scheme.
+func (d *SchemeDraft) applyTo(scheme *events.Scheme) (err error) {
+	if err := cleanOwned(&d.UID, d.Metadata); err != nil {
+		return err
+	}
+	scheme.UID, scheme.Metadata = nullIfEmpty(d.UID), d.Metadata
+	scheme.Name, err = cleanName(d.Name)
+	return err
+}
+
+// CreateScheme is [Registry.CreateSchemeWith] for a scheme that has only a name.
 func (r *Registry) CreateScheme(ctx context.Context, actor, id, name string) (events.Scheme, error) {
-	if strings.TrimSpace(id+name) == "" {
+	return r.CreateSchemeWith(ctx, actor, id, SchemeDraft{Name: name})
+}
+
+// CreateSchemeWith generates the id if it is empty. An empty name becomes the id that was given, or else the uid.
+func (r *Registry) CreateSchemeWith(ctx context.Context, actor, id string, d SchemeDraft) (events.Scheme, error) {
+	id, d.Name, d.UID = strings.TrimSpace(id), strings.TrimSpace(d.Name), strings.TrimSpace(d.UID)
+	if id+d.Name+d.UID == "" {
 		return events.Scheme{}, invalid("name: is required")
 	}
-	id, err := events.ParseSchemeID(cmp.Or(strings.TrimSpace(id), generatedID(ctx, uuid.New).String()))
+	if id+d.Name == "" && len(d.UID) <= MaxNameLength {
+		d.Name = d.UID
+	}
+	id, err := events.ParseSchemeID(cmp.Or(id, generatedID(ctx, uuid.New).String()))
 	if err != nil {
 		return events.Scheme{}, invalid("id: %v", err)
 	}
-	if name, err = cleanName(cmp.Or(strings.TrimSpace(name), id)); err != nil {
+	d.Name = cmp.Or(d.Name, id)
+	scheme := events.Scheme{ID: id, CreatedDate: events.Now()}
+	if err := d.applyTo(&scheme); err != nil {
 		return events.Scheme{}, err
 	}
-	scheme := events.Scheme{ID: id, Name: name, CreatedDate: events.Now()}
 	return scheme, r.change(ctx, schemeKey(id), func(e *entry) error {
 		if e.Scheme != nil {
 			return fmt.Errorf("scheme %q %w", id, ErrExists)
 		}
 		e.Scheme = &scheme
 		e.note(actor, id, id, &events.SchemeCreated{Scheme: scheme})
-		return nil
+		return r.claimUID(ctx, schemeKey(id), d.UID)
 	})
 }
 
-// RenameScheme changes a scheme's name.
-func (r *Registry) RenameScheme(ctx context.Context, actor, id, name string) (scheme events.Scheme, err error) {
-	if name, err = cleanName(name); err != nil {
-		return scheme, err
-	}
+// UpdateScheme stores what edit makes of the scheme's draft. edit may run more than once.
+func (r *Registry) UpdateScheme(ctx context.Context, actor, id string, edit func(*SchemeDraft)) (scheme events.Scheme, err error) {
 	err = r.change(ctx, schemeKey(id), func(e *entry) error {
 		if e.Scheme == nil {
 			return noScheme(id)
 		}
-		e.Scheme.Name = name
+		old := SchemeDraft{Name: e.Scheme.Name, UID: emptyIfNull(e.Scheme.UID), Metadata: e.Scheme.Metadata}
+		d := old
+		edit(&d)
+		if err := d.applyTo(e.Scheme); err != nil {
+			return err
+		}
 		scheme = *e.Scheme
 		e.note(actor, id, id, &events.SchemeUpdated{Scheme: scheme})
-		return nil
+		if d.UID == old.UID {
+			return nil
+		}
+		return r.claimUID(ctx, schemeKey(id), d.UID)
 	})
 	return scheme, err
 }

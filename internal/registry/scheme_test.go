@@ -29,7 +29,7 @@ func TestASchemeNeedsAnIDOrAName(t *testing.T) {
 	require.NoError(t, uuid.Validate(generated.ID))
 	require.Equal(t, "Shop", generated.Name)
 
-	renamed, err := r.RenameScheme(t.Context(), admin, "acme", "Acme Ltd")
+	renamed, err := r.UpdateScheme(t.Context(), admin, "acme", func(d *registry.SchemeDraft) { d.Name = "Acme Ltd" })
 	require.NoError(t, err)
 	require.Equal(t, "Acme Ltd", renamed.Name)
 	require.Contains(t, r.Schemes(), renamed)

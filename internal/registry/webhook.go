@@ -150,10 +150,8 @@ func (r *Registry) store(stored *storedWebhook, d *Draft, retired []retiredSecre
 	w.URL, w.EventTypes, w.Description, w.Filter = maskURL(d.URL), d.EventTypes, d.Description, d.Filter
 	w.Signature, w.Policy, w.PolicyRevision = d.Signature, d.Policy, d.Policy.Revision()
 	w.RateLimit, w.MaxConcurrency, w.Ordered, w.Status = d.RateLimit, d.MaxConcurrency, d.Ordered, d.Status
+	w.UID, w.Email, w.Channels, w.Metadata = nullIfEmpty(d.UID), nullIfEmpty(d.Email), d.Channels, d.Metadata
 	w.UpdatedDate = events.Now()
-	if w.Email = nil; d.Email != "" {
-		w.Email = new(d.Email)
-	}
 	w.Headers = map[string]string{}
 	for name := range d.Headers {
 		w.Headers[name] = events.Masked
@@ -188,11 +186,9 @@ func (w *Webhook) Draft() Draft {
 		URL: w.secrets.URL, EventTypes: slices.Clone(w.EventTypes), Description: w.Description,
 		Headers: map[string]string{}, Secret: w.secrets.Secret, Signature: w.Signature, Policy: w.Policy.Clone(),
 		Filter: w.Filter, RateLimit: w.RateLimit, MaxConcurrency: w.MaxConcurrency, Ordered: w.Ordered, Status: w.Status,
+		UID: emptyIfNull(w.UID), Email: emptyIfNull(w.Email), Channels: slices.Clone(w.Channels), Metadata: w.Metadata,
 	}
 	maps.Copy(d.Headers, w.secrets.Headers)
-	if w.Email != nil {
-		d.Email = *w.Email
-	}
 	return d
 }
 

@@ -28,6 +28,8 @@ type Terms struct {
 	Policy policy.Policy
 	// EventTypes may hold patterns such as order.*. None means all.
 	EventTypes []string
+	// Channels, unless empty, narrow those to the events that have one of them.
+	Channels []string
 	// Catalogue describes the types that EventTypes cover, as far as they are known.
 	Catalogue []EventType
 	// ContentType is application/json if empty.

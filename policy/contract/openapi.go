@@ -71,10 +71,13 @@ func (c Contract) OpenAPI() ([]byte, error) {
 		Webhooks: map[string]apiPathItem{},
 		Contract: c,
 	}
-	responses := c.responses()
+	responses, narrowed := c.responses(), ""
+	if len(c.Request.Channels) > 0 {
+		narrowed = ", if published in one of the channels that the contract names"
+	}
 	add := func(t EventType) {
 		document.Webhooks[t.Name] = apiPathItem{apiOperation{
-			Description: strings.TrimLeft(t.Description+"\n\nSent for "+describeType(t.Name)+".\n\n"+c.Acknowledgment.Text.list(), "\n"),
+			Description: strings.TrimLeft(t.Description+"\n\nSent for "+describeType(t.Name)+narrowed+".\n\n"+c.Acknowledgment.Text.list(), "\n"),
 			Deprecated:  t.Deprecated,
 			Parameters:  c.parameters(t.Name),
 			RequestBody: apiBody{Required: true, Content: map[string]apiMedia{c.Request.ContentType: t.media()}},

@@ -16,8 +16,10 @@ type Request struct {
 	Method      string   `json:"method"`
 	ContentType string   `json:"contentType"`
 	EventTypes  []string `json:"eventTypes"`
-	Headers     []Header `json:"headers"`
-	Text        Text     `json:"text"`
+	// Channels is absent unless they narrow the events.
+	Channels []string `json:"channels,omitempty"`
+	Headers  []Header `json:"headers"`
+	Text     Text     `json:"text"`
 }
 
 // Header is one that every request carries.
@@ -57,7 +59,18 @@ func newRequest(t Terms) Request {
 	r.Text.say("The request has `Accept: */*`, unless the webhook's own headers set another. Their names are sent in the letter case in which they were given.")
 	r.Text.say("The URL's path and query are sent as given, except that what RFC 3986 does not allow there is percent-encoded.")
 	r.Text.say("You receive %s.", english.OxfordWordSeries(described, "and"))
+	if r.Channels = slices.Compact(slices.Sorted(slices.Values(t.Channels))); len(r.Channels) > 0 {
+		r.Text.say("Of those, you receive only the ones that were published in %s.", describeChannels(r.Channels))
+	}
 	return r
+}
+
+func describeChannels(channels []string) string {
+	names := make([]string, len(channels))
+	for i, channel := range channels {
+		names[i] = code(channel)
+	}
+	return "the channel " + english.OxfordWordSeries(names, "or")
 }
 
 func describeType(name string) string {

@@ -53,7 +53,8 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 		f.own.Subject = f.own.ID.String()
 	}
 	f.own.Scheme, f.eventType, f.unreadable = events.ParsePublishSubject(m.Subject)
-	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr); f.unreadable != nil || f.invalid != nil {
+	channels, channelsErr := channelsOf(m.Header)
+	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr, channelsErr); f.unreadable != nil || f.invalid != nil {
 		return f
 	}
 	if requested == uuid.Nil { // One that is partly fanned out has passed.
@@ -62,7 +63,7 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 		}
 	}
 	f.payload, f.trace = string(m.Data), tracing.Read(m.Header)
-	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: f.eventType, Payload: m.Data})
+	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: f.eventType, Payload: m.Data}, channels)
 	if requested != uuid.Nil {
 		f.matching.Candidates = slices.DeleteFunc(f.matching.Candidates, func(w *registry.Webhook) bool { return bytes.Compare(w.ID[:], requested[:]) <= 0 })
 	}
@@ -113,6 +114,15 @@ func check(eventType string, payload []byte, maxPayload int) error {
 		return fmt.Errorf("the subject names no event type; publish to %s<scheme>.<event type>", events.PublishPrefix)
 	}
 	return cmp.Or(events.CheckEventType(eventType), events.CheckPayload(payload, maxPayload))
+}
+
+func channelsOf(h nats.Header) (channels []string, err error) {
+	if text := events.ChannelsHeader(h); text != "" {
+		if channels, err = events.ParseChannels(text); err != nil {
+			return nil, fmt.Errorf("the header %s: %w", events.HeaderChannels, err)
+		}
+	}
+	return channels, nil
 }
 
 // header reads a name in any letter case, as people expect from HTTP. NATS itself does not.

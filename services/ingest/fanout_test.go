@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/registry/registrytest"
 )
 
 func TestAnEventBecomesARequestForEachWebhookThatWantsIt(t *testing.T) {
@@ -123,4 +125,18 @@ func TestAnEventFromBeforeItsSchemeIsKeptFromThatTenant(t *testing.T) {
 	facts := r.drain()
 	require.Len(t, facts, 1)
 	require.Equal(t, events.ServerScope, facts[0].Scheme)
+}
+
+func TestAnEventsChannelsComeInItsHeader(t *testing.T) {
+	r := newRig(t)
+	registrytest.Webhook(t, r.registry, registry.Draft{URL: "https://shop.example", Channels: []string{"eu"}})
+	r.publish("default.a", `1`, "hookline-channels", "us , eu,")
+	r.publish("default.a", `2`, events.HeaderChannels, "us")
+	r.publish("default.a", `3`, events.HeaderChannels, "eu,"+strings.Repeat("a", 129))
+
+	facts := r.drain()
+	require.Len(t, facts, 3)
+	require.Equal(t, "1", request(facts[0]).Payload)
+	require.Contains(t, facts[1].Data.(*events.EventUnmatched).Reason, "the event's channels: us")
+	require.Regexp(t, "^the header Hookline-Channels: .* the limit is 128$", facts[2].Data.(*events.EventRejected).Reason)
 }

@@ -68,7 +68,7 @@ func schemeOf(m broker.Message) string {
 
 func size(messages ...broker.Message) (bytes int) {
 	for _, m := range messages {
-		bytes += len(m.Data) + messageOverhead
+		bytes += len(m.Data) + len(m.Header.Get(events.HeaderChannels)) + messageOverhead
 	}
 	return bytes
 }

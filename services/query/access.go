@@ -3,8 +3,10 @@ package query
 import (
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gofiber/fiber/v2"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app"
@@ -44,30 +46,45 @@ func (s *Service) admit(c *call, need access) (err error) {
 	if c.caller, err = s.app.Authenticate(c.ctx, text); err != nil {
 		return err
 	}
+	var name string
 	if need.InScheme {
-		if c.scheme, err = namedScheme(c); err != nil {
+		if name, err = namedScheme(c); err != nil {
 			return err
 		}
 	}
-	return s.app.Check(c.caller, c.scheme, need.Right)
+	c.right = need.Right
+	c.scheme, err = s.app.SchemeID(c.caller, name, need.Right)
+	return err
 }
 
-func namedScheme(c *call) (string, error) {
-	text, alias := c.header(headerScheme), c.header("Scheme")
-	switch {
-	case text == "" && alias == "":
+// namedScheme returns *, an id, or uid: and a uid.
+func namedScheme(c *call) (name string, _ error) {
+	for _, header := range [...]string{headerScheme, "Scheme"} {
+		text, err := c.textHeader(header), error(nil)
+		if text == "" {
+			continue
+		}
+		if text != events.AllSchemes {
+			if text, err = events.ParseSchemeName(text); err != nil {
+				return "", badRequest("X-Scheme: %v", err)
+			}
+		}
+		if name != "" && name != text {
+			return "", badRequest("the headers X-Scheme and Scheme name different schemes; send one of them")
+		}
+		name = text
+	}
+	if name == "" {
 		return "", badRequest("name a scheme in the header X-Scheme, such as X-Scheme: %s", events.DefaultScheme)
-	case text == "":
-		text = alias
-	case alias != "" && !strings.EqualFold(text, alias):
-		return "", badRequest("the headers X-Scheme and Scheme name different schemes; send one of them")
 	}
-	if text == events.AllSchemes {
-		return text, nil
+	return name, nil
+}
+
+// textHeader reads a header that is not UTF-8 as Latin-1, in which browsers, Node and Python send é.
+func (c *call) textHeader(name string) string {
+	text := c.header(name)
+	if !utf8.ValidString(text) {
+		text, _ = charmap.ISO8859_1.NewDecoder().String(text) // Every byte is a character of it.
 	}
-	id, err := events.ParseSchemeID(text)
-	if err != nil {
-		return "", badRequest("X-Scheme: %v", err)
-	}
-	return id, nil
+	return text
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/audit"
 	"github.com/hookline/hookline/internal/sieve"
 )
@@ -20,7 +21,7 @@ func (s *Service) auditRoutes() []route {
 		{name: "until", description: "Leaves out facts from after this time. The same date as since means all that day."},
 		{name: "logId", description: "One log's facts."},
 		{name: "eventId", description: "One event's facts, in all its logs."},
-		{name: "webhookId", description: "One webhook's changes and deliveries."},
+		{name: "webhookId", description: "One webhook's changes and deliveries. Its id, or uid: and its uid."},
 	}
 	return []route{{
 		method: http.MethodGet, path: "/api/Audit", access: auditors, handler: writes(s.replay, jsonLines), patient: true,
@@ -43,7 +44,7 @@ func (s *Service) auditRoutes() []route {
 }
 
 func (s *Service) replay(c *call) error {
-	selection, err := c.selection()
+	selection, err := c.selection(s.app)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (s *Service) replay(c *call) error {
 
 func (s *Service) export(c *call) (err error) {
 	var request audit.ExportRequest
-	if request.Selection, err = c.selection(); err != nil {
+	if request.Selection, err = c.selection(s.app); err != nil {
 		return err
 	}
 	if request.WithoutPayloads, err = c.flag("withoutPayloads"); err != nil {
@@ -86,7 +87,7 @@ func (s *Service) auditKey(c *call) (auditKey, error) {
 	return auditKey{key}, err
 }
 
-func (c *call) selection() (s audit.Selection, err error) {
+func (c *call) selection(a *app.App) (s audit.Selection, err error) {
 	s.Scheme, s.EventID = c.scheme, c.query["eventId"]
 	if err := events.CheckEventID(s.EventID); err != nil {
 		return s, badRequest("eventId: %v", err)
@@ -103,7 +104,11 @@ func (c *call) selection() (s audit.Selection, err error) {
 	if s.LogID, err = c.identifier("logId"); err != nil {
 		return s, err
 	}
-	s.WebhookID, err = c.identifier("webhookId")
+	if uid, isUID := events.CutUID(c.query["webhookId"]); isUID {
+		s.WebhookID, err = a.WebhookID(c.caller, c.scheme, c.right, uid)
+	} else {
+		s.WebhookID, err = c.identifier("webhookId")
+	}
 	return s, err
 }
 

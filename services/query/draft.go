@@ -12,10 +12,13 @@ import (
 // webhookInput is the body of both POST and PATCH.
 type webhookInput struct {
 	ID             field[*identifier]          `json:"id,omitzero" doc:"Generated if left out. It cannot be changed."`
+	UID            field[label]                `json:"uid,omitzero" doc:"Your own id for it: printable text of up to 256 bytes, case-sensitive, and unique in the scheme."`
 	URL            field[string]               `json:"url,omitzero" doc:"Credentials in it are sent as Basic authentication, and masked in answers."`
 	EventTypes     field[[]string]             `json:"eventTypes,omitzero" doc:"Types, or patterns such as order.* and *.created. None means all."`
+	Channels       field[channelList]          `json:"channels,omitzero" doc:"With any, it gets only the events that have one of them. Each is up to 128 bytes, case-sensitive, without a comma."`
 	Email          field[string]               `json:"email,omitzero" doc:"Is told when deliveries fail."`
 	Description    field[string]               `json:"description,omitzero"`
+	Metadata       field[events.Metadata]      `json:"metadata,omitzero" doc:"Only kept, and replaced as a whole. Up to 50 entries, with 16 KiB in all."`
 	Headers        field[map[string]string]    `json:"headers,omitzero" doc:"Sent with each request, and replaced as a whole. Answers mask the values."`
 	Secret         field[string]               `json:"secret,omitzero" doc:"Generated if left out. A new one ends the old one at once."`
 	Signature      field[signature.Method]     `json:"signature,omitzero"`
@@ -44,10 +47,13 @@ func (in *webhookInput) id() uuid.UUID {
 func (in *webhookInput) fields() app.WebhookFields {
 	return app.WebhookFields{
 		ID:             in.id(),
+		UID:            (*string)(in.UID.ifGiven()),
 		URL:            in.URL.ifGiven(),
 		EventTypes:     in.EventTypes.ifGiven(),
+		Channels:       (*[]string)(in.Channels.ifGiven()),
 		Email:          in.Email.ifGiven(),
 		Description:    in.Description.ifGiven(),
+		Metadata:       in.Metadata.ifGiven(),
 		Headers:        in.Headers.ifGiven(),
 		Secret:         in.Secret.value,
 		Signature:      in.Signature.ifGiven(),

@@ -19,7 +19,7 @@ const (
 	headerIdempotencyKey = "Idempotency-Key"
 
 	maxBatchBytes = 16 << 20
-	// envelopeBytes is room for an event's type and id beside the largest payload.
+	// envelopeBytes is room for an event's type, id and channels beside the largest payload.
 	envelopeBytes = 64 << 10
 )
 
@@ -47,9 +47,10 @@ func (s *Service) eventRoutes() []route {
 
 // eventInput's members are all of type field, which alone refuses a repeated name under payloadOptions.
 type eventInput struct {
-	Type field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _, -, / and :."`
-	Data field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
-	ID   field[label]          `json:"id,omitzero" doc:"Unique in the scheme: a repeat within the dedupe window is dropped. Generated if left out."`
+	Type     field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _, -, / and :."`
+	Data     field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
+	ID       field[label]          `json:"id,omitzero" doc:"Unique in the scheme: a repeat within the dedupe window is dropped. Generated if left out."`
+	Channels field[channelList]    `json:"channels,omitzero" doc:"A webhook that has channels gets the event only if they share one."`
 }
 
 func (in *eventInput) event(trace tracing.Context) (publish.Event, error) {
@@ -60,7 +61,7 @@ func (in *eventInput) event(trace tracing.Context) (publish.Event, error) {
 		return publish.Event{}, errors.New("data: is required; send {} for an event that has no content")
 	}
 	return publish.Event{
-		ID: strings.TrimSpace(string(in.ID.value)), Type: string(in.Type.value), Payload: in.Data.value,
+		ID: strings.TrimSpace(string(in.ID.value)), Type: string(in.Type.value), Payload: in.Data.value, Channels: in.Channels.value,
 		TraceParent: trace.Parent, TraceState: trace.State,
 	}, nil
 }

@@ -16,7 +16,7 @@ func answerExamples() map[string]any {
 	at := time.Date(2026, time.March, 1, 10, 0, 0, 0, time.UTC)
 	hook := events.Webhook{
 		ID: uuid.MustParse("3fa85f64-5717-4562-b3fc-2c963f66afa6"), SchemeID: events.DefaultScheme,
-		URL: "https://shop.example/hooks", EventTypes: []string{"order.*"}, Email: new("ops@shop.example"),
+		URL: "https://shop.example/hooks", EventTypes: []string{"order.*"}, Channels: []string{}, Email: new("ops@shop.example"),
 		Headers: map[string]string{"X-Api-Key": events.Masked}, Policy: policy.Default(), PolicyRevision: policy.Default().Revision(),
 		MaxConcurrency: 64, Status: events.Active, CreatedDate: at, UpdatedDate: at,
 	}

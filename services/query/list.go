@@ -125,6 +125,16 @@ func textColumn[T any](name string, get func(T) string) column[T] {
 	return column[T]{Field: sieve.Field{Name: name, Kind: sieve.Text}, get: func(row T) sieve.Value { return sieve.Value{Text: get(row)} }}
 }
 
+// nullableTextColumn takes nil for null.
+func nullableTextColumn[T any](name string, get func(T) *string) column[T] {
+	return column[T]{Field: sieve.Field{Name: name, Kind: sieve.Text, Nullable: true}, get: func(row T) sieve.Value {
+		if text := get(row); text != nil {
+			return sieve.Value{Text: *text}
+		}
+		return sieve.Value{Null: true}
+	}}
+}
+
 func choiceColumn[T any](name string, choices []string, get func(T) string) column[T] {
 	col := textColumn(name, get)
 	col.choices = choices

@@ -127,13 +127,13 @@ func (a access) describe() string {
 
 func (r *route) parameters() (all []*huma.Param) {
 	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
-		all = append(all, parameter{name: match[1]}.document("path", true))
+		all = append(all, parameter{name: match[1], description: r.describeID()}.document("path", true))
 	}
 	if r.access.InScheme {
 		all = append(all, parameter{name: headerScheme, example: "default", description: map[app.Reach]string{ //nolint:gosec // Prose about tokens.
-			app.NobodyAcross: "The scheme's id.",
-			app.AdminAcross:  "The scheme's id or, from the admin, * for all schemes.",
-			app.TokensAcross: "The scheme's id or, from a token for all schemes, *.",
+			app.NobodyAcross: "The scheme's id, or uid: and its uid, which is not percent-encoded.",
+			app.AdminAcross:  "The scheme's id, or uid: and its uid, which is not percent-encoded. The admin may give * for all schemes.",
+			app.TokensAcross: "The scheme's id, or uid: and its uid, which is not percent-encoded. A token for all schemes may give *.",
 		}[r.access.Across]}.document("header", true))
 	}
 	if r.idempotent {
@@ -149,6 +149,13 @@ func (r *route) parameters() (all []*huma.Param) {
 		all = append(all, p.document("query", false))
 	}
 	return all
+}
+
+func (r *route) describeID() string {
+	if strings.HasPrefix(r.path, "/api/Scheme/") || strings.HasPrefix(r.path, "/api/Webhook/") {
+		return "Its id, or uid: and its uid."
+	}
+	return ""
 }
 
 func (p parameter) document(in string, required bool) *huma.Param {

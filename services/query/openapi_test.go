@@ -130,7 +130,7 @@ func TestTheServedDocumentNamesTheVersion(t *testing.T) {
 	c := start(t, func(cfg *Config) { cfg.Version = "1.2.3" })
 	served := c.with("Authorization", "").get("/openapi.json").is(http.StatusOK).body
 	require.Equal(t, strings.Replace(string(spec(t).text), `"version": "dev"`, `"version": "1.2.3"`, 1), served)
-	require.NotContains(t, served, "$schema")
+	require.NotContains(t, served, `"$schema"`)
 }
 
 func TestExamplesFitTheirSchemas(t *testing.T) {

@@ -15,7 +15,7 @@ func (s *Service) previewRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: "/api/Contract", access: managers, handler: h,
 		id: "previewContract", summary: "Read the contract that a webhook would have", example: `{"policy": "standard", "ordered": true}`,
-		description: "Nothing is stored. No field is required, and only policy and signature are checked.",
+		description: "Nothing is stored. No field is required, and only policy, signature and channels are checked.",
 	}}
 }
 

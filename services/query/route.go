@@ -132,6 +132,8 @@ type call struct {
 	turn   turn
 
 	caller app.Caller
+	// right is the route's, which the caller has.
+	right app.Right
 	// scheme is an existing scheme's id, or * where the route allows that.
 	scheme string
 	// query holds the values that are not empty, under the names that the route declares.

@@ -31,6 +31,7 @@ func newSchemas() huma.Registry {
 	})
 	alias[uuid.UUID, identifier](r)
 	alias[jsontext.Value, json.RawMessage](r)
+	alias[events.Metadata, map[string]string](r)
 	alias[signature.Method, methodSchema](r)
 	alias[policy.Jitter, jitterSchema](r)
 	alias[policy.Spec, specSchema](r)

@@ -2,18 +2,18 @@ package query
 
 import (
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 )
 
 func (s *Service) schemeRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: "/api/Scheme", access: provisioners, handler: takes(s.createScheme), status: http.StatusCreated, idempotent: true,
 		id: "createScheme", summary: "Create a scheme", example: `{"id": "acme", "name": "Acme Ltd"}`,
-		description: "At least one of id and name is needed. The name is the id if left out.",
-		also:        map[int]string{http.StatusConflict: "The id is taken."},
+		description: "At least one of id, uid and name is needed. A name that is left out is the id, or else the uid.",
+		also:        map[int]string{http.StatusConflict: "The id or the uid is taken."},
 	}, {
 		method: http.MethodGet, path: "/api/Scheme", access: provisioners, handler: gives(s.listSchemes), query: listParameters,
 		id: "listSchemes", summary: "List the schemes, by id", answerHeaders: listHeaders,
@@ -21,8 +21,10 @@ func (s *Service) schemeRoutes() []route {
 		method: http.MethodGet, path: "/api/Scheme/{id}", access: provisioners, handler: gives(s.pathScheme),
 		id: "getScheme", summary: "Read a scheme",
 	}, {
-		method: http.MethodPatch, path: "/api/Scheme/{id}", access: provisioners, handler: takes(s.renameScheme),
-		id: "updateScheme", summary: "Rename a scheme", example: `{"name": "Acme Group"}`, required: []string{"name"},
+		method: http.MethodPatch, path: "/api/Scheme/{id}", access: provisioners, handler: takes(s.updateScheme),
+		id: "updateScheme", summary: "Change a scheme", example: `{"name": "Acme Group", "uid": "auth0|5f7c"}`, notNull: []string{"name"},
+		description: "Only the fields given change, and null removes the uid or the metadata.",
+		also:        map[int]string{http.StatusConflict: "The uid is taken."},
 	}, {
 		method: http.MethodDelete, path: "/api/Scheme/{id}", access: provisioners, handler: gives(s.deleteScheme), status: http.StatusNoContent,
 		patient: true, // Each of up to 50,000 webhooks takes a write.
@@ -31,19 +33,26 @@ func (s *Service) schemeRoutes() []route {
 }
 
 type schemeInput struct {
-	ID          label   `json:"id,omitzero" doc:"1 to 64 letters, digits, _ and -. A UUID if left out. It cannot be changed."`
-	Name        string  `json:"name,omitzero"`
-	CreatedDate ignored `json:"createdDate,omitzero"`
+	ID          label                  `json:"id,omitzero" doc:"1 to 64 letters, digits, _ and -; letter case is ignored. A UUID if left out. It cannot be changed."`
+	UID         field[label]           `json:"uid,omitzero" doc:"Your own id for it: printable text of up to 256 bytes, case-sensitive, and unique."`
+	Name        field[string]          `json:"name,omitzero"`
+	Metadata    field[events.Metadata] `json:"metadata,omitzero" doc:"Only kept, and replaced as a whole. Up to 50 entries, with 16 KiB in all."`
+	CreatedDate ignored                `json:"createdDate,omitzero"`
+}
+
+func (in *schemeInput) fields() app.SchemeFields {
+	return app.SchemeFields{ID: string(in.ID), Name: in.Name.ifGiven(), UID: (*string)(in.UID.ifGiven()), Metadata: in.Metadata.ifGiven()}
 }
 
 var schemeColumns = []column[events.Scheme]{
 	textColumn("id", func(s events.Scheme) string { return s.ID }),
+	nullableTextColumn("uid", func(s events.Scheme) *string { return s.UID }),
 	textColumn("name", func(s events.Scheme) string { return s.Name }),
 	timeColumn("createdDate", func(s events.Scheme) *time.Time { return &s.CreatedDate }),
 }
 
 func (s *Service) createScheme(c *call, in schemeInput) (events.Scheme, error) {
-	return s.app.CreateScheme(c.ctx, c.caller, string(in.ID), in.Name)
+	return s.app.CreateScheme(c.ctx, c.caller, in.fields())
 }
 
 func (s *Service) listSchemes(c *call) ([]events.Scheme, error) {
@@ -62,15 +71,12 @@ func (s *Service) pathScheme(c *call) (events.Scheme, error) {
 	return s.app.Scheme(c.caller, id)
 }
 
-func (s *Service) renameScheme(c *call, in schemeInput) (events.Scheme, error) {
-	scheme, err := s.pathScheme(c)
+func (s *Service) updateScheme(c *call, in schemeInput) (events.Scheme, error) {
+	id, err := c.id()
 	if err != nil {
-		return scheme, err
+		return events.Scheme{}, err
 	}
-	if id := strings.TrimSpace(string(in.ID)); id != "" && !strings.EqualFold(id, scheme.ID) {
-		return scheme, badRequest("id: %.80q is not the path's %q, and an id cannot be changed", id, scheme.ID)
-	}
-	return s.app.RenameScheme(c.ctx, c.caller, scheme.ID, in.Name)
+	return s.app.UpdateScheme(c.ctx, c.caller, id, in.fields())
 }
 
 func (s *Service) deleteScheme(c *call) (nothing, error) {

@@ -20,7 +20,7 @@ func (s *Service) webhookRoutes() []route {
 		method: http.MethodPost, path: "/api/Webhook", access: managers, handler: takes(s.createWebhook), status: http.StatusCreated, idempotent: true,
 		id: "createWebhook", summary: "Create a webhook", description: "Only url is required.", required: []string{"url"},
 		example: `{"url": "https://shop.example/hooks", "eventTypes": ["order.*"], "policy": {"preset": "standard", "timeout": "10s"}}`,
-		also:    map[int]string{http.StatusConflict: "The id is taken."},
+		also:    map[int]string{http.StatusConflict: "The id or the uid is taken."},
 	}, {
 		method: http.MethodGet, path: "/api/Webhook", access: readersAcross, handler: gives(s.listWebhooks), query: listParameters,
 		id: "listWebhooks", summary: "List the webhooks, oldest first", answerHeaders: listHeaders,
@@ -32,6 +32,7 @@ func (s *Service) webhookRoutes() []route {
 		method: http.MethodPatch, path: "/api/Webhook/{id}", access: managers, handler: takes(s.updateWebhook),
 		id: "updateWebhook", summary: "Change a webhook", example: `{"status": "paused", "email": null}`, notNull: []string{"url"},
 		description: "Only the fields given change, and null gives a field its default. A masked URL or header value keeps the stored one.",
+		also:        map[int]string{http.StatusConflict: "The uid is taken."},
 	}, {
 		method: http.MethodDelete, path: "/api/Webhook/{id}", access: managers, handler: gives(s.deleteWebhook), status: http.StatusNoContent,
 		id: "deleteWebhook", summary: "Delete a webhook", description: "Its waiting deliveries are cancelled. Its logs stay.",
@@ -43,14 +44,11 @@ var webhookStatuses = []string{string(events.Active), string(events.Paused), str
 var webhookColumns = []column[*events.Webhook]{
 	uuidColumn("id", func(w *events.Webhook) uuid.UUID { return w.ID }),
 	textColumn("schemeId", func(w *events.Webhook) string { return w.SchemeID }),
+	nullableTextColumn("uid", func(w *events.Webhook) *string { return w.UID }),
 	textColumn("url", func(w *events.Webhook) string { return w.URL }),
 	textColumn("eventTypes", func(w *events.Webhook) string { return strings.Join(w.EventTypes, " ") }),
-	{Field: sieve.Field{Name: "email", Kind: sieve.Text, Nullable: true}, get: func(w *events.Webhook) sieve.Value {
-		if w.Email == nil {
-			return sieve.Value{Null: true}
-		}
-		return sieve.Value{Text: *w.Email}
-	}},
+	textColumn("channels", func(w *events.Webhook) string { return strings.Join(w.Channels, " ") }),
+	nullableTextColumn("email", func(w *events.Webhook) *string { return w.Email }),
 	textColumn("description", func(w *events.Webhook) string { return w.Description }),
 	choiceColumn("signature", slices.Concat(methodNames, []string{"custom"}), func(w *events.Webhook) string { return w.Signature.String() }),
 	choiceColumn("policy.preset", policy.Presets(), func(w *events.Webhook) string { return w.Policy.Preset }),
@@ -65,8 +63,17 @@ var webhookColumns = []column[*events.Webhook]{
 	timeColumn("updatedDate", func(w *events.Webhook) *time.Time { return &w.UpdatedDate }),
 }
 
-// pathWebhook returns the id of the webhook that the path names.
-func (s *Service) pathWebhook(c *call) (uuid.UUID, error) { return c.uuid("webhook") }
+// pathWebhook returns the id of the webhook that the path names, by that or by its uid.
+func (s *Service) pathWebhook(c *call) (uuid.UUID, error) {
+	name, err := c.id()
+	if err != nil {
+		return uuid.Nil, err
+	}
+	if uid, isUID := events.CutUID(name); isUID {
+		return s.app.WebhookID(c.caller, c.scheme, c.right, uid)
+	}
+	return c.uuid("webhook")
+}
 
 func (s *Service) createWebhook(c *call, in webhookInput) (app.CreatedWebhook, error) {
 	hook, err := s.app.CreateWebhook(c.ctx, c.caller, c.scheme, in.fields())

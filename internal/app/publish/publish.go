@@ -20,9 +20,10 @@ import (
 // Event is what a publisher sends.
 type Event struct {
 	// ID is generated if it is empty. Only a given one removes duplicates.
-	ID      string
-	Type    string
-	Payload []byte
+	ID       string
+	Type     string
+	Payload  []byte
+	Channels []string
 	// TraceParent and TraceState are passed on to the receiver, if they are well formed.
 	TraceParent, TraceState string
 }
@@ -69,6 +70,11 @@ func (p *Publisher) Publish(ctx context.Context, scheme string, batch []Event) (
 		}
 		header := nats.Header{}
 		p.Registry.MarkAccepted(header)
+		if channels, err := events.CleanChannels(e.Channels); err != nil {
+			return nil, &InvalidError{Index: i, Err: fmt.Errorf("channels: %w", err)}
+		} else if len(channels) > 0 {
+			header.Set(events.HeaderChannels, events.JoinChannels(channels))
+		}
 		if id == "" {
 			id = events.NewID().String()
 		} else {

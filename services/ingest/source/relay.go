@@ -128,6 +128,10 @@ func event(m broker.Message, maxPayload int) *nats.Msg {
 	out := &nats.Msg{Subject: events.PublishPrefix + rest, Header: nats.Header{}, Data: m.Data[:min(len(m.Data), maxPayload+1)]}
 	out.Header.Set(jetstream.MsgIDHeader, events.MsgID(strings.ToLower(scheme), id))
 	out.Header.Set(events.HeaderEventID, cmp.Or(header(events.HeaderEventID), id))
+	if channels := events.ChannelsHeader(m.Header); channels != "" {
+		// What is cut is still too long, like a payload.
+		out.Header.Set(events.HeaderChannels, channels[:min(len(channels), 2*events.MaxChannelsHeader)])
+	}
 	tracing.Read(m.Header).Write(out.Header)
 	return out
 }

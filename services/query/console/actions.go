@@ -20,7 +20,7 @@ var statusNotices = map[events.WebhookStatus]string{
 }
 
 func setStatus(v *visit) error {
-	id, err := v.id()
+	id, err := v.webhookID()
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func setStatus(v *visit) error {
 }
 
 func testWebhook(v *visit) error {
-	id, err := v.id()
+	id, err := v.webhookID()
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (v *visit) secretForm(grace string, failure error) (err error) {
 }
 
 func rotateSecret(v *visit) error {
-	id, err := v.id()
+	id, err := v.webhookID()
 	if err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func confirmDeletion(v *visit) error {
 }
 
 func deleteWebhook(v *visit) error {
-	id, err := v.id()
+	id, err := v.webhookID()
 	if err == nil {
 		err = v.client.DeleteWebhook(v.ctx, id)
 	}

@@ -25,6 +25,9 @@ import (
 // Masked secrets go back to the API masked, and it then keeps the stored ones.
 type webhookForm struct {
 	URL, Description, EventTypes, Email, Headers, Filter, RateLimit, MaxConcurrency string
+	UID, Channels                                                                   string
+	// Metadata is JSON, in which any key and value come back as they were.
+	Metadata string
 	// Signature and Preset are empty to keep what the webhook has, or for a new one to take the default.
 	Signature, Preset string
 	Overrides         string
@@ -34,7 +37,13 @@ type webhookForm struct {
 func formOf(hook *events.Webhook) webhookForm {
 	f := webhookForm{
 		URL: hook.URL, Description: hook.Description, EventTypes: strings.Join(hook.EventTypes, ", "), Filter: hook.Filter,
-		MaxConcurrency: strconv.Itoa(hook.MaxConcurrency), Ordered: hook.Ordered,
+		MaxConcurrency: strconv.Itoa(hook.MaxConcurrency), Ordered: hook.Ordered, Channels: strings.Join(hook.Channels, ", "),
+	}
+	if hook.UID != nil {
+		f.UID = *hook.UID
+	}
+	if hook.Metadata != (events.Metadata{}) {
+		f.Metadata = hook.Metadata.String()
 	}
 	if hook.Email != nil {
 		f.Email = *hook.Email
@@ -55,6 +64,7 @@ func (v *visit) postedForm() webhookForm {
 	return webhookForm{
 		URL: v.field("url"), Description: v.field("description"), EventTypes: v.field("eventTypes"), Email: v.field("email"),
 		Headers: v.field("headers"), Filter: v.field("filter"), RateLimit: v.field("rateLimit"), MaxConcurrency: v.field("maxConcurrency"),
+		UID: v.field("uid"), Channels: v.field("channels"), Metadata: v.field("metadata"),
 		Signature: v.field("signature"), Preset: v.field("preset"), Ordered: v.field("ordered") != "",
 		Overrides: strings.ReplaceAll(v.r.Form.Get("overrides"), "\r\n", "\n"), // YAML's first line needs its indent.
 	}
@@ -74,6 +84,11 @@ func (f *webhookForm) input(hook *events.Webhook) (client.WebhookInput, error) {
 		return in, invalid("url: is required")
 	}
 	in.URL, in.Description, in.Email, in.Filter = f.URL, &f.Description, &f.Email, &f.Filter
+	var metadata events.Metadata
+	if err := metadata.UnmarshalJSON([]byte(cmp.Or(f.Metadata, "{}"))); err != nil {
+		return in, invalid("metadata: %v", err)
+	}
+	in.UID, in.Metadata = &f.UID, metadata.Map()
 	in.Headers, err = parseHeaders(f.Headers)
 	return in, err
 }
@@ -90,6 +105,9 @@ func (f *webhookForm) terms(hook *events.Webhook) (in client.WebhookInput, err e
 	}
 	in.RateLimit, in.MaxConcurrency, in.Ordered = &rate, &slots, &f.Ordered
 	in.EventTypes = append([]string{}, strings.FieldsFunc(f.EventTypes, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+	if in.Channels, err = events.ParseChannels(f.Channels); err != nil {
+		return in, invalid("channels: %v", err)
+	}
 	if f.Signature != "" {
 		method, err := signature.Parse(f.Signature)
 		if err != nil {

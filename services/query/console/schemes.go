@@ -44,17 +44,22 @@ func showSchemes(v *visit) error {
 }
 
 func (p *schemesPage) named(v *visit) error {
-	found, err := v.client.ListSchemes(v.ctx, client.Query{Filters: term("(id|name)@=*", p.Search), PageSize: 200})
+	search := p.Search
+	if uid, isUID := events.CutUID(search); isUID {
+		search = uid
+	}
+	found, err := v.client.ListSchemes(v.ctx, client.Query{Filters: term("(id|name|uid)@=*", search), PageSize: 200})
 	p.Schemes, p.More = found.Items, found.Next != nil
 	return err
 }
 
-// withWebhooks serves a token for all schemes, which may not list them. One without webhooks is found by its whole id.
+// withWebhooks serves a token for all schemes, which may not list them. Any other is found by its whole id or uid.
 func (p *schemesPage) withWebhooks(v *visit) error {
 	found, err := v.client.ListWebhooks(v.ctx, client.Query{Filters: term("schemeId@=*", p.Search), Sorts: "schemeId", PageSize: 1000})
-	if id, idErr := events.ParseSchemeID(p.Search); idErr == nil {
-		if named, err := v.client.WithScheme(id).ListWebhooks(v.ctx, client.Query{PageSize: 1}); err == nil && len(named.Items) == 0 {
-			p.Schemes = []events.Scheme{{ID: id}}
+	if name, nameErr := events.ParseSchemeName(p.Search); nameErr == nil {
+		_, isUID := events.CutUID(name)
+		if named, err := v.client.WithScheme(name).ListWebhooks(v.ctx, client.Query{PageSize: 1}); err == nil && (isUID || len(named.Items) == 0) {
+			p.Schemes = []events.Scheme{{ID: name}}
 		}
 	}
 	for _, hook := range found.Items {

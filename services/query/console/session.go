@@ -96,7 +96,10 @@ func (v *visit) identify(token string) error {
 	if err != nil {
 		return err
 	}
-	v.Me, v.Scheme = &me, cmp.Or(strings.ToLower(v.r.PathValue("scheme")), me.SchemeID)
+	v.Me, v.Scheme = &me, cmp.Or(v.r.PathValue("scheme"), me.SchemeID)
+	if name, err := events.ParseSchemeName(v.Scheme); err == nil { // Otherwise it is *, or the API says what is wrong.
+		v.Scheme = name
+	}
 	v.client = api.WithScheme(v.Scheme)
 	return nil
 }

@@ -31,7 +31,7 @@ type visit struct {
 	client *client.Client
 	// Me is nil before signing in.
 	Me *client.Caller
-	// Scheme is an id or [events.AllSchemes].
+	// Scheme is an id, uid: and a uid, or [events.AllSchemes].
 	Scheme string
 }
 
@@ -137,10 +137,11 @@ func (v *visit) Here() string { return v.r.URL.RequestURI() }
 
 // Section is the part of the navigation that the page belongs to.
 func (v *visit) Section() string {
-	section, _, _ := strings.Cut(strings.TrimPrefix(v.r.URL.Path, v.Base()+"/"), "/")
-	if !strings.HasPrefix(v.r.URL.Path, v.Base()) {
+	below, ok := strings.CutPrefix(v.r.URL.Path, root+"s/"+v.r.PathValue("scheme")+"/")
+	if !ok {
 		return "none"
 	}
+	section, _, _ := strings.Cut(below, "/")
 	return section
 }
 
@@ -155,7 +156,7 @@ func (v *visit) With(key, value string) string {
 	if value != "" {
 		query.Set(key, value)
 	}
-	return (&url.URL{Path: v.r.URL.Path, RawPath: v.r.URL.Path, RawQuery: query.Encode()}).RequestURI()
+	return (&url.URL{Path: v.r.URL.Path, RawPath: v.r.URL.EscapedPath(), RawQuery: query.Encode()}).RequestURI()
 }
 
 func schemePath(scheme string) string {

@@ -93,14 +93,26 @@ func showWebhooks(v *visit) (err error) {
 	if p.Number, err = strconv.Atoi(cmp.Or(v.field("page"), "1")); err != nil {
 		return errNoPage
 	}
-	p.Webhooks, err = v.listWebhooks(client.Query{Filters: term("(url|description|eventTypes|email)@=*", p.Search), Page: p.Number})
+	p.Webhooks, err = v.listWebhooks(client.Query{Filters: term("(url|description|eventTypes|channels|uid|email)@=*", p.Search), Page: p.Number})
 	if err != nil {
 		return err
 	}
 	return render(v, http.StatusOK, "webhooks", "Webhooks", p)
 }
 
+// webhookID returns the id of the webhook that the path names, by that or by its uid.
+func (v *visit) webhookID() (uuid.UUID, error) {
+	if _, isUID := events.CutUID(v.r.PathValue("id")); !isUID {
+		return v.id()
+	}
+	hook, err := v.pathWebhook()
+	return hook.ID, err
+}
+
 func (v *visit) pathWebhook() (events.Webhook, error) {
+	if uid, isUID := events.CutUID(v.r.PathValue("id")); isUID {
+		return v.client.WebhookByUID(v.ctx, uid)
+	}
 	id, err := v.id()
 	if err != nil {
 		return events.Webhook{}, err
@@ -143,7 +155,7 @@ func showWebhook(v *visit) error {
 }
 
 func downloadContract(v *visit) error {
-	id, err := v.id()
+	id, err := v.webhookID()
 	if err != nil {
 		return err
 	}
