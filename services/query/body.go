@@ -32,7 +32,7 @@ func (c *call) body() ([]byte, error) {
 	if stream == nil {
 		return nil, nil
 	}
-	if encoding := c.header(fiber.HeaderContentEncoding); encoding != "" && !strings.EqualFold(encoding, "identity") {
+	if c.compressed() {
 		return nil, refuse(http.StatusUnsupportedMediaType, "Content-Encoding is not supported; send the body uncompressed")
 	}
 	if length > c.maxBody {
@@ -59,6 +59,11 @@ func (c *call) body() ([]byte, error) {
 		c.startClock() // A slow client may have used it up.
 	}
 	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+}
+
+func (c *call) compressed() bool {
+	encoding := c.header(fiber.HeaderContentEncoding)
+	return encoding != "" && !strings.EqualFold(encoding, "identity")
 }
 
 // read takes all the room that the body may need at once: bodies that took it bit by bit could each wait for the others'.

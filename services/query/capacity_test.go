@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -38,7 +39,7 @@ func TestEveryBodyCountsAgainstItsSchemesShare(t *testing.T) {
 	other := c.otherScheme()
 	whole := fill(t, bodies, holder{scheme: "measure"})
 	bodies.Release(holder{scheme: "measure"}, whole)
-	large := strings.Repeat(" ", 2*smallBody) + "0"
+	large := fmt.Sprintf("%*s", 2*smallBody+1, `{"type"`) // Cut short, which every route refuses.
 
 	for _, r := range c.service.routes() {
 		if r.handler.in == nil {

@@ -35,8 +35,16 @@ func (c *call) decode(into any) error {
 		return err
 	}
 	c.caller.Idempotency.Body = body
-	// Windows PowerShell saves files so.
-	if bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff")) {
+	return unmarshalBody(body, into)
+}
+
+// isUTF16 recognises a file that Windows PowerShell has saved.
+func isUTF16(body []byte) bool {
+	return bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff"))
+}
+
+func unmarshalBody(body []byte, into any) error {
+	if isUTF16(body) {
 		return badRequest("the body is in UTF-16; send it in UTF-8")
 	}
 	if err := json.Unmarshal(body, into, optionsFor(into)); err != nil {

@@ -95,7 +95,7 @@ func TestATestSendsTheGivenDataOrTheFirstExample(t *testing.T) {
 	sends(`{"type": "bare", "data": null}`, "bare", `^null$`)
 	c.post(path, `{"type": "bare"}`).refused(http.StatusBadRequest, "has no example")
 	c.post(path, `{"type": "unlisted"}`).refused(http.StatusBadRequest, "not in the catalogue")
-	c.post(path, `{"data": 1}`).refused(http.StatusBadRequest, "type: is required")
+	c.post(path, `{"data": 1, "type": ""}`).refused(http.StatusBadRequest, "type: is required")
 	c.post(path, `{"type": "hookline.webhook.disabled", "data": 1}`).refused(http.StatusBadRequest, "reserved")
 	c.post(path, `{"type": "bare", "data": `+strings.Repeat("1", maxPayload+1)+`}`).refused(http.StatusRequestEntityTooLarge)
 
@@ -104,6 +104,33 @@ func TestATestSendsTheGivenDataOrTheFirstExample(t *testing.T) {
 	c.post(path, `{"type": "orders/create", "data": {"total": ""}}`).refused(http.StatusBadRequest, `"/total"`)
 	for _, body := range []string{"", "{}", `{"type": "hookline.test"}`} {
 		sends(body, events.EventTest, `"webhookId"`)
+	}
+}
+
+// The first release read no body there.
+func TestATestIgnoresABodyThatNamesNoType(t *testing.T) {
+	c := start(t)
+	_, path := c.webhook(`{"url": "https://shop.example/"}`)
+	path += "/Test"
+	others := []string{
+		"ping", "type=a", `"type"`, `["type"]`, "null", `{"data": 1}`, `{"note": "type", "a": {"type": "b"}}`,
+		`{"a": 1, "a": 2}`, `{"a": `, "\xff\xfe{\x00}\x00",
+	}
+	for _, body := range others {
+		c.post(path, body).is(http.StatusAccepted)
+	}
+	c.with("Content-Encoding", "gzip").post(path, "\x1f\x8b").is(http.StatusAccepted)
+
+	for body, want := range map[string]string{
+		`{"date": 1, "Type": "a"}`: "date: is an unknown field", `{"type": "a", "data": `: "not JSON", `{"type": []}`: "type: ",
+		"\xff\xfe" + strings.Join(strings.Split(`{"type": "a"}`, ""), "\x00"): "UTF-16",
+	} {
+		c.post(path, body).refused(http.StatusBadRequest, want)
+	}
+	facts := c.facts(events.TypeDeliveryRequested)
+	require.Len(t, facts, len(others)+1)
+	for _, fact := range facts {
+		require.Equal(t, events.EventTest, fact.Data.(*events.DeliveryRequested).EventType)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -121,6 +122,41 @@ func TestChannelsAreCheckedShownAndStatedInTheContract(t *testing.T) {
 		event := fmt.Sprintf(`{"type": "a", "data": 1, "channels": %s}`, channels)
 		c.post("/api/Event", event).refused(http.StatusBadRequest, want)
 		c.post("/api/Event/Batch", `[{"type": "a", "data": 1}, `+event+`]`).refused(http.StatusBadRequest, "[1].channels", want)
+	}
+}
+
+func TestTheCatalogueAndTheContractTakeEveryNameAndPattern(t *testing.T) {
+	c := start(t)
+	for _, name := range []string{"jira:issue.created", "shop/eu.order.created", "shop/eu.order/line.completed"} {
+		c.post("/api/EventType", `{"name": "`+name+`"}`).is(http.StatusCreated)
+	}
+	c.setCheck("names").is(http.StatusOK)
+	c.post("/api/Event", `{"type": "jira:issue.created", "data": 1, "channels": ["eu"]}`).is(http.StatusAccepted)
+	c.post("/api/Webhook", `{"url": "https://shop.example/", "eventTypes": ["*.completed"]}`).refused(http.StatusBadRequest, "matches no event type")
+	_, path := c.webhook(`{"url": "https://shop.example/", "eventTypes": ["*.created", "shop/eu.*.completed"], "channels": ["eu"]}`)
+
+	described := read[struct {
+		Webhooks map[string]struct{ Post struct{ Description string } }
+	}](c.get(path + "/Contract?format=openapi")).Webhooks
+	require.Len(t, described, 4)
+	for _, name := range []string{"*.created", "jira:issue.created", "shop/eu.*.completed", "shop/eu.order/line.completed"} {
+		require.Contains(t, described[name].Post.Description, "if published in one of the channels", name)
+	}
+}
+
+func TestRepeatsWithOneKeyDoNotFightOverTheirUID(t *testing.T) {
+	c := start(t).with("Idempotency-Key", "k")
+	for path, body := range map[string]string{"/api/Scheme": `{"uid": "u"}`, "/api/Webhook": `{"uid": "u", "url": "https://shop.example/"}`} {
+		answers := make([]answer, 4)
+		var repeats sync.WaitGroup
+		for i := range answers {
+			repeats.Go(func() { answers[i] = c.post(path, body) })
+		}
+		repeats.Wait()
+		for _, a := range answers {
+			require.Equal(t, answers[0].body, a.is(http.StatusCreated).body)
+		}
+		c.with("Idempotency-Key", "other").post(path, body).refused(http.StatusConflict, "uid")
 	}
 }
 

@@ -130,7 +130,7 @@ func (r *route) parameters() (all []*huma.Param) {
 		all = append(all, parameter{name: match[1], description: r.describeID()}.document("path", true))
 	}
 	if r.access.InScheme {
-		all = append(all, parameter{name: headerScheme, example: "default", description: map[app.Reach]string{ //nolint:gosec // Prose about tokens.
+		all = append(all, parameter{name: headerScheme, example: "default", description: map[app.Reach]string{
 			app.NobodyAcross: "The scheme's id, or uid: and its uid, which is not percent-encoded.",
 			app.AdminAcross:  "The scheme's id, or uid: and its uid, which is not percent-encoded. The admin may give * for all schemes.",
 			app.TokensAcross: "The scheme's id, or uid: and its uid, which is not percent-encoded. A token for all schemes may give *.",
