@@ -28,9 +28,14 @@ type SchemeInput struct {
 	ID string `json:"id,omitzero"`
 	// UID is your own id for it, unique and case-sensitive. Any call that takes
 	// a scheme's id also takes [events.UIDPrefix] and this.
-	UID      *string           `json:"uid,omitzero"`
-	Name     *string           `json:"name,omitzero"`
-	Metadata map[string]string `json:"metadata,omitzero"`
+	UID      *string             `json:"uid,omitzero"`
+	Name     *string             `json:"name,omitzero"`
+	Metadata map[string]string   `json:"metadata,omitzero"`
+	Status   events.SchemeStatus `json:"status,omitzero"`
+	Limits   LimitsInput         `json:"limits,omitzero"`
+	// DefaultPolicy is the base of its webhooks' policies, from when they are next set.
+	DefaultPolicy Override[policy.Spec]     `json:"defaultPolicy,omitzero"`
+	Retention     Override[policy.Duration] `json:"retention,omitzero"`
 }
 
 // CreateScheme generates the id if it is empty. All calls on schemes need the admin token, or the scope provision.
@@ -53,7 +58,7 @@ func (c *Client) Schemes(ctx context.Context, q Query) iter.Seq2[events.Scheme, 
 	return walk[events.Scheme](ctx, c, schemesPath, q)
 }
 
-// Scheme returns one scheme.
+// Scheme returns one scheme, also to its own tokens with the scope read.
 func (c *Client) Scheme(ctx context.Context, id string) (events.Scheme, error) {
 	return call[events.Scheme](ctx, c, http.MethodGet, schemePath(id), nil)
 }

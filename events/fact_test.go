@@ -44,6 +44,8 @@ func samples() []events.Fact {
 		Reason: "no retries left", LastStatusCode: 503, LastReasonPhrase: "Busy", Discarded: true,
 	}
 	scheme := events.Scheme{ID: "acme", UID: new("auth0|5f7c"), Name: "Acme", Metadata: hook.Metadata, CreatedDate: start}
+	scheme.Status, scheme.Limits = events.SchemeSuspended, events.SchemeLimits{EventsPerSecond: new(0.5), Backlog: new(0)}
+	scheme.DefaultPolicy, scheme.Retention = &hook.Policy, new(policy.Duration(time.Hour))
 	token := events.Token{ID: otherID, SchemeID: "acme", Name: "ci", Scopes: []events.Scope{events.ScopeRead}, ExpiresDate: &start, CreatedDate: start}
 	eventType := events.EventType{
 		Name: "orders/create", Description: "An order", Schema: json.RawMessage(`{"type":"object"}`),

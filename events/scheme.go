@@ -1,6 +1,10 @@
 package events
 
-import "time"
+import (
+	"time"
+
+	"github.com/hookline/hookline/policy"
+)
 
 // DefaultScheme exists from the first start.
 const DefaultScheme = "default"
@@ -12,10 +16,18 @@ const AllSchemes = "*"
 type Scheme struct {
 	ID string `json:"id"`
 	// UID is the owner's own id, in which letter case counts. Older facts lack it and Metadata.
-	UID         *string   `json:"uid" required:"false"`
-	Name        string    `json:"name"`
-	Metadata    Metadata  `json:"metadata" required:"false"`
-	CreatedDate time.Time `json:"createdDate"`
+	UID      *string  `json:"uid" required:"false"`
+	Name     string   `json:"name"`
+	Metadata Metadata `json:"metadata" required:"false"`
+	// Status is empty in older facts, whose schemes were all active and had no limits.
+	Status SchemeStatus `json:"status,omitzero"`
+	// Limits are the scheme's own. LimitsInForce adds the server's defaults, and only the API's answers have it.
+	Limits        SchemeLimits  `json:"limits" required:"false"`
+	LimitsInForce *SchemeLimits `json:"limitsInForce,omitzero"`
+	// DefaultPolicy and Retention take the place of the server's, unless they are nil.
+	DefaultPolicy *policy.Policy   `json:"defaultPolicy" required:"false"`
+	Retention     *policy.Duration `json:"retention" required:"false"`
+	CreatedDate   time.Time        `json:"createdDate"`
 }
 
 // SchemeCreated records a new scheme.

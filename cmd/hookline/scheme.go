@@ -11,12 +11,15 @@ import (
 )
 
 type schemeCmd struct {
-	Add    schemeAddCmd    `cmd:"" aliases:"create" help:"Add a scheme."`
-	List   schemeListCmd   `cmd:"" aliases:"ls" help:"List the schemes."`
-	Show   schemeShowCmd   `cmd:"" aliases:"get" help:"Show a scheme."`
-	Update schemeUpdateCmd `cmd:"" help:"Change a scheme's name, uid or metadata."`
-	Rename schemeRenameCmd `cmd:"" help:"Change a scheme's name. Its id stays."`
-	Delete schemeDeleteCmd `cmd:"" aliases:"rm" help:"Delete a scheme with all its data."`
+	Add           schemeAddCmd     `cmd:"" aliases:"create" help:"Add a scheme."`
+	List          schemeListCmd    `cmd:"" aliases:"ls" help:"List the schemes."`
+	Show          schemeShowCmd    `cmd:"" aliases:"get" help:"Show a scheme."`
+	Update        schemeUpdateCmd  `cmd:"" help:"Change a scheme, such as its limits."`
+	Rename        schemeRenameCmd  `cmd:"" help:"Change a scheme's name. Its id stays."`
+	Suspend       schemeSuspendCmd `cmd:"" help:"Refuse a scheme's new events, and make its deliveries wait."`
+	Resume        schemeResumeCmd  `cmd:"" help:"End a suspension."`
+	DefaultLimits schemeLimitsCmd  `cmd:"" help:"Show or change the limits of schemes that have none of their own."`
+	Delete        schemeDeleteCmd  `cmd:"" aliases:"rm" help:"Delete a scheme with all its data."`
 }
 
 func (*schemeCmd) Help() string {
@@ -30,11 +33,15 @@ func (*schemeCmd) Help() string {
 type schemeFlags struct {
 	Name *string `placeholder:"TEXT" help:"A name for people. A new scheme's is its id, or else its uid."`
 	ownerFlags
+	operatorFlags
 }
 
-func (f schemeFlags) input() (in client.SchemeInput, err error) {
+func (f *schemeFlags) input() (in client.SchemeInput, err error) {
 	in = client.SchemeInput{Name: f.Name, UID: f.UID}
-	in.Metadata, err = f.metadata()
+	if in.Metadata, err = f.metadata(); err != nil {
+		return in, err
+	}
+	err = f.applyTo(&in)
 	return in, err
 }
 
@@ -98,6 +105,9 @@ func (c *schemeListCmd) Run(ctx context.Context) error {
 		return printJSONArray(schemes)
 	}
 	return printTable(schemes, []string{"ID", "CREATED", "NAME"}, func(s events.Scheme) []string {
+		if s.Status == events.SchemeSuspended {
+			s.Name += " (suspended)"
+		}
 		return withUID(s.UID, []string{s.ID, timeText(s.CreatedDate), s.Name})
 	}, "No scheme matches.")
 }
@@ -134,7 +144,8 @@ func printScheme(asJSON bool, s events.Scheme) error {
 	if asJSON {
 		return printJSON(s)
 	}
-	return printFields("Scheme", s.ID, "UID", orZero(s.UID), "Name", s.Name, "Metadata", metadataText(s.Metadata), "Created", timeText(s.CreatedDate))
+	fields := []string{"Scheme", s.ID, "UID", orZero(s.UID), "Name", s.Name, "Metadata", metadataText(s.Metadata), "Created", timeText(s.CreatedDate)}
+	return printFields(append(fields, operatorFields(s)...)...)
 }
 
 type schemeUpdateCmd struct {
@@ -146,9 +157,11 @@ type schemeUpdateCmd struct {
 func (*schemeUpdateCmd) Help() string {
 	return `Only the flags given change anything. An empty value clears the uid or the metadata, which is replaced whole.
 
-Example:
+Examples:
 
-  hookline scheme update acme --uid 'auth0|5f7c' --metadata plan=gold --metadata region=eu`
+  hookline scheme update acme --uid 'auth0|5f7c' --metadata plan=gold --metadata region=eu
+  hookline scheme update acme --events-per-second 50 --backlog 100000 --retention 90d
+  hookline scheme update acme --webhooks none --events-per-second default`
 }
 
 func (c *schemeUpdateCmd) Run(ctx context.Context) error {
@@ -161,7 +174,7 @@ func (c *schemeUpdateCmd) Run(ctx context.Context) error {
 		return err
 	}
 	if reflect.ValueOf(in).IsZero() {
-		return usagef("say what to change, such as --name, --uid or --metadata")
+		return usagef("say what to change, such as --name, --metadata or --events-per-second")
 	}
 	api, err := c.client(ctx)
 	if err != nil {

@@ -17,7 +17,7 @@ func (a *App) Contract(who Caller, scheme string, id uuid.UUID) (contract.Contra
 		return contract.Contract{}, err
 	}
 	draft := hook.Draft()
-	return a.contractOf(&draft, hook.PublicKey), nil
+	return a.contractOf(scheme, &draft, hook.PublicKey), nil
 }
 
 // PreviewContract returns the contract that a webhook would have. It stores nothing, and checks only the policy and the channels.
@@ -25,7 +25,7 @@ func (a *App) PreviewContract(who Caller, scheme string, in WebhookFields) (cont
 	if err := a.Check(who, scheme, Manage); err != nil {
 		return contract.Contract{}, err
 	}
-	draft, err := a.newDraft(&in)
+	draft, err := a.newDraft(scheme, &in)
 	if err != nil {
 		return contract.Contract{}, err
 	}
@@ -33,10 +33,10 @@ func (a *App) PreviewContract(who Caller, scheme string, in WebhookFields) (cont
 		return contract.Contract{}, invalid("channels: %v", err)
 	}
 	draft.MaxConcurrency = cmp.Or(draft.MaxConcurrency, registry.DefaultMaxConcurrency)
-	return a.contractOf(&draft, ""), nil
+	return a.contractOf(scheme, &draft, ""), nil
 }
 
-func (a *App) contractOf(d *registry.Draft, publicKey string) contract.Contract {
+func (a *App) contractOf(scheme string, d *registry.Draft, publicKey string) contract.Contract {
 	var catalogue []contract.EventType
 	for _, t := range a.cfg.Registry.EventTypesMatching(d.EventTypes) {
 		catalogue = append(catalogue, contract.EventType{
@@ -46,6 +46,6 @@ func (a *App) contractOf(d *registry.Draft, publicKey string) contract.Contract 
 	return contract.New(contract.Terms{
 		Policy: d.Policy, EventTypes: d.EventTypes, Channels: d.Channels, Signature: d.Signature, PublicKey: publicKey,
 		Ordered: d.Ordered, RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency,
-		ContentType: d.ContentType(), Retention: a.retention(), Catalogue: catalogue,
+		ContentType: d.ContentType(), Retention: a.retentionOf(scheme), Catalogue: catalogue,
 	})
 }

@@ -36,9 +36,9 @@ type WebhookFields struct {
 }
 
 // newDraft returns the defaults, with the fields that were given.
-func (a *App) newDraft(in *WebhookFields) (registry.Draft, error) {
-	d := registry.Draft{Policy: a.cfg.DefaultPolicy}
-	err := in.applyTo(&d, a.cfg.DefaultPolicy)
+func (a *App) newDraft(scheme string, in *WebhookFields) (registry.Draft, error) {
+	d := registry.Draft{Policy: a.defaultPolicy(scheme)}
+	err := in.applyTo(&d, d.Policy)
 	return d, err
 }
 

@@ -48,7 +48,7 @@ func (a *App) Subscribe(ctx context.Context, who Caller, scheme string, in Subsc
 			}
 		}
 		return a.cfg.Registry.CreateWebhook(ctx, who.actor(), scheme, uuid.Nil, registry.Draft{
-			URL: in.URL, Email: in.Email, EventTypes: []string{in.Topic}, Policy: a.cfg.DefaultPolicy,
+			URL: in.URL, Email: in.Email, EventTypes: []string{in.Topic}, Policy: a.defaultPolicy(scheme),
 		})
 	})
 	if err != nil {

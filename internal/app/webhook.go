@@ -20,7 +20,7 @@ func (a *App) CreateWebhook(ctx context.Context, who Caller, scheme string, in W
 	if err := a.Check(who, scheme, Manage); err != nil {
 		return CreatedWebhook{}, err
 	}
-	draft, err := a.newDraft(&in)
+	draft, err := a.newDraft(scheme, &in)
 	if err != nil {
 		return CreatedWebhook{}, err
 	}
@@ -76,7 +76,7 @@ func (a *App) UpdateWebhook(ctx context.Context, who Caller, scheme string, id u
 		return events.Webhook{}, invalid("id: %s is not the path's %s, and an id cannot be changed", in.ID, id)
 	}
 	hook, err := a.cfg.Registry.UpdateWebhook(ctx, who.actor(), scheme, id, func(d *registry.Draft) error {
-		return in.applyTo(d, a.cfg.DefaultPolicy)
+		return in.applyTo(d, a.defaultPolicy(scheme))
 	})
 	if err != nil {
 		return events.Webhook{}, err

@@ -25,6 +25,7 @@ const (
 	policyKind    = "policy"
 	eventTypeKind = "eventtype"
 	checkKind     = "check"
+	limitsKind    = "limits"
 	// claimKind is followed by the start of its holder's key, and the hash of a uid.
 	claimKind = "uid"
 )
@@ -32,13 +33,16 @@ const (
 // entry is a value of the bucket. The field that its key's kind names is set,
 // unless the thing has just been deleted.
 type entry struct {
-	Scheme    *events.Scheme    `json:"scheme,omitempty"`
-	Webhook   *storedWebhook    `json:"webhook,omitempty"`
-	Token     *storedToken      `json:"token,omitempty"`
-	Setting   *string           `json:"setting,omitempty"`
-	Policy    *policy.Policy    `json:"policy,omitempty"`
-	EventType *events.EventType `json:"eventType,omitempty"`
-	Check     *storedCheck      `json:"check,omitempty"`
+	Scheme    *events.Scheme       `json:"scheme,omitempty"`
+	Webhook   *storedWebhook       `json:"webhook,omitempty"`
+	Token     *storedToken         `json:"token,omitempty"`
+	Setting   *string              `json:"setting,omitempty"`
+	Policy    *policy.Policy       `json:"policy,omitempty"`
+	EventType *events.EventType    `json:"eventType,omitempty"`
+	Check     *storedCheck         `json:"check,omitempty"`
+	Limits    *events.SchemeLimits `json:"limits,omitempty"`
+	// Suspensions go with a scheme.
+	Suspensions suspensions `json:"suspensions,omitempty"`
 	// Holder is the key that has claimed a uid; see [Registry.claimUID].
 	Holder string `json:"holder,omitempty"`
 	// Unrecorded holds a change's facts until the record has them. No write
@@ -53,7 +57,7 @@ type entry struct {
 
 func (e *entry) empty() bool {
 	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil &&
-		e.EventType == nil && e.Check == nil && e.Request == nil && e.Holder == "" && e.Unrecorded == nil
+		e.EventType == nil && e.Check == nil && e.Limits == nil && e.Request == nil && e.Holder == "" && e.Unrecorded == nil
 }
 
 // encode escapes nothing for HTML, which would respell the JSON that an event type holds.

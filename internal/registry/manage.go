@@ -28,12 +28,14 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 	if err := r.checkPatterns(d.EventTypes, nil); err != nil {
 		return nil, err
 	}
-	if r.countWebhooks(scheme) >= MaxWebhooksPerScheme {
-		return nil, invalid("the scheme %q has reached its limit of %d webhooks", scheme, MaxWebhooksPerScheme)
-	}
 	if id == uuid.Nil {
 		id = generatedID(ctx, events.NewID)
 	}
+	created, err := r.reserveWebhook(scheme, id)
+	if err != nil {
+		return nil, err
+	}
+	defer created()
 	if err := r.keepPolicy(ctx, d.Policy); err != nil {
 		return nil, err
 	}

@@ -49,15 +49,6 @@ func (r *Registry) Webhooks(scheme string) []*Webhook {
 	return hooks
 }
 
-func (r *Registry) countWebhooks(scheme string) int {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	if s := r.webhooks[scheme]; s != nil {
-		return len(s.byID)
-	}
-	return 0
-}
-
 // Place is where and when HOOKLINE_EVENTS stored an event.
 type Place struct {
 	Position uint64

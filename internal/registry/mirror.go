@@ -78,6 +78,9 @@ func (r *Registry) apply(v *version) error {
 		r.putRequest(v.key, e.Request)
 	case schemeKind:
 		r.putScheme(name, e.Scheme)
+		notify = r.putLimits(name, &e.entry, v.Sequence)
+	case limitsKind:
+		r.limits.putDefaults(&limitEntry{SchemeLimits: orZero(e.Limits), revision: v.Sequence})
 	case settingKind:
 		put(r.settings, name, e.Setting)
 	case policyKind:

@@ -58,6 +58,7 @@ type Registry struct {
 	// reporting bounds the health reports that are being stored.
 	reporting gate
 	checks    checks
+	limits    limitIndex
 
 	mu        sync.RWMutex
 	schemes   map[string]events.Scheme
@@ -68,6 +69,8 @@ type Registry struct {
 	catalogue catalogue
 	// schemeUIDs indexes schemes.
 	schemeUIDs uidIndex[string]
+	// creating holds, by scheme, the webhooks that this process is creating.
+	creating map[string][]uuid.UUID
 	// unrecorded holds the keys whose facts may not have reached the record yet.
 	unrecorded map[string]uint64
 	revision   uint64
@@ -93,6 +96,7 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 		tokens: newTokenIndex(), filters: newFilters(),
 		settings: map[string]string{}, policies: map[string]*policy.Policy{},
 		unrecorded: map[string]uint64{}, requests: map[string]time.Time{}, advanced: make(chan struct{}),
+		limits: limitIndex{changed: make(chan struct{})}, creating: map[string][]uuid.UUID{},
 	}
 	if err := r.checks.open(ctx, cfg.Broker); err != nil {
 		return nil, err
@@ -130,7 +134,7 @@ func (r *Registry) Close() {
 }
 
 // OnWebhookChange sets the one function that is told of each webhook that is
-// created, changed or deleted, once the change is visible. It must not block.
+// created, changed or deleted, or whose scheme is suspended or resumed, once the change is visible. It must not block.
 func (r *Registry) OnWebhookChange(notify func(WebhookKey)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

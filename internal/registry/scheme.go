@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/policy"
 )
 
 // MaxNameLength bounds the name of a scheme or a token, in bytes.
@@ -37,6 +38,9 @@ func (r *Registry) Schemes() []events.Scheme {
 }
 
 func (r *Registry) putScheme(id string, scheme *events.Scheme) {
+	if scheme != nil {
+		scheme.Status = cmp.Or(scheme.Status, events.SchemeActive) // A release stored none.
+	}
 	old := r.schemes[id]
 	put(r.schemes, id, scheme)
 	r.schemeUIDs.move(id, old.UID, r.schemes[id].UID)
@@ -48,13 +52,31 @@ type SchemeDraft struct {
 	// UID is empty for none.
 	UID      string
 	Metadata events.Metadata
+	// Status is active if it is empty.
+	Status events.SchemeStatus
+	Limits events.SchemeLimits
+	// DefaultPolicy and Retention are nil for the server's.
+	DefaultPolicy *policy.Policy
+	Retention     *policy.Duration
+}
+
+func draftOf(s *events.Scheme) SchemeDraft {
+	return SchemeDraft{s.Name, emptyIfNull(s.UID), s.Metadata, s.Status, s.Limits, s.DefaultPolicy, s.Retention}
 }
 
 // applyTo checks d, and writes it into a scheme.
 func (d *SchemeDraft) applyTo(scheme *events.Scheme) (err error) {
-	if err := cleanOwned(&d.UID, d.Metadata); err != nil {
+	if err := cmp.Or(cleanOwned(&d.UID, d.Metadata), checkLimits("limits", d.Limits)); err != nil {
 		return err
 	}
+	status := cmp.Or(events.SchemeStatus(strings.ToLower(strings.TrimSpace(string(d.Status)))), events.SchemeActive)
+	if status != events.SchemeActive && status != events.SchemeSuspended {
+		return invalid("status: %.40q is not a status; use active or suspended", d.Status)
+	}
+	if d.Retention != nil && *d.Retention <= 0 {
+		return invalid("retention: %s must be above zero; null gives the server's", d.Retention)
+	}
+	scheme.Status, scheme.Limits, scheme.DefaultPolicy, scheme.Retention = status, d.Limits, d.DefaultPolicy, d.Retention
 	scheme.UID, scheme.Metadata = nullIfEmpty(d.UID), d.Metadata
 	scheme.Name, err = cleanName(d.Name)
 	return err
@@ -89,6 +111,9 @@ func (r *Registry) CreateSchemeWith(ctx context.Context, actor, id string, d Sch
 		}
 		e.Scheme = &scheme
 		e.note(actor, id, id, &events.SchemeCreated{Scheme: scheme})
+		if err := r.noteStatus(ctx, e); err != nil {
+			return err
+		}
 		return r.claimUID(ctx, schemeKey(id), d.UID)
 	})
 }
@@ -99,10 +124,13 @@ func (r *Registry) UpdateScheme(ctx context.Context, actor, id string, edit func
 		if e.Scheme == nil {
 			return noScheme(id)
 		}
-		old := SchemeDraft{Name: e.Scheme.Name, UID: emptyIfNull(e.Scheme.UID), Metadata: e.Scheme.Metadata}
+		old := draftOf(e.Scheme)
 		d := old
 		edit(&d)
 		if err := d.applyTo(e.Scheme); err != nil {
+			return err
+		}
+		if err := r.noteStatus(ctx, e); err != nil {
 			return err
 		}
 		scheme = *e.Scheme
@@ -137,7 +165,7 @@ func (r *Registry) DeleteScheme(ctx context.Context, actor, id string) error {
 			return noScheme(id)
 		}
 		e.note(actor, id, id, &events.SchemeDeleted{Scheme: *e.Scheme})
-		e.Scheme = nil
+		e.Scheme, e.Suspensions = nil, nil
 		return nil
 	})
 	if err != nil {

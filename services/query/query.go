@@ -70,7 +70,7 @@ func (s *Service) routes() []route {
 		tagged("EventType", s.eventTypeRoutes()),
 		tagged("Scheme", s.schemeRoutes()),
 		tagged("Token", s.tokenRoutes()),
-		tagged("Setting", s.settingRoutes(), s.eventTypeCheckRoutes()),
+		tagged("Setting", s.settingRoutes(), s.eventTypeCheckRoutes(), s.limitRoutes()),
 		tagged("Server", s.backupRoutes(), probeRoutes(s.cfg.Metrics, s.cfg.Ready), s.documentRoutes()),
 	)
 }

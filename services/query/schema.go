@@ -66,6 +66,7 @@ func withNull(schema *huma.Schema, allowed bool) *huma.Schema {
 var enums = map[reflect.Type][]any{
 	reflect.TypeFor[events.Scope]():         {events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision},
 	reflect.TypeFor[events.WebhookStatus](): {events.Active, events.Paused, events.Disabled},
+	reflect.TypeFor[events.SchemeStatus]():  {events.SchemeActive, events.SchemeSuspended},
 	reflect.TypeFor[events.Trigger]():       {events.Automatic, events.Manual},
 	reflect.TypeFor[events.Status](): {
 		events.Pending, events.Retrying, events.Delivered, events.Failed, events.Exhausted, events.Skipped, events.Cancelled,
@@ -104,6 +105,12 @@ func refineSchemas(r huma.Registry) {
 	}
 	r.Map()["Policy"].Properties["window"].Nullable = true
 	r.Map()["PolicyInput"] = partial(r, r.Map()["Policy"])
+	for _, field := range [][2]string{{"Scheme", "defaultPolicy"}, {"SchemeInput", "limits"}, {"LimitsSettingInput", "value"}} {
+		members := r.Map()[field[0]].Properties // huma lets no reference be null.
+		object := members[field[1]]
+		members[field[1]] = &huma.Schema{Description: object.Description, AnyOf: []*huma.Schema{{Ref: object.Ref}, {Type: "null"}}}
+	}
+	r.Map()["Scheme"].Properties["retention"].Nullable = true
 	r.Map()["HMAC"].Required = []string{"header"}
 	for name, example := range answerExamples() {
 		r.Map()[name].Examples = []any{example}

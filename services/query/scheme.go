@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/policy"
 )
 
 func (s *Service) schemeRoutes() []route {
@@ -18,12 +19,14 @@ func (s *Service) schemeRoutes() []route {
 		method: http.MethodGet, path: "/api/Scheme", access: provisioners, handler: gives(s.listSchemes), query: listParameters,
 		id: "listSchemes", summary: "List the schemes, by id", answerHeaders: listHeaders,
 	}, {
-		method: http.MethodGet, path: "/api/Scheme/{id}", access: provisioners, handler: gives(s.pathScheme),
+		method: http.MethodGet, path: "/api/Scheme/{id}", access: signedIn, handler: gives(s.pathScheme),
 		id: "getScheme", summary: "Read a scheme",
+		description: "It must have the scope provision, or be one of this scheme's own with the scope read.",
+		also:        map[int]string{http.StatusForbidden: "The token may not read this scheme."},
 	}, {
 		method: http.MethodPatch, path: "/api/Scheme/{id}", access: provisioners, handler: takes(s.updateScheme),
 		id: "updateScheme", summary: "Change a scheme", example: `{"name": "Acme Group", "uid": "auth0|5f7c"}`, notNull: []string{"name"},
-		description: "Only the fields given change, and null removes the uid or the metadata.",
+		description: "Only the fields given change, and so only the limits given. Null removes the uid or the metadata, and elsewhere gives the server's default.",
 		also:        map[int]string{http.StatusConflict: "The uid is taken."},
 	}, {
 		method: http.MethodDelete, path: "/api/Scheme/{id}", access: provisioners, handler: gives(s.deleteScheme), status: http.StatusNoContent,
@@ -33,21 +36,32 @@ func (s *Service) schemeRoutes() []route {
 }
 
 type schemeInput struct {
-	ID          label                  `json:"id,omitzero" doc:"1 to 64 letters, digits, _ and -; letter case is ignored. A UUID if left out. It cannot be changed."`
-	UID         field[label]           `json:"uid,omitzero" doc:"Your own id for it: printable text of up to 256 bytes, case-sensitive, and unique."`
-	Name        field[string]          `json:"name,omitzero"`
-	Metadata    field[events.Metadata] `json:"metadata,omitzero" doc:"Only kept, and replaced as a whole. Up to 50 entries, with 16 KiB in all."`
-	CreatedDate ignored                `json:"createdDate,omitzero"`
+	ID            label                      `json:"id,omitzero" doc:"1 to 64 letters, digits, _ and -; letter case is ignored. A UUID if left out. It cannot be changed."`
+	UID           field[label]               `json:"uid,omitzero" doc:"Your own id for it: printable text of up to 256 bytes, case-sensitive, and unique."`
+	Name          field[string]              `json:"name,omitzero"`
+	Metadata      field[events.Metadata]     `json:"metadata,omitzero" doc:"Only kept, and replaced as a whole. Up to 50 entries, with 16 KiB in all."`
+	Status        field[events.SchemeStatus] `json:"status,omitzero" doc:"active; or suspended, where new events are refused and deliveries wait."`
+	Limits        field[*limitsInput]        `json:"limits,omitzero" doc:"For each, null gives the server's default, and 0 no limit."`
+	DefaultPolicy field[*defaultPolicy]      `json:"defaultPolicy,omitzero" doc:"The base of its webhooks' policies, from when they are next set."`
+	Retention     field[*policy.Duration]    `json:"retention,omitzero" doc:"How long its ended logs are kept, such as 90d."`
+
+	LimitsInForce ignored `json:"limitsInForce,omitzero"`
+	CreatedDate   ignored `json:"createdDate,omitzero"`
 }
 
 func (in *schemeInput) fields() app.SchemeFields {
-	return app.SchemeFields{ID: string(in.ID), Name: in.Name.ifGiven(), UID: (*string)(in.UID.ifGiven()), Metadata: in.Metadata.ifGiven()}
+	return app.SchemeFields{
+		ID: string(in.ID), Name: in.Name.ifGiven(), UID: (*string)(in.UID.ifGiven()), Metadata: in.Metadata.ifGiven(),
+		Status: in.Status.ifGiven(), Limits: limitFields(in.Limits), Retention: in.Retention.ifGiven(),
+		DefaultPolicy: field[*policy.Spec]{in.DefaultPolicy.given, (*policy.Spec)(in.DefaultPolicy.value)}.ifGiven(),
+	}
 }
 
 var schemeColumns = []column[events.Scheme]{
 	textColumn("id", func(s events.Scheme) string { return s.ID }),
 	nullableTextColumn("uid", func(s events.Scheme) *string { return s.UID }),
 	textColumn("name", func(s events.Scheme) string { return s.Name }),
+	textColumn("status", func(s events.Scheme) string { return string(s.Status) }),
 	timeColumn("createdDate", func(s events.Scheme) *time.Time { return &s.CreatedDate }),
 }
 
