@@ -81,7 +81,7 @@ func TestNATSUsersHaveNarrowRights(t *testing.T) {
 	require.ErrorIs(t, err, nats.ErrAuthorization)
 
 	publish := []string{
-		"hookline.log.default.delivery.requested", "hookline.dead.default.x", "hookline.retry.0.first.default.x", broker.PaceSubject,
+		"hookline.log.default.delivery.requested", "hookline.dead.default.x", "hookline.retry.0.first.default.x", broker.PaceSubject, broker.LoadPrefix + "backlogs",
 		"$JS.API.STREAM.MSG.DELETE.HOOKLINE_LOG", "$JS.API.STREAM.PURGE.HOOKLINE_LOG",
 		"$JS.API.STREAM.UPDATE.HOOKLINE_LOG", "$JS.API.STREAM.DELETE.HOOKLINE_LOG", "$JS.API.STREAM.CREATE.MINE",
 		"$JS.API.CONSUMER.DELETE.HOOKLINE_LOG.dispatcher", "$JS.API.CONSUMER.MSG.NEXT.HOOKLINE_LOG.dispatcher",

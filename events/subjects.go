@@ -8,7 +8,7 @@ import (
 )
 
 // ServerScope takes a scheme's place for facts that belong to none: settings,
-// purges, tokens for all schemes, and messages whose subject names no scheme.
+// purges, tokens for all schemes, the operator's webhooks and their logs, and messages whose subject names no scheme.
 // It is not a legal scheme id, so no tenant can read them.
 const ServerScope = "~server"
 

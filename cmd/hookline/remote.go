@@ -81,7 +81,7 @@ func (r *remote) schemeFlag() string {
 	if r.Scheme == events.DefaultScheme {
 		return ""
 	}
-	if _, isUID := events.CutUID(r.Scheme); isUID {
+	if _, isUID := events.CutUID(r.Scheme); isUID || r.across() || r.Scheme == events.ServerScope {
 		return " --scheme '" + strings.ReplaceAll(r.Scheme, "'", `'\''`) + "'"
 	}
 	return " --scheme " + r.Scheme

@@ -21,6 +21,7 @@ import (
 
 	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
@@ -52,6 +53,7 @@ type Config struct {
 // App is safe for concurrent use.
 type App struct {
 	cfg       Config
+	gate      *limit.Gate
 	adminHash [sha256.Size]byte
 	localHash [sha256.Size]byte
 	// subscribing keeps two identical subscriptions from both finding no twin.
@@ -74,7 +76,12 @@ func New(cfg Config) (*App, error) {
 	if err := cfg.DefaultPolicy.Validate(); err != nil {
 		return nil, fmt.Errorf("app: DefaultPolicy: %w", err)
 	}
+	gate, err := limit.NewGate(cfg.Broker, cfg.Registry)
+	if err != nil {
+		return nil, err
+	}
 	return &App{
+		gate:      gate,
 		cfg:       cfg,
 		adminHash: sha256.Sum256([]byte(cfg.AdminToken)),
 		localHash: sha256.Sum256([]byte(cmp.Or(cfg.LocalToken, cfg.AdminToken))),

@@ -12,7 +12,7 @@ import (
 
 // Contract returns a webhook's delivery contract.
 func (a *App) Contract(who Caller, scheme string, id uuid.UUID) (contract.Contract, error) {
-	hook, err := a.webhookFor(who, scheme, Read, id)
+	hook, err := a.webhookFor(who, scheme, ReadWebhook, id)
 	if err != nil {
 		return contract.Contract{}, err
 	}

@@ -3,11 +3,13 @@ package app
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/sieve"
 	"github.com/hookline/hookline/internal/views"
@@ -35,6 +37,8 @@ const (
 type Error struct {
 	Kind   Kind
 	Detail string
+	// RetryAfter is how long a caller who is refused as Busy should wait, if that is known.
+	RetryAfter time.Duration
 	// MissingLogs and RefusedLogs are those at fault in a manual retry.
 	MissingLogs, RefusedLogs []uuid.UUID
 	// Cause is for the server's log and not for the caller: it can name hosts and users.
@@ -57,6 +61,11 @@ func Explain(err error) *Error {
 	}
 	if event, ok := errors.AsType[*publish.InvalidError](err); ok && event.TooLarge {
 		return refuse(TooLarge, "%v", err)
+	}
+	if limited, ok := errors.AsType[*limit.RefusedError](err); ok && limited.RetryAfter == 0 {
+		return refuse(Forbidden, "%v", err)
+	} else if ok {
+		return &Error{Kind: Busy, Detail: err.Error() + "; nothing was stored, so send the same again later", RetryAfter: limited.RetryAfter}
 	}
 	switch {
 	case is[*registry.InvalidError](err), is[*policy.FieldError](err), is[*publish.InvalidError](err), isBadQuery(err):

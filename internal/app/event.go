@@ -15,7 +15,18 @@ func (a *App) Publish(ctx context.Context, who Caller, scheme string, batch []pu
 	if err := a.Check(who, scheme, Publish); err != nil {
 		return nil, err
 	}
-	return a.cfg.Publisher.Publish(ctx, scheme, batch)
+	if err := a.gate.Admit(ctx, scheme, len(batch)); err != nil {
+		return nil, err
+	}
+	receipts, err := a.cfg.Publisher.Publish(ctx, scheme, batch)
+	unused := len(batch)
+	for _, receipt := range receipts {
+		if !receipt.Duplicate {
+			unused--
+		}
+	}
+	a.gate.Refund(scheme, unused)
+	return receipts, err
 }
 
 // Event says what became of an event.

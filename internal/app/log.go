@@ -21,7 +21,7 @@ func (a *App) Logs(ctx context.Context, who Caller, q views.LogQuery) (views.Log
 
 // Log returns one, with its attempts.
 func (a *App) Log(ctx context.Context, who Caller, scheme string, id uuid.UUID) (events.Log, error) {
-	if err := a.Check(who, scheme, Read); err != nil {
+	if err := a.Check(who, scheme, ReadWebhook); err != nil {
 		return events.Log{}, err
 	}
 	logs, err := a.cfg.Views.LogsByID(ctx, scheme, []uuid.UUID{id})
@@ -36,7 +36,7 @@ func (a *App) Log(ctx context.Context, who Caller, scheme string, id uuid.UUID) 
 
 // LogAsOf returns a log as it stood at a time, from the record.
 func (a *App) LogAsOf(ctx context.Context, who Caller, scheme string, id uuid.UUID, at time.Time) (events.Log, error) {
-	if err := a.Check(who, scheme, Read); err != nil {
+	if err := a.Check(who, scheme, ReadWebhook); err != nil {
 		return events.Log{}, err
 	}
 	log, found, err := a.record().LogAsOf(ctx, scheme, id, at)

@@ -16,6 +16,9 @@ type Right struct {
 	InScheme bool
 	// Across says who may give * as that scheme.
 	Across Reach
+	// Operator lets a token for all schemes work in [events.ServerScope], where the operator's webhooks and their logs are.
+	// Unless Across is set, [App.SchemeID] takes * for it.
+	Operator bool
 }
 
 // Reach says who may work in all schemes at once.
@@ -36,10 +39,11 @@ var (
 	Provision = Right{Tokens: true, Scope: events.ScopeProvision}
 
 	Read         = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead}
-	ReadAcross   = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: TokensAcross}
+	ReadWebhook  = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Operator: true}
+	ReadAcross   = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: TokensAcross, Operator: true}
 	Audit        = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: AdminAcross}
 	Publish      = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish}
-	Manage       = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage}
+	Manage       = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Operator: true}
 	ManageTokens = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross}
 )
 
@@ -63,11 +67,11 @@ func (a *App) Check(who Caller, scheme string, need Right) error {
 		return nil
 	}
 	switch _, exists := a.cfg.Registry.Scheme(scheme); {
-	case exists:
+	case exists, scheme == events.ServerScope && need.Operator:
 	case scheme != events.AllSchemes:
 		return refuse(NotFound, "scheme %q does not exist", scheme)
 	case need.Across == NobodyAcross:
-		return invalid("X-Scheme: * works only for tokens, the audit, activity and the lists of webhooks, logs and events; name one scheme")
+		return invalid("X-Scheme: * works only for the operator's webhooks, tokens, the audit, activity and the lists of webhooks, logs and events; name one scheme")
 	case need.Across == AdminAcross && !who.Admin:
 		return refuse(Forbidden, "only the admin token may do this for all schemes")
 	}

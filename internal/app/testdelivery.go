@@ -35,6 +35,9 @@ func (a *App) TestWebhook(ctx context.Context, who Caller, scheme string, id uui
 	} else {
 		test, err = a.checkTest(ctx, scheme, test)
 	}
+	if err == nil {
+		err = a.gate.Admit(ctx, scheme, 1)
+	}
 	if err != nil {
 		return TestReceipt{}, err
 	}

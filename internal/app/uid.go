@@ -14,6 +14,9 @@ func (a *App) SchemeID(who Caller, name string, need Right) (string, error) {
 			name = scheme.ID
 		}
 	}
+	if name == events.AllSchemes && who.SchemeID == events.AllSchemes && need.Operator && need.Across == NobodyAcross {
+		name = events.ServerScope
+	}
 	return name, a.Check(who, name, need)
 }
 

@@ -48,7 +48,7 @@ func (a *App) Webhooks(who Caller, scheme string) ([]*events.Webhook, error) {
 
 // Webhook returns one, without its secrets.
 func (a *App) Webhook(who Caller, scheme string, id uuid.UUID) (events.Webhook, error) {
-	hook, err := a.webhookFor(who, scheme, Read, id)
+	hook, err := a.webhookFor(who, scheme, ReadWebhook, id)
 	if err != nil {
 		return events.Webhook{}, err
 	}
@@ -61,7 +61,9 @@ func (a *App) webhookFor(who Caller, scheme string, need Right, id uuid.UUID) (*
 		return nil, err
 	}
 	hook, ok := a.cfg.Registry.Webhook(scheme, id)
-	if !ok {
+	if !ok && scheme == events.ServerScope {
+		return nil, refuse(NotFound, "webhook %s is not one of the operator's; for a scheme's webhook, name that scheme in X-Scheme", id)
+	} else if !ok {
 		return nil, refuse(NotFound, "webhook %s does not exist in the scheme %q", id, scheme)
 	}
 	return hook, nil

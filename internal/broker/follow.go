@@ -33,6 +33,8 @@ type Range struct {
 	Through uint64
 	// Linger is how long a batch that is not full may wait for more.
 	Linger time.Duration
+	// Pull, unless zero, is how many messages to ask for at a time, for a reader that may stop early.
+	Pull int
 	// WithLast adds the stream's last message, whatever its subject, after a second without any. It shows how far there is nothing to read.
 	WithLast bool
 }
@@ -116,7 +118,7 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 		return nil
 	}
 	reconnects := s.broker.Conn.Stats().Reconnects
-	consuming, err := consumer.Consume(in.add, append(s.pullOptions(consumer), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+	consuming, err := consumer.Consume(in.add, append(s.pullOptions(consumer, r.Pull), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
 		if errors.Is(err, jetstream.ErrNoHeartbeat) || errors.Is(err, nats.ErrNoResponders) {
 			Signal(in.broken)
 		}
@@ -191,9 +193,9 @@ func (s *Stream) passLast(ctx context.Context, r *Range, handle func([]Message) 
 }
 
 // pullOptions bound what a consumer of s reads ahead, and notice a lost server within two seconds.
-func (s *Stream) pullOptions(consumer jetstream.Consumer) []jetstream.PullConsumeOpt {
+func (s *Stream) pullOptions(consumer jetstream.Consumer, messages int) []jetstream.PullConsumeOpt {
 	return []jetstream.PullConsumeOpt{
-		jetstream.PullMaxMessagesWithBytesLimit(PullCount(consumer, maxBatchMessages), s.PullBytes()),
+		jetstream.PullMaxMessagesWithBytesLimit(PullCount(consumer, cmp.Or(messages, maxBatchMessages)), s.PullBytes()),
 		jetstream.PullExpiry(5 * time.Second),
 		jetstream.PullHeartbeat(time.Second),
 	}

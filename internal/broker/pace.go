@@ -10,6 +10,9 @@ import (
 // PaceSubject carries [Pace] reports.
 const PaceSubject = "hookline.pace"
 
+// LoadPrefix begins the subjects of the reports by which schemes are held to their limits.
+const LoadPrefix = "hookline.load."
+
 // Pace tells ingest how fast a dispatcher takes requests. It is not stored: a lost one costs speed, never a delivery.
 type Pace struct {
 	// From tells one dispatcher's reports from another's.

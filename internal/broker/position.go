@@ -25,6 +25,8 @@ const IngestCheckpoint = "checkpoint.ingest"
 type IngestBacklog struct {
 	Read    uint64 `json:"read"`
 	Waiting uint64 `json:"waiting"`
+	// Held counts those among Waiting that wait for a limit of their scheme.
+	Held uint64 `json:"held,omitzero"`
 }
 
 // Position returns the last sequence that a reader has dealt with, and whether it has saved one.

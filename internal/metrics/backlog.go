@@ -22,6 +22,7 @@ const (
 var (
 	backlogDesc = prometheus.NewDesc("hookline_backlog",
 		"Work that waits, in all copies: events not yet fanned out, first attempts not yet ended or queued, and deliveries in the work queue (lanes).", []string{"stage"}, nil)
+	heldDesc    = prometheus.NewDesc("hookline_events_held", "Accepted events that wait for their scheme's eventsPerSecond or backlog.", nil, nil)
 	lagDesc     = prometheus.NewDesc("hookline_projector_lag", "Facts in the record that the views do not show yet.", nil, nil)
 	stalledDesc = prometheus.NewDesc("hookline_service_stalled_seconds",
 		"How long work has waited for a service while no copy of it has moved on.", []string{"service"}, nil)
@@ -51,6 +52,7 @@ func (m *Metrics) WatchBacklog(b *broker.Broker, projected func(context.Context)
 
 func (*backlog) Describe(to chan<- *prometheus.Desc) {
 	to <- backlogDesc
+	to <- heldDesc
 	to <- lagDesc
 	to <- stalledDesc
 }
@@ -71,6 +73,7 @@ func (c *backlog) Collect(to chan<- prometheus.Metric) {
 			add(stalledDesc, stalled.Seconds(), service)
 			if err == nil && service == roles.Ingest {
 				add(backlogDesc, float64(at.waiting), "events")
+				add(heldDesc, float64(at.held))
 			} else if err == nil && service == roles.Projector {
 				add(lagDesc, float64(at.waiting))
 			}
@@ -98,7 +101,8 @@ func (c *backlog) ingestPlace(ctx context.Context) (place, error) {
 	}
 	at, err := placeIn(ctx, c.broker.Events, ingest.Value.Read)
 	// An event that has only been sorted into an inbox is not done.
-	return place{done: at.done - min(at.done, ingest.Value.Waiting), waiting: at.waiting + ingest.Value.Waiting}, err
+	sorted, held := ingest.Value.Waiting, ingest.Value.Held
+	return place{done: at.done - min(at.done, sorted), waiting: at.waiting + sorted - held, held: held}, err
 }
 
 func (c *backlog) dispatcherPlace(ctx context.Context) (place, error) {

@@ -12,7 +12,11 @@ import (
 const stuckAfter = 10 * time.Second
 
 // place is how far a service has come in the stream that it reads.
-type place struct{ done, waiting uint64 }
+type place struct {
+	done, waiting uint64
+	// held is work that waits for a scheme's limit, and so not for the service.
+	held uint64
+}
 
 // progress tells a service that gets nothing done from one that is idle or behind. It looks only when asked, so it costs nothing at rest.
 type progress struct {

@@ -17,12 +17,12 @@ func TestOnlyAServiceThatFailsAndStandsStillIsStuck(t *testing.T) {
 		failsFor         uint64
 		stalled, stuckAt time.Duration
 	}{
-		"failing":                 {func(s uint64) (place, error) { return place{7, 1 + s}, nil }, 60, time.Minute, stuckAfter},
+		"failing":                 {func(s uint64) (place, error) { return place{done: 7, waiting: 1 + s}, nil }, 60, time.Minute, stuckAfter},
 		"failing and unreadable":  {func(uint64) (place, error) { return place{}, errors.New("no such table") }, 60, time.Minute, stuckAfter},
-		"failing when work comes": {func(s uint64) (place, error) { return place{7, s / 30}, nil }, 60, 30 * time.Second, 30*time.Second + stuckAfter},
-		"failing in part":         {func(s uint64) (place, error) { return place{s, 5}, nil }, 60, 0, never},
-		"failing and idle":        {func(uint64) (place, error) { return place{7, 0}, nil }, 60, 0, never},
-		"rebuilding":              {func(uint64) (place, error) { return place{7, 5}, nil }, 1, time.Minute, never},
+		"failing when work comes": {func(s uint64) (place, error) { return place{done: 7, waiting: s / 30}, nil }, 60, 30 * time.Second, 30*time.Second + stuckAfter},
+		"failing in part":         {func(s uint64) (place, error) { return place{done: s, waiting: 5}, nil }, 60, 0, never},
+		"failing and idle":        {func(uint64) (place, error) { return place{done: 7, waiting: 0}, nil }, 60, 0, never},
+		"rebuilding":              {func(uint64) (place, error) { return place{done: 7, waiting: 5}, nil }, 1, time.Minute, never},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -76,11 +76,12 @@ func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) e
 }
 
 // Announce returns the delivery.requested facts that send fact, as an
-// operational event of this type, to the webhooks in its scheme that name it.
+// operational event of this type, to the webhooks that name it: its scheme's and the operator's.
 // The webhook that it is about is told too, unless it has just been switched off.
 // Announcing a fact again makes the same logs.
 func (r *Registry) Announce(eventType string, fact events.Fact) ([]events.Fact, error) {
-	if hooks, _ := r.subscribers(fact.Scheme, eventType, nil); len(hooks) == 0 {
+	scopes := r.listeners(fact.Scheme, eventType)
+	if len(scopes) == 0 {
 		return nil, nil
 	}
 	payload, err := events.OperationalPayload(eventType, fact)
@@ -88,13 +89,21 @@ func (r *Registry) Announce(eventType string, fact events.Fact) ([]events.Fact, 
 		return nil, err
 	}
 	switchedOff := eventType == events.EventWebhookDisabled || eventType == string(events.TypeWebhookDeleted)
-	hooks, _ := r.Match(fact.Scheme, Place{Position: math.MaxUint64}, &filter.Event{Type: eventType, Payload: payload})
+	var hooks []*Webhook
+	for _, scope := range scopes {
+		matched, _ := r.Match(scope, Place{Position: math.MaxUint64}, &filter.Event{Type: eventType, Payload: payload})
+		hooks = append(hooks, matched...)
+	}
 	var requests []events.Fact
 	for _, hook := range hooks {
-		if hook.ID.String() != fact.Subject || !switchedOff {
-			id := events.DeriveID(fact.Time, binary.BigEndian.Uint64(fact.ID[8:]), hook.ID)
+		if hook.ID.String() != fact.Subject || hook.SchemeID != fact.Scheme || !switchedOff {
+			origin := binary.BigEndian.Uint64(fact.ID[8:])
+			if hook.SchemeID != fact.Scheme {
+				origin = ^origin // A tenant's webhook may have the same id as the operator's.
+			}
+			id := events.DeriveID(fact.Time, origin, hook.ID)
 			request := &events.DeliveryRequested{Request: hook.Request(fact.ID.String(), eventType, string(payload))}
-			requests = append(requests, events.Fact{ID: id, Time: fact.Time, Scheme: fact.Scheme, Subject: id.String(), Data: request})
+			requests = append(requests, events.Fact{ID: id, Time: fact.Time, Scheme: hook.SchemeID, Subject: id.String(), Data: request})
 		}
 	}
 	return requests, nil

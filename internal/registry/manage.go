@@ -25,6 +25,9 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 	if err := d.clean(""); err != nil {
 		return nil, err
 	}
+	if err := d.suitScheme(scheme); err != nil {
+		return nil, err
+	}
 	if err := r.checkPatterns(d.EventTypes, nil); err != nil {
 		return nil, err
 	}
@@ -101,6 +104,9 @@ func (r *Registry) update(ctx context.Context, actor string, key WebhookKey, gra
 		}
 		d.unmask(&old)
 		if err := d.clean(old.URL); err != nil {
+			return err
+		}
+		if err := d.suitScheme(key.Scheme); err != nil {
 			return err
 		}
 		if err := r.checkPatterns(d.EventTypes, old.EventTypes); err != nil {

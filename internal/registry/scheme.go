@@ -191,6 +191,9 @@ func (r *Registry) emptyScheme(ctx context.Context, actor, id string) error {
 // createIn runs create, and undoes it if the scheme is gone by then. Otherwise a
 // race with DeleteScheme would leave the thing to a later scheme of the same id.
 func (r *Registry) createIn(scheme string, create, undo func() error) error {
+	if scheme == events.ServerScope {
+		return create()
+	}
 	if _, ok := r.Scheme(scheme); !ok {
 		return noScheme(scheme)
 	}

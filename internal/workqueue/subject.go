@@ -133,3 +133,14 @@ func (p *Partition) Webhooks() []registry.WebhookKey {
 	defer p.mu.Unlock()
 	return slices.Collect(maps.Keys(p.subjects))
 }
+
+// CountByScheme adds the messages that are not finished to each scheme's count.
+func (p *Partition) CountByScheme(counts map[string]int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, subjects := range p.subjects {
+		for _, sub := range subjects {
+			counts[key.Scheme] += sub.live
+		}
+	}
+}

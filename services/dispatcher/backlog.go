@@ -55,7 +55,7 @@ func (r *run) join(j *job, line workqueue.Backlog) {
 		r.backlogs.unqueued[w] = struct{}{}
 		broker.Signal(r.tickWanted)
 		overfull := len(w.lines[line]) > 1 && w.scheme.fresh.reaches(schemeOverfull)
-		if w.backlog.stalled || paused(hook) || overfull || (line == workqueue.First && ordered(hook) && w.hasFirstAttemptsQueued()) {
+		if w.backlog.stalled || r.paused(hook) || overfull || (line == workqueue.First && ordered(hook) && w.hasFirstAttemptsQueued()) {
 			r.enqueue(w, line)
 		}
 	}
@@ -78,7 +78,7 @@ func (r *run) enqueue(w *webhook, line workqueue.Backlog) {
 	})
 }
 
-// queueTheLate finds the jobs that their webhook's limits have kept waiting. One that only waits for its turn stays.
+// queueTheLate finds the jobs that their webhook's or their scheme's limits have kept waiting. One that only waits for its turn stays.
 func (r *run) queueTheLate() {
 	for w := range r.backlogs.unqueued {
 		var waited time.Duration
@@ -102,7 +102,7 @@ func (r *run) queueTheLate() {
 }
 
 func (r *run) reconsiderBacklog(w *webhook, hook *registry.Webhook) {
-	if w.backlog.stalled && w.inLine() == 0 && w.hasRoom(hook) {
+	if w.backlog.stalled && w.inLine() == 0 && w.hasRoom(hook) && len(w.scheme.heldBack) == 0 {
 		w.backlog.stalled = false
 	}
 	if !w.backlog.draining {
@@ -125,7 +125,7 @@ func (w *webhook) drainable(hook *registry.Webhook) (from workqueue.Backlog, ok 
 			if w.held.count-w.inLine() < maxEnding+w.inFlight {
 				return from, true
 			}
-		case paused(hook), from == workqueue.First && ordered(hook) && w.awaitsRetry():
+		case w.run.paused(hook), from == workqueue.First && ordered(hook) && w.awaitsRetry():
 		case len(w.lines[from]) == 0 && w.running == 0, len(w.lines[from]) <= w.backlog.readSize/2 && w.spareBytes() > 0:
 			return from, true
 		}

@@ -103,6 +103,7 @@ func (r *run) take(ctx context.Context, count int) error {
 		r.serving.Go(p.serve)
 	}
 	r.stopFollowing = r.followRecord(ctx)
+	broker.Signal(r.news)
 	if r.Broker.Shared() {
 		r.Log.Info().Int("partitions", len(taken)).Msg("took over partitions")
 	}

@@ -91,12 +91,12 @@ func (r *run) input(j *job) (delivery.Input, *registry.Webhook) {
 	case hook == nil:
 		in.Webhook = delivery.Deleted
 		// A request that came after its scheme's deletion is cancelled, or the views would show it as pending.
-		if scheme, ok := r.Registry.Scheme(j.Scheme); scheme.CreatedDate.After(j.Request.WebhookCreatedDate) || (!ok && j.InQueue()) {
+		if scheme, ok := r.Registry.Scheme(j.Scheme); scheme.CreatedDate.After(j.Request.WebhookCreatedDate) || (!ok && j.InQueue() && j.Scheme != events.ServerScope) {
 			in.Webhook = delivery.SchemeDeleted
 		}
 	case hook.Status == events.Disabled:
 		in.Webhook = delivery.Disabled
-	case hook.Status == events.Paused:
+	case r.paused(hook):
 		in.Webhook = delivery.Paused
 	}
 	// Only a power cut or a restore can leave the registry without a log's policy.

@@ -3,6 +3,7 @@
 //
 //	intake.go    a job comes from the record, a timer or a backlog, and joins its webhook's line
 //	turns.go     webhooks whose limits (limits.go) allow a request take turns to start one
+//	             and scheme_limits.go holds all of a scheme's to its own, which report.go shares with other copies
 //	deliver.go   the job is stepped: sent, recorded, and then finished or put to sleep
 //	backlog.go   jobs that cannot start soon go to the work queue, and are read back later
 //	recover.go   checkpoints, and the replay that follows a crash
@@ -22,6 +23,7 @@ import (
 
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/destination"
+	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/recent"
 	"github.com/hookline/hookline/internal/registry"
@@ -70,6 +72,8 @@ type run struct {
 	tenures uint32
 	// paced is signalled when ingest should be told of the pace at once, and tickWanted when keepTime has work soon.
 	paced, tickWanted chan struct{}
+	// news is signalled when there may be something new to report on a scheme's limits.
+	news chan struct{}
 
 	marking sync.Mutex
 	newest  broker.Mark
@@ -89,6 +93,8 @@ type run struct {
 	held, fresh, woken load
 	// full holds the schemes whose events ingest should wait with.
 	full map[string]struct{}
+	// peers holds the other copies' reports, by their ids.
+	peers map[string]peer
 	// running counts the jobs that have started and not ended, and inFlight those among them that hold a slot.
 	running, inFlight int
 	turns             turns
@@ -110,18 +116,24 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	})()
 	r := &run{
 		Config: d.cfg, id: rand.Text()[:8], began: time.Now(), working: working, abort: abort, stopFollowing: func() {},
-		paced: make(chan struct{}, 1), tickWanted: make(chan struct{}, 1),
+		paced: make(chan struct{}, 1), tickWanted: make(chan struct{}, 1), news: make(chan struct{}, 1), peers: map[string]peer{},
 		logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
 		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}},
 	}
 	r.queue = workqueue.New(working, workqueue.Config{
 		Broker: r.Broker, Registry: r.Registry, Newest: r.newestFact, Wake: r.wakeIn, AwaitRoom: r.awaitRoomToWake, Log: r.Log,
 	})
+	stopListening, err := limit.Listen(r.Broker, r.notePeer)
+	if err != nil {
+		return err
+	}
+	defer stopListening()
 	r.Registry.OnWebhookChange(r.webhookChanged)
 	defer r.Registry.OnWebhookChange(nil)
 	r.serving.Go(func() { r.keepTime(taking) })
+	r.serving.Go(func() { r.reportLimits(taking) })
 
-	err := r.balance(taking)
+	err = r.balance(taking)
 	stopTaking()
 	r.stopFollowing()
 	r.serving.Wait()

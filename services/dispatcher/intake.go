@@ -143,6 +143,7 @@ func (r *run) takeRequests(ctx context.Context, owned *[workqueue.Partitions]*pa
 		broker.Signal(r.paced)
 	}
 	broker.Signal(r.tickWanted)
+	broker.Signal(r.news)
 	return nil
 }
 

@@ -48,6 +48,8 @@ type webhook struct {
 	// ready is set while the webhook waits for a turn, in which it looks first at the line nextLine.
 	ready    bool
 	nextLine workqueue.Backlog
+	// heldBack is set while it waits for its scheme's limits instead.
+	heldBack bool
 	backlog  backlog
 	health   health
 }
@@ -68,10 +70,10 @@ func (p *partition) webhook(key registry.WebhookKey) *webhook {
 
 func (r *run) forgetIdle() {
 	for _, w := range r.webhooks {
-		if w.held.count > 0 || w.ready || w.backlog.draining || w.health.reporting || time.Since(w.started) < idleAfter {
+		if w.held.count > 0 || w.ready || w.heldBack || w.backlog.draining || w.health.reporting || time.Since(w.started) < idleAfter {
 			continue
 		}
-		limited := w.limiter != nil && w.limiter.Tokens() < float64(w.limiter.Burst())
+		limited := (w.limiter != nil && w.limiter.Tokens() < float64(w.limiter.Burst())) || w.scheme.owesWait()
 		if (w.timeouts > 0 || w.health.Failures > 0 || limited) && w.settings() != nil {
 			continue
 		}
@@ -107,14 +109,17 @@ func closed(hook *registry.Webhook) bool { return hook == nil || hook.Status == 
 
 func ordered(hook *registry.Webhook) bool { return !closed(hook) && hook.Ordered }
 
-func paused(hook *registry.Webhook) bool { return hook != nil && hook.Status == events.Paused }
+// paused reports that a webhook's deliveries wait, by its own status or by its scheme's.
+func (r *run) paused(hook *registry.Webhook) bool {
+	return !closed(hook) && (hook.Status == events.Paused || r.Registry.Limits(hook.SchemeID).Suspended)
+}
 
 // hasRoom reports whether the webhook's limits allow a job to start now.
 func (w *webhook) hasRoom(hook *registry.Webhook) bool {
 	if closed(hook) {
 		return w.running < maxEnding
 	}
-	return !paused(hook) && w.inFlight < w.slots(hook) && w.hasToken(hook)
+	return !w.run.paused(hook) && w.inFlight < w.slots(hook) && w.hasToken(hook)
 }
 
 // slots is how many requests may be in flight now.

@@ -45,6 +45,7 @@ type scheme struct {
 	succeeded time.Time
 	// listed says in which of the rounds it stands.
 	listed [2]bool
+	schemeLimits
 }
 
 // turns decides whose job starts next: schemes take turns, and within each its webhooks do.
@@ -71,6 +72,14 @@ func (t *turns) enlist(s *scheme) {
 	}
 }
 
+func (t *turns) makeReady(w *webhook) {
+	if !w.ready {
+		w.ready = true
+		w.scheme.ready.push(w)
+	}
+	t.enlist(w.scheme)
+}
+
 // take returns nil if no webhook is ready.
 func (t *turns) take(bursts bool) *webhook {
 	for len(t.rounds[steadyRound]) > 0 || (bursts && len(t.rounds[burstRound]) > 0) {
@@ -91,13 +100,14 @@ func (t *turns) take(bursts bool) *webhook {
 // reconsider must follow any change to a webhook: it may now have a job to start, or a backlog to read.
 func (r *run) reconsider(w *webhook) {
 	hook := w.settings()
-	if _, ok := w.startable(hook); ok {
-		if !w.ready {
-			w.ready = true
-			w.scheme.ready.push(w)
-		}
-		r.turns.enlist(w.scheme)
+	switch _, ok := w.startable(hook); {
+	case !ok:
+	case len(w.scheme.heldBack) > 0 && !w.ready && !closed(hook):
+		w.scheme.holdBack(w)
+	default:
+		r.turns.makeReady(w)
 	}
+	r.letNextGo(w.scheme)
 	r.reconsiderBacklog(w, hook)
 }
 
@@ -108,7 +118,9 @@ func (r *run) startJobs() {
 			return
 		}
 		hook := w.settings()
-		if line, ok := w.startable(hook); ok {
+		if line, ok := w.startable(hook); ok && !closed(hook) && !r.schemeHasRoom(w.scheme) {
+			w.scheme.holdBack(w)
+		} else if ok {
 			j, s := w.lines[line].pop(), r.takeSlot(w, !closed(hook))
 			w.nextLine = line + 1
 			r.setWaiting(j, false)
@@ -127,12 +139,18 @@ type slot struct {
 	webhook *webhook
 	taken   time.Time
 	token   *rate.Reservation
+	// limited is set if it counts against the scheme's limits, of whose rate it has used spent.
+	limited bool
+	spent   time.Duration
 	// ticket is nil once it has been given back.
 	ticket *time.Timer
 }
 
 func (r *run) takeSlot(w *webhook, limited bool) *slot {
-	s := &slot{webhook: w, taken: time.Now()}
+	s := &slot{webhook: w, taken: time.Now(), limited: limited}
+	if limited {
+		s.spent = w.scheme.take(s.taken)
+	}
 	if limited && w.limiter != nil {
 		s.token = w.limiter.ReserveN(s.taken, 1)
 	}
@@ -159,6 +177,12 @@ func (r *run) freeSlot(s *slot, outcome *destination.Outcome, succeeded bool) {
 		r.returnTicket(s)
 		w.inFlight--
 		r.inFlight--
+		if s.limited {
+			w.scheme.inFlight--
+		}
+		if outcome == nil {
+			w.scheme.requested = w.scheme.requested.Add(-s.spent)
+		}
 		switch {
 		case outcome == nil && s.token != nil:
 			s.token.CancelAt(s.taken)

@@ -97,7 +97,10 @@ func (r *run) checkpoint() (at checkpoint, own fallback, ok bool) {
 	for scheme, in := range r.inboxes {
 		if in.working {
 			at.Cursors[scheme], at.Waiting, own.Floor = in.cursor, at.Waiting+in.Waiting, min(own.Floor, in.After)
-		} else if time.Since(in.caughtUp) > steadyFor {
+			if in.held != notHeld {
+				at.Held += in.Waiting
+			}
+		} else if time.Since(in.caughtUp) > steadyFor && !r.owesLimits(in) {
 			delete(r.inboxes, scheme)
 		}
 		if in.writing {

@@ -58,6 +58,10 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 		return f
 	}
 	if requested == uuid.Nil { // One that is partly fanned out has passed.
+		if cfg.Registry.PublishedWhileSuspended(f.own.Scheme, &f.message) {
+			f.invalid = fmt.Errorf("the scheme %q was suspended when the event was published", f.own.Scheme)
+			return f
+		}
 		if f.checking, f.invalid = cfg.Registry.CheckStoredEvent(&f.message, f.eventType); f.invalid != nil {
 			return f
 		}

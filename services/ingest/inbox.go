@@ -23,6 +23,8 @@ const (
 	// One that has read for readerTurn makes way if another waits.
 	maxReaders = 4
 	readerTurn = time.Second
+	// heldPull is how many events a scheme reads at a time that its limits may soon stop again.
+	heldPull = 64
 )
 
 var errMakeWay = errors.New("another scheme waits to catch up")
@@ -37,6 +39,8 @@ type cursor struct {
 	Waiting uint64 `json:"waiting"`
 	// Respelt is set if one of those has a subject that the scheme's id does not begin, as with another letter case.
 	Respelt bool `json:"respelt,omitzero"`
+	// Full is when the bucket of its eventsPerSecond is, after the events through After.
+	Full time.Time `json:"full,omitzero"`
 }
 
 // inbox holds one scheme's events that wait for fan-out. Those that do not fit stay
@@ -53,6 +57,7 @@ type inbox struct {
 	// writing is set while a turn's facts may be in the record past writingFrom, and the cursor does not say so.
 	writing     bool
 	writingFrom uint64
+	limited
 
 	// The rest belongs to the worker, while there is one.
 	turns
@@ -82,20 +87,25 @@ func (r *run) sort(ctx context.Context, m broker.Message) {
 		r.inboxes[scheme] = in
 	}
 	if !in.working {
-		if in.cursor = (cursor{After: m.Sequence - 1}); time.Since(in.caughtUp) >= steadyFor && r.newcomers.Allow() {
+		if in.cursor = (cursor{After: m.Sequence - 1, Full: in.Full}); time.Since(in.caughtUp) >= steadyFor && r.newcomers.Allow() {
 			in.caughtUp = time.Now()
 		}
 		r.begin(ctx, in)
 	}
 	r.read, in.Waiting = m.Sequence, in.Waiting+1
 	in.Respelt = in.Respelt || scheme == events.ServerScope || !strings.HasPrefix(m.Subject, events.PublishSubject(scheme, ""))
-	if (in.bytes < largeInbox && r.buffered < manyBuffered) || (in.bytes < smallInbox && r.buffered < maxBuffered) {
+	if !in.parked && ((in.bytes < largeInbox && r.buffered < manyBuffered) || (in.bytes < smallInbox && r.buffered < maxBuffered)) {
 		in.buffer = append(in.buffer, m)
 		r.weigh(in, size(m))
 		return
 	}
+	r.unbuffer(in)
+}
+
+// unbuffer leaves all the inbox's events to be read from the stream. The caller holds the lock.
+func (r *run) unbuffer(in *inbox) {
 	r.weigh(in, -size(in.buffer...))
-	in.buffer, in.unbuffered = nil, m.Sequence
+	in.buffer, in.unbuffered = nil, r.read
 }
 
 func (r *run) weigh(in *inbox, bytes int) { in.bytes, r.buffered = in.bytes+bytes, r.buffered+bytes }
@@ -108,16 +118,26 @@ func (r *run) begin(ctx context.Context, in *inbox) {
 
 // work returns once the inbox is empty.
 func (r *run) work(ctx context.Context, in *inbox) (err error) {
-	for batch := []broker.Message(nil); err == nil; {
+	for batch := []broker.Message(nil); err == nil || errors.Is(err, errPark); {
 		r.mu.Lock()
 		r.weigh(in, -size(batch...))
+		if batch = nil; err != nil {
+			r.mu.Unlock()
+			err = r.park(ctx, in)
+			continue
+		}
 		behind := broker.Range{After: in.After, Through: in.unbuffered}
 		if !in.Respelt {
 			behind.Subjects = []string{events.PublishSubject(in.scheme, ">")}
 		}
-		if batch = nil; behind.After >= behind.Through {
+		if in.held != notHeld {
+			behind.Pull = heldPull
+		}
+		if behind.After >= behind.Through {
 			batch, in.buffer = in.buffer, nil
-			in.working = len(batch) > 0
+			if in.working = len(batch) > 0; !in.working {
+				in.held = notHeld
+			}
 		}
 		working := in.working
 		r.mu.Unlock()

@@ -4,6 +4,7 @@
 // One reader sorts the events into an inbox for each scheme (inbox.go). The schemes
 // then take turns (turn.go) at fan-out (fanout.go), each in its own order, and no
 // faster than the dispatchers take their requests (pace.go) or the disk has room for them.
+// A scheme that is at one of its limits waits before its turn (limits.go).
 package ingest
 
 import (
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/registry"
 )
@@ -58,6 +60,9 @@ type run struct {
 	// readers holds a token for each scheme that is catching up from the stream, and toRead counts those that wait for one.
 	readers chan struct{}
 	toRead  atomic.Int64
+	// backlogs is what the dispatchers have reported, and news is signalled when ingest has something to report.
+	backlogs limit.Tally
+	news     chan struct{}
 
 	mu      sync.Mutex
 	inboxes map[string]*inbox
@@ -77,6 +82,7 @@ type run struct {
 func (in *Ingest) Run(ctx context.Context) error {
 	r := &run{Config: in.cfg, pace: &in.pace, readers: make(chan struct{}, maxReaders), newcomers: rate.NewLimiter(50, 20), inboxes: map[string]*inbox{}}
 	r.steady, r.burst, r.slow = newClasses()
+	r.news = make(chan struct{}, 1)
 	at, err := r.resume(ctx)
 	if err != nil {
 		return err
@@ -86,10 +92,16 @@ func (in *Ingest) Run(ctx context.Context) error {
 		return err
 	}
 	defer stopPace()
+	stopTally, err := limit.Listen(r.Broker, r.backlogs.Note)
+	if err != nil {
+		return err
+	}
+	defer stopTally()
 
 	saver := &saver{run: r, fallbacks: at.Fallbacks}
 	r.workers, ctx = errgroup.WithContext(ctx)
 	r.workers.Go(func() error { return saver.keepSaved(ctx) })
+	r.workers.Go(func() error { return r.keepReporting(ctx) })
 	r.workers.Go(func() error { return r.readEvents(ctx) })
 	err = r.workers.Wait()
 	saver.save(context.WithoutCancel(ctx))

@@ -65,6 +65,7 @@ type turns struct {
 
 // turn is the facts that a scheme makes at one go.
 type turn struct {
+	allowance
 	msgs      []*nats.Msg
 	filtering time.Duration
 	// checking is the time spent on schemas. It ends a turn as filtering does, but only a check that fills one alone makes a scheme slow.
@@ -83,7 +84,11 @@ func (t *turn) isOver() bool {
 // takeTurns fans out a batch of one scheme's events. It stops early if between returns an error.
 func (r *run) takeTurns(ctx context.Context, in *inbox, batch []broker.Message, behind bool, between func() error) error {
 	for len(batch) > 0 {
-		finished, err := r.takeTurn(ctx, in, batch)
+		allowed, err := r.awaitAllowance(ctx, in, &batch[0], behind)
+		if err != nil {
+			return err
+		}
+		finished, err := r.takeTurn(ctx, in, batch, allowed)
 		if batch, in.caughtUp = batch[finished:], (time.Time{}); len(batch) == 0 && !behind {
 			in.caughtUp = time.Now()
 		}
@@ -98,7 +103,7 @@ func (r *run) takeTurns(ctx context.Context, in *inbox, batch []broker.Message, 
 }
 
 // takeTurn waits for a turn, records its facts, and returns how many events of the batch it has finished.
-func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message) (int, error) {
+func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message, allowed allowance) (int, error) {
 	c := r.burst
 	if in.slow {
 		c = r.slow
@@ -111,7 +116,7 @@ func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message) (
 	if err != nil {
 		return 0, err
 	}
-	t, weight, err := r.sit(ctx, c, in, batch)
+	t, weight, err := r.sit(ctx, c, in, batch, allowed)
 	if err != nil {
 		return 0, err
 	}
@@ -120,7 +125,7 @@ func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message) (
 }
 
 // sit makes a turn's facts, and returns once there is room to write them.
-func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Message) (t *turn, weight int64, err error) {
+func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Message, allowed allowance) (t *turn, weight int64, err error) {
 	if err := acquire(ctx, c.seats); err != nil {
 		return nil, 0, err
 	}
@@ -128,7 +133,7 @@ func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Messa
 	if err := r.pace.await(ctx, func(p broker.Pace) bool { return p.Crowded && c != r.steady }); err != nil {
 		return nil, 0, err
 	}
-	if t, err = r.makeFacts(in, batch); err != nil {
+	if t, err = r.makeFacts(in, batch, allowed); err != nil {
 		return nil, 0, err
 	}
 	in.slow = t.filtering >= turnFiltering
@@ -136,10 +141,13 @@ func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Messa
 	return t, weight, c.writing.Acquire(ctx, weight)
 }
 
-func (r *run) makeFacts(in *inbox, batch []broker.Message) (*turn, error) {
-	t := &turn{maxBytes: r.Broker.Room.Portion(turnBytes)}
+func (r *run) makeFacts(in *inbox, batch []broker.Message, allowed allowance) (*turn, error) {
+	t := &turn{allowance: allowed, maxBytes: r.Broker.Room.Portion(turnBytes)}
 	for t.finished < len(batch) && !t.isOver() {
 		if m := batch[t.finished]; in.current == nil || in.current.message.Sequence != m.Sequence {
+			if !r.allows(t, in, &batch[t.finished]) {
+				break
+			}
 			requested := uuid.Nil
 			if in.Begun == m.Sequence { // Only this goroutine writes those.
 				requested = in.Requested
@@ -212,6 +220,7 @@ func (r *run) record(ctx context.Context, c *class, in *inbox, t *turn, batch []
 		in.lastFact = acks[n-1].Sequence
 		r.newest, r.recordEnd = r.newest.Later(broker.MarkOf(in.lastFact, t.msgs[n-1].Data)), max(r.recordEnd, in.lastFact)
 	}
+	r.spend(in, t)
 	for _, id := range t.skipped {
 		delete(r.written, id)
 	}

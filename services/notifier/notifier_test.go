@@ -46,6 +46,15 @@ func TestOtherFactsSendNothing(t *testing.T) {
 	assert.Empty(t, r.allMail())
 }
 
+func TestAnOperatorsWebhookGetsMailToo(t *testing.T) {
+	r := newRig(t, smtptest.Config{}, 0)
+	r.start()
+	hook, err := r.registry.CreateWebhook(t.Context(), registry.AdminActor, events.ServerScope, events.NewID(), r.hook.Draft())
+	require.NoError(t, err)
+	r.record(firstFailure(hook))
+	assert.Len(t, r.allMail(), 1)
+}
+
 func TestALargeOutageGivesAFewDigests(t *testing.T) {
 	const total, interval = 20_000, 2 * time.Second
 	r := newRig(t, smtptest.Config{}, interval)

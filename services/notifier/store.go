@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -22,7 +23,7 @@ const (
 )
 
 func (t topic) key() string {
-	return outboxPrefix + t.Scheme + "." + t.WebhookID.String() + "." + string(t.Kind)
+	return outboxPrefix + keyOf(t.Scheme) + "." + t.WebhookID.String() + "." + string(t.Kind)
 }
 
 func storedOutboxes(ctx context.Context, b *broker.Broker) ([]jetstream.KeyValueEntry, error) {
@@ -147,3 +148,6 @@ func (p *post) each(copies []outbox, write func(copied *outbox) error, done func
 	}
 	return group.Wait()
 }
+
+// keyOf spells a scheme in a key, which cannot hold the ~ of the operator's scope.
+func keyOf(scheme string) string { return strings.ReplaceAll(scheme, "~", "=") }

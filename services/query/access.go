@@ -29,12 +29,13 @@ var (
 	adminOnly    = access{Right: app.AdminOnly}
 	provisioners = access{Right: app.Provision}
 
-	readers       = access{Right: app.Read}
-	readersAcross = access{Right: app.ReadAcross}
-	auditors      = access{Right: app.Audit}
-	publishers    = access{Right: app.Publish}
-	managers      = access{Right: app.Manage}
-	tokenManagers = access{Right: app.ManageTokens}
+	readers        = access{Right: app.Read}
+	webhookReaders = access{Right: app.ReadWebhook}
+	readersAcross  = access{Right: app.ReadAcross}
+	auditors       = access{Right: app.Audit}
+	publishers     = access{Right: app.Publish}
+	managers       = access{Right: app.Manage}
+	tokenManagers  = access{Right: app.ManageTokens}
 )
 
 // admit sets c's caller and scheme, or refuses the call.
@@ -57,14 +58,14 @@ func (s *Service) admit(c *call, need access) (err error) {
 	return err
 }
 
-// namedScheme returns *, an id, or uid: and a uid.
+// namedScheme returns *, the operator's scope, an id, or uid: and a uid.
 func namedScheme(c *call) (name string, _ error) {
 	for _, header := range [...]string{headerScheme, "Scheme"} {
 		text, err := c.textHeader(header), error(nil)
 		if text == "" {
 			continue
 		}
-		if text != events.AllSchemes {
+		if text != events.AllSchemes && text != events.ServerScope {
 			if text, err = events.ParseSchemeName(text); err != nil {
 				return "", badRequest("X-Scheme: %v", err)
 			}

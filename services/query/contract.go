@@ -22,7 +22,7 @@ func (s *Service) contractRoutes() []route {
 	h := writes(s.getContract, mediaMarkdown, mediaOpenAPI)
 	h.out = reflect.TypeFor[contract.Contract]()
 	return []route{{
-		method: http.MethodGet, path: "/api/Webhook/{id}/Contract", access: readers, handler: h,
+		method: http.MethodGet, path: "/api/Webhook/{id}/Contract", access: webhookReaders, handler: h,
 		query: []parameter{{name: "format", description: "json, markdown or openapi. It outranks Accept."}},
 		id:    "getContract", summary: "Read a webhook's delivery contract",
 	}}

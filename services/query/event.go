@@ -24,7 +24,10 @@ const (
 )
 
 func (s *Service) eventRoutes() []route {
-	busy := map[int]string{http.StatusTooManyRequests: "Events arrive faster than they can be stored. None of these was."}
+	busy := map[int]string{
+		http.StatusForbidden:       "The scheme is suspended; or the token belongs to another, or lacks the right.",
+		http.StatusTooManyRequests: "The scheme is at a limit, or events arrive faster than they can be stored. None of these was.",
+	}
 	trace := parameter{name: events.HeaderTraceParent, description: "A W3C trace context, which receivers get too."}
 	state := parameter{name: events.HeaderTraceState, description: "Goes with a valid traceparent, cut to 512 characters."}
 	return []route{{

@@ -2,6 +2,8 @@ package query
 
 import (
 	"net/http"
+	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -94,4 +96,75 @@ func TestASchemesDefaultPolicyIsTheBaseOfItsWebhooks(t *testing.T) {
 	c.patch("/api/Scheme/other", `{"defaultPolicy": null}`).is(http.StatusOK)
 	hook, _ = other.webhook(`{"url": "https://a.example"}`)
 	require.Equal(t, before.Policy, hook.Policy)
+}
+
+const anEvent = `{"type": "a", "data": 1}`
+
+func TestASuspendedSchemeRefusesEventsAndCanBeRead(t *testing.T) {
+	c := start(t)
+	other := c.otherScheme()
+	_, path := other.webhook(`{"url": "https://a.example"}`)
+	c.patch("/api/Scheme/other", `{"status": "suspended"}`).is(http.StatusOK)
+	for route, body := range map[string]string{"/api/Event": anEvent, "/api/Event/Batch": "[" + anEvent + "]", path + "/Test": ""} {
+		other.post(route, body).refused(http.StatusForbidden, `"other" is suspended`)
+	}
+	other.get(path).is(http.StatusOK)
+	c.post("/api/Event", anEvent).is(http.StatusAccepted)
+	c.patch("/api/Scheme/other", `{"status": "active"}`).is(http.StatusOK)
+	other.post("/api/Event", anEvent).is(http.StatusAccepted)
+}
+
+func TestPastItsRateASchemeIsToldHowLongToWait(t *testing.T) {
+	c := start(t)
+	other := c.otherScheme()
+	const once = `{"type": "a", "data": 1, "id": "once"}`
+	c.post("/api/Event", once).is(http.StatusAccepted)
+	c.do(http.MethodPut, defaultLimitsPath, `{"value": {"eventsPerSecond": 0.001}}`).is(http.StatusOK)
+	c.post("/api/Event", once).is(http.StatusAccepted)
+	c.post("/api/Event", `{"type": "a b", "data": 1}`).refused(http.StatusBadRequest)
+	c.post("/api/Event", anEvent).is(http.StatusAccepted) // Neither of those has used its token.
+
+	refused := c.post("/api/Event", anEvent).refused(http.StatusTooManyRequests, "0.001 events a second (limits.eventsPerSecond)")
+	wait, err := strconv.Atoi(refused.header.Get("Retry-After"))
+	require.NoError(t, err)
+	require.InDelta(t, 950, wait, 50)
+	other.post("/api/Event", anEvent).is(http.StatusAccepted)
+	c.patch("/api/Scheme/default", `{"limits": {"eventsPerSecond": 0}}`).is(http.StatusOK)
+	c.post("/api/Event", anEvent).is(http.StatusAccepted)
+}
+
+func TestWebhooksThatAreCreatedAtOnceDoNotPassTheLimit(t *testing.T) {
+	c := start(t)
+	c.patch("/api/Scheme/default", `{"limits": {"webhooks": 3}}`).is(http.StatusOK)
+	var creating sync.WaitGroup
+	for range 12 {
+		creating.Go(func() { c.post("/api/Webhook", `{"url": "https://a.example"}`) })
+	}
+	creating.Wait()
+	hooks := read[[]events.Webhook](c.get("/api/Webhook"))
+	require.Len(t, hooks, 3)
+	c.post("/api/Webhook/Subscribe", `{"url": "https://b.example", "topic": "a"}`).refused(http.StatusBadRequest, "3 webhooks (limits.webhooks)")
+	c.delete("/api/Webhook/" + hooks[0].ID.String()).is(http.StatusNoContent)
+	c.webhook(`{"url": "https://a.example"}`)
+}
+
+func TestAnOperatorsWebhookIsNoSchemes(t *testing.T) {
+	c := start(t)
+	operator, tenant := c.in("*"), c.token(allScopes...)
+	hook, path := operator.webhook(`{"url": "https://ops.example"}`)
+	require.Equal(t, []string{"hookline.*"}, hook.EventTypes)
+	operator.patch(path, `{"eventTypes": ["order.*"]}`).refused(http.StatusBadRequest, "only hookline.* events")
+	operator.post(path+"/Test", "").is(http.StatusAccepted)
+	c.in(hook.SchemeID).get(path).is(http.StatusOK)
+	require.Len(t, read[[]events.Webhook](operator.get("/api/Webhook")), 1)
+	c.in(hook.SchemeID).post("/api/Event", anEvent).refused(http.StatusNotFound)
+
+	require.Equal(t, "[]", tenant.get("/api/Webhook").body)
+	tenant.get(path).refused(http.StatusNotFound)
+	for _, scheme := range []string{"*", hook.SchemeID} {
+		tenant.in(scheme).get(path).refused(http.StatusForbidden)
+		tenant.in(scheme).post("/api/Webhook", `{"url": "https://a.example"}`).refused(http.StatusForbidden)
+	}
+	operator.delete(path).is(http.StatusNoContent)
+	operator.get(path).refused(http.StatusNotFound, "not one of the operator's")
 }

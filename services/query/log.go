@@ -18,7 +18,7 @@ func (s *Service) logRoutes() []route {
 		query: append(slices.Clone(listParameters), cursor),
 		id:    "listLogs", summary: "List the logs, newest first", answerHeaders: listHeaders,
 	}, {
-		method: http.MethodGet, path: "/api/WebhookLog/{id}", access: readers, handler: gives(s.getLog),
+		method: http.MethodGet, path: "/api/WebhookLog/{id}", access: webhookReaders, handler: gives(s.getLog),
 		query: []parameter{{name: "asOf", description: "Shows the log as it stood at this time.", example: "2026-03-01T14:30:00Z"}},
 		id:    "getLog", summary: "Read a log, with its attempts",
 	}}

@@ -125,16 +125,25 @@ func (a access) describe() string {
 	return ""
 }
 
+func (a access) describeScheme() string {
+	const one = "The scheme's id, or uid: and its uid, which is not percent-encoded."
+	switch {
+	case a.Across == app.AdminAcross:
+		return one + " The admin may give * for all schemes."
+	case a.Across == app.TokensAcross:
+		return one + " A token for all schemes may give *."
+	case a.Operator:
+		return one + " A token for all schemes may give * for the operator's webhooks."
+	}
+	return one
+}
+
 func (r *route) parameters() (all []*huma.Param) {
 	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
 		all = append(all, parameter{name: match[1], description: r.describeID()}.document("path", true))
 	}
 	if r.access.InScheme {
-		all = append(all, parameter{name: headerScheme, example: "default", description: map[app.Reach]string{
-			app.NobodyAcross: "The scheme's id, or uid: and its uid, which is not percent-encoded.",
-			app.AdminAcross:  "The scheme's id, or uid: and its uid, which is not percent-encoded. The admin may give * for all schemes.",
-			app.TokensAcross: "The scheme's id, or uid: and its uid, which is not percent-encoded. A token for all schemes may give *.",
-		}[r.access.Across]}.document("header", true))
+		all = append(all, parameter{name: headerScheme, example: "default", description: r.access.describeScheme()}.document("header", true))
 	}
 	if r.idempotent {
 		all = append(all, parameter{

@@ -3,7 +3,10 @@ package query
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/gofiber/fiber/v2"
@@ -27,6 +30,8 @@ type problem struct {
 
 	// cause goes to the server's log and not to the client: it can name hosts and users.
 	cause error
+	// retryAfter is for the header, which says one second at least.
+	retryAfter time.Duration
 }
 
 func (p *problem) Error() string { return p.Detail }
@@ -56,7 +61,7 @@ func explain(err error) *problem {
 		return p
 	}
 	e := app.Explain(err)
-	return &problem{Status: statusOfKind[e.Kind], Detail: e.Detail, MissingLogs: e.MissingLogs, RefusedLogs: e.RefusedLogs, cause: e.Cause}
+	return &problem{Status: statusOfKind[e.Kind], Detail: e.Detail, MissingLogs: e.MissingLogs, RefusedLogs: e.RefusedLogs, cause: e.Cause, retryAfter: e.RetryAfter}
 }
 
 func is[E error](err error) bool { return errors.As(err, new(E)) }
@@ -96,7 +101,7 @@ func (p *problem) write(request *fasthttp.RequestCtx) {
 		request.Response.Header.Set(fiber.HeaderWWWAuthenticate, "Bearer")
 	}
 	if asksToRetry(p.Status) {
-		request.Response.Header.Set(fiber.HeaderRetryAfter, "1")
+		request.Response.Header.Set(fiber.HeaderRetryAfter, strconv.Itoa(max(1, int(math.Ceil(p.retryAfter.Seconds())))))
 	}
 	request.SetStatusCode(p.Status)
 	request.SetContentType(problemJSON)

@@ -26,7 +26,7 @@ func (s *Service) webhookRoutes() []route {
 		id: "listWebhooks", summary: "List the webhooks, oldest first", answerHeaders: listHeaders,
 		description: "filters=failingSince!=null lists those that are failing now.",
 	}, {
-		method: http.MethodGet, path: "/api/Webhook/{id}", access: readers, handler: gives(s.getWebhook),
+		method: http.MethodGet, path: "/api/Webhook/{id}", access: webhookReaders, handler: gives(s.getWebhook),
 		id: "getWebhook", summary: "Read a webhook",
 	}, {
 		method: http.MethodPatch, path: "/api/Webhook/{id}", access: managers, handler: takes(s.updateWebhook),
