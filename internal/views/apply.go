@@ -12,6 +12,8 @@ import (
 type Entry struct {
 	Sequence uint64
 	Fact     events.Fact
+	// Carried is set for a copy that the retention job made.
+	Carried bool
 }
 
 // key is the key of any row that e is the first to need.
@@ -33,9 +35,9 @@ func (s *Store) ApplyAfter(ctx context.Context, after uint64, entries []Entry) e
 		}
 	}
 	err := s.write(ctx, func(tx *transaction) error {
-		var position uint64
+		var position, restored uint64
 		var instance int64
-		err := tx.row("SELECT sequence, instance FROM progress", nil, &position, &instance)
+		err := tx.row("SELECT sequence, instance, restored FROM progress, usage_progress", nil, &position, &instance, &restored)
 		if err != nil {
 			return err
 		}
@@ -51,7 +53,7 @@ func (s *Store) ApplyAfter(ctx context.Context, after uint64, entries []Entry) e
 				return err
 			}
 		}
-		return (&batch{tx: tx, memory: s.memory}).apply(entries[first:])
+		return (&batch{tx: tx, memory: s.memory, meter: newMeter(restored)}).apply(entries[first:])
 	})
 	if err != nil {
 		return fmt.Errorf("apply facts: %w", err)
@@ -63,6 +65,7 @@ func (s *Store) ApplyAfter(ctx context.Context, after uint64, entries []Entry) e
 type batch struct {
 	tx     *transaction
 	memory *memory
+	meter  *meter
 	// deliveries, undelivered and replayed wait for flush.
 	deliveries            []delivery
 	undelivered, replayed [][]any
@@ -79,6 +82,9 @@ func (b *batch) apply(entries []Entry) error {
 		return err
 	}
 	last := entries[len(entries)-1]
+	if err := b.meter.write(b.tx, last.key()); err != nil {
+		return err
+	}
 	b.memory.sequence = last.Sequence
 	return b.tx.exec("UPDATE progress SET sequence = ?, fact_id = ?", last.key(), last.Fact.ID[:])
 }
@@ -92,6 +98,7 @@ func (b *batch) add(e *Entry) error {
 	case *events.EventRejected:
 		return b.addEvent(e, true, data.EventType, data.Reason, data.Excerpt, nil)
 	case *events.EventUnmatched:
+		b.meter.noteUnmatched(e)
 		return b.addEvent(e, false, data.EventType, data.Reason, data.Payload, data.Matching)
 	case *events.SchemeDeleted:
 		return b.deleteScheme(data.Scheme.ID)
@@ -102,6 +109,9 @@ func (b *batch) add(e *Entry) error {
 
 func (b *batch) flush() error {
 	if err := b.flushDeliveries(); err != nil {
+		return err
+	}
+	if err := b.meter.countUnmatched(b.tx); err != nil {
 		return err
 	}
 	return b.flushEvents()

@@ -25,6 +25,8 @@ type delivery struct {
 type draft struct {
 	logRow
 	scheme, target, payload int64
+	// wasWaiting says that the log was in a backlog before the batch.
+	wasWaiting bool
 	// details and test are the columns of a log that gains its request.
 	details, test any
 }
@@ -46,15 +48,17 @@ func (b *batch) flushDeliveries() error {
 	}
 	counts := newRollUp()
 	var requested []*draft
+	var requests []*Entry
 	for _, d := range b.deliveries {
 		attempts, hadRequest := len(d.log.Attempts), d.log.Request != nil
 		d.log.Apply(d.Fact)
 		d.log.sequences = append(d.log.sequences, d.Sequence)
 		if attempted, ok := d.Fact.Data.(*events.DeliveryAttempted); ok && len(d.log.Attempts) > attempts {
 			counts.add(d.id.scheme, attempted)
+			b.meter.countAttempt(d.Entry, &attempted.Attempt)
 		}
 		if !hadRequest && d.log.Request != nil {
-			requested = append(requested, d.log)
+			requested, requests = append(requested, d.log), append(requests, d.Entry)
 			b.noteEvent(d)
 			if d.log.target, err = b.targetKey(d.Entry, d.id.scheme, d.log.Request); err != nil {
 				return err
@@ -65,7 +69,13 @@ func (b *batch) flushDeliveries() error {
 	if err := b.placePayloads(requested); err != nil {
 		return err
 	}
+	for i, log := range requested {
+		b.meter.countRequest(requests[i], log.payload == log.key)
+	}
 	if err := b.writeDrafts(drafts, len(requested)); err != nil {
+		return err
+	}
+	if err := backlogChangesOf(drafts).write(b.tx); err != nil {
 		return err
 	}
 	return counts.write(b.tx)
@@ -84,19 +94,19 @@ func (b *batch) loadDrafts() ([]*draft, error) {
 		d.log = &draft{scheme: d.id.scheme}
 		d.log.ID, d.log.key = d.id.id, d.key()
 		byName[d.id], drafts = d.log, append(drafts, d.log)
-		if !b.memory.isNew(d.id.id) && !b.memory.recall(&d.log.logRow, d.id.scheme) {
+		if !b.memory.isNew(d.id.id) && !b.memory.recall(d.log) {
 			unknown = append(unknown, d.id.id[:])
 		}
 	}
 	for ids := range slices.Chunk(unknown, maxListLength) {
-		var scheme int64
-		err := b.tx.each(compose("SELECT "+logColumns+", l.scheme FROM logs l WHERE l.id {}", b.tx.oneOf(ids)), func(rows *sql.Rows) error {
-			row, err := scanLog(rows, &scheme)
+		var scheme, target int64
+		err := b.tx.each(compose("SELECT "+logColumns+", l.scheme, coalesce(l.target, 0) FROM logs l WHERE l.id {}", b.tx.oneOf(ids)), func(rows *sql.Rows) error {
+			row, err := scanLog(rows, &scheme, &target)
 			if err != nil {
 				return err
 			}
 			if log := byName[logName{row.ID, scheme}]; log != nil {
-				log.logRow = *row
+				log.logRow, log.target, log.wasWaiting = *row, target, row.isWaiting()
 			}
 			return nil
 		})
@@ -131,7 +141,7 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 			inserts = append(inserts, nil, nil, nil, nil, nil, nil, d.UpdatedDate.UnixMicro())
 		}
 		inserts = d.appendChanging(inserts)
-		b.memory.remember(&d.logRow, d.scheme)
+		b.memory.remember(d)
 	}
 	err := b.tx.execRows("DELETE FROM logs WHERE key = ?", stubs)
 	if err == nil {

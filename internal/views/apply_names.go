@@ -40,6 +40,7 @@ func (b *batch) deleteScheme(id string) error {
 	}
 	for _, rows := range []string{
 		"payloads WHERE first_log IN (SELECT " + payloadOfLog + " FROM logs l WHERE scheme = ?)", "logs WHERE scheme = ?",
+		"backlog_seconds WHERE target IN (SELECT key FROM targets WHERE scheme = ?)", "backlogs WHERE scheme = ?", "scheme_backlogs WHERE scheme = ?",
 		"targets WHERE scheme = ?", "webhooks WHERE scheme = ?", "events WHERE scheme = ?",
 		"activity WHERE scheme = ?", "webhook_activity WHERE scheme = ?", "schemes WHERE key = ?",
 	} {

@@ -65,6 +65,8 @@ func interruptible(test fragment) fragment {
 
 func (sqliteDialect) logsBy(index string) string { return "logs l INDEXED BY " + index }
 
+func (sqliteDialect) indexedBy(index string) string { return " INDEXED BY " + index }
+
 func (sqliteDialect) joinEach(keys fragment) fragment {
 	return compose("CROSS JOIN logs l NOT INDEXED ON l.key IN ({})", keys)
 }
@@ -144,6 +146,8 @@ var unfolded = sync.OnceValue(func() map[rune][]rune {
 })
 
 func (postgresDialect) logsBy(string) string { return "logs l" }
+
+func (postgresDialect) indexedBy(string) string { return "" }
 
 func (postgresDialect) joinEach(keys fragment) fragment {
 	return compose("JOIN logs l ON l.key = ANY(ARRAY({}))", keys)

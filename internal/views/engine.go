@@ -54,6 +54,8 @@ type dialect interface {
 	matchFolded(expr, text string, atStart, atEnd bool) fragment
 	// logsBy names the table logs as l, to be read through index.
 	logsBy(index string) string
+	// indexedBy follows the name of a table that is to be read through index.
+	indexedBy(index string) string
 	// joinEach joins as l the logs whose keys a subquery on the rows to its left selects.
 	joinEach(keys fragment) fragment
 }

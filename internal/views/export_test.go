@@ -32,7 +32,7 @@ func (s *Store) Explain(ctx context.Context, prefix string, q LogQuery) (string,
 	}
 	wanted := newSearch(q.Scheme, filter, nil)
 	wanted.limit = int64(pageSizeOrDefault(q.PageSize))
-	var plan strings.Builder
+	var plan string
 	err = s.read(ctx, func(tx *transaction) (err error) {
 		if q.Cursor != "" {
 			if wanted.after, err = tx.placeAt(wanted, q.Scheme, q.Cursor); err != nil {
@@ -43,16 +43,41 @@ func (s *Store) Explain(ctx context.Context, prefix string, q LogQuery) (string,
 		if err != nil {
 			return err
 		}
-		return tx.each(compose(prefix+" {}", query), func(rows *sql.Rows) error {
-			var line string
-			into := []any{new(int), new(int), new(int), &line}
-			names, _ := rows.Columns()
-			err := rows.Scan(into[len(into)-len(names):]...)
-			plan.WriteString(line + "\n")
-			return err
-		})
+		plan, err = tx.plan(prefix, query)
+		return err
+	})
+	return plan, err
+}
+
+func (tx *transaction) plan(prefix string, query fragment) (string, error) {
+	var plan strings.Builder
+	err := tx.each(compose(prefix+" {}", query), func(rows *sql.Rows) error {
+		var line string
+		into := []any{new(int), new(int), new(int), &line}
+		names, _ := rows.Columns()
+		err := rows.Scan(into[len(into)-len(names):]...)
+		plan.WriteString(line + "\n")
+		return err
 	})
 	return plan.String(), err
+}
+
+// ExplainCounts is [Store.Explain] for a page of "usage", "backlogs" or "scheme backlogs".
+func (s *Store) ExplainCounts(ctx context.Context, prefix, list string, q UsageQuery) (plan string, err error) {
+	err = s.read(ctx, func(tx *transaction) error {
+		usage, err := usageListing(tx, q)
+		if err != nil {
+			return err
+		}
+		query, _, err := map[string]func(dialect, ListQuery) (fragment, fragment, error){
+			"usage": usage.queries, "backlogs": backlogListing(tx).queries, "scheme backlogs": schemeBacklogListing(tx).queries,
+		}[list](tx, q.ListQuery)
+		if err == nil {
+			plan, err = tx.plan(prefix, query)
+		}
+		return err
+	})
+	return plan, err
 }
 
 // Stall runs a query for a scheme that takes as long as it may. It calls begun each time that it has a snapshot.

@@ -10,7 +10,7 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
-// Bounds on memory: about 6 MiB of untouched logs, and as much of keys.
+// Bounds on memory: about 7 MiB of untouched logs, and as much of keys.
 const (
 	maxUntouched = 100_000
 	maxKeys      = 30_000
@@ -33,7 +33,7 @@ type memory struct {
 	untouched map[uuid.UUID]untouchedLog
 }
 
-type untouchedLog struct{ key, scheme, created int64 }
+type untouchedLog struct{ key, scheme, target, created int64 }
 
 func loadMemory(tx *transaction, sequence uint64, instance int64) (*memory, error) {
 	m := &memory{
@@ -49,7 +49,7 @@ func loadMemory(tx *transaction, sequence uint64, instance int64) (*memory, erro
 
 func (m *memory) isNew(id uuid.UUID) bool { return bytes.Compare(id[:], m.newest[:]) > 0 }
 
-func (m *memory) remember(row *logRow, scheme int64) {
+func (m *memory) remember(row *draft) {
 	if m.isNew(row.ID) {
 		m.newest = row.ID
 	}
@@ -60,19 +60,20 @@ func (m *memory) remember(row *logRow, scheme int64) {
 	if len(m.untouched) >= maxUntouched {
 		m.untouched = map[uuid.UUID]untouchedLog{}
 	}
-	m.untouched[row.ID] = untouchedLog{key: row.key, scheme: scheme, created: row.CreatedDate.UnixMicro()}
+	m.untouched[row.ID] = untouchedLog{key: row.key, scheme: row.scheme, target: row.target, created: row.CreatedDate.UnixMicro()}
 }
 
 // recall fills row if its log is untouched, which it then no longer is.
-func (m *memory) recall(row *logRow, scheme int64) bool {
+func (m *memory) recall(row *draft) bool {
 	known, found := m.untouched[row.ID]
-	if !found || known.scheme != scheme {
+	if !found || known.scheme != row.scheme {
 		return false
 	}
 	delete(m.untouched, row.ID)
 	created := fromMicros(known.created)
 	row.History = events.History{ID: row.ID, Request: storedRequest, CreatedDate: created, UpdatedDate: created}
 	row.key, row.stored, row.complete = known.key, true, true
+	row.target, row.wasWaiting = known.target, true
 	row.sequences = append(make([]uint64, 0, 3), uint64(known.key)) //nolint:gosec // Keys are sequences.
 	return true
 }

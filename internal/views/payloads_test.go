@@ -166,6 +166,7 @@ func migratesPayloads(t *testing.T, cfg views.Config) {
 	viewstest.Apply(t, store, requests[2])
 	requirePayloads(t, store, "kept", "kept")
 	require.Equal(t, viewstest.Fold(requests), viewstest.Logs(t, store))
+	requireBacklogs(t, store, viewstest.Fold(requests))
 
 	_, err := old.ExecContext(t.Context(), "DELETE FROM payloads WHERE key IN (1, 2)")
 	require.Error(t, err, "an older copy's retention job must not take a payload that is shared")

@@ -76,14 +76,57 @@ func checkPlans(t *testing.T, cfg views.Config, store *views.Store, rare events.
 			}
 			plan, err := store.Explain(t.Context(), "EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF)", q)
 			require.NoError(t, err)
-			counts := regexp.MustCompile(`(?:rows=|Removed by [A-Za-z ]+: )(\d+)`).FindAllStringSubmatch(plan, -1)
-			require.NotEmpty(t, counts)
-			most := 0
-			for _, count := range counts {
-				rows, _ := strconv.Atoi(count[1])
-				most = max(most, rows)
-			}
-			assert.Less(t, most, 100, "%+v\n%s", q, plan)
+			assert.Less(t, mostRows(t, plan), 100, "%+v\n%s", q, plan)
 		}
+	}
+}
+
+// mostRows returns the most that one step of PostgreSQL's plan has read.
+func mostRows(t *testing.T, plan string) (most int) {
+	counts := regexp.MustCompile(`(?:rows=|Removed by [A-Za-z ]+: )(\d+)`).FindAllStringSubmatch(plan, -1)
+	require.NotEmpty(t, counts)
+	for _, count := range counts {
+		rows, _ := strconv.Atoi(count[1])
+		most = max(most, rows)
+	}
+	return most
+}
+
+// readsCountsByIndex pins the plans that keep usage and backlogs quick among many schemes.
+func readsCountsByIndex(t *testing.T, cfg views.Config) {
+	store := viewstest.Open(t, cfg)
+	var facts []events.Fact
+	for i := range 1500 {
+		facts = append(facts, requested("s"+strconv.Itoa(i), "{}"))
+		facts[i].Time = viewstest.Epoch
+	}
+	viewstest.Apply(t, store, facts...)
+	if cfg.URL != "" {
+		require.NoError(t, store.Exec(t.Context(), "ANALYZE"))
+	}
+	const some = "schemeId==s1|s20|s300"
+	deep := views.Usage{Start: viewstest.Epoch, SchemeID: "s8"}.Cursor()
+	for _, c := range []struct{ list, scheme, filters, cursor, search string }{
+		{"usage", "*", "", "", "PRIMARY KEY (step=? AND start>? AND start<?)"},
+		{"usage", "*", "", deep, "PRIMARY KEY (step=? AND (start,scheme_id)>(?,?) AND start<?)"},
+		{"usage", "s7", "", "", "usage_by_scheme (scheme_id=? AND step=? AND start>? AND start<?)"},
+		{"usage", "*", some, "", "usage_by_scheme (scheme_id=? AND step=? AND start>? AND start<?)"},
+		{"backlogs", "*", "", "", "backlogs_by_size"},
+		{"backlogs", "s7", "", "", "b USING PRIMARY KEY (scheme=?)"},
+		{"scheme backlogs", "*", "", "", "scheme_backlogs_by_size"},
+		{"scheme backlogs", "*", some, "", "b USING INTEGER PRIMARY KEY"},
+	} {
+		q := views.UsageQuery{Since: viewstest.Epoch, Until: events.Now(), Step: views.Hourly, Cursor: c.cursor}
+		q.ListQuery = views.ListQuery{Scheme: c.scheme, Filters: c.filters, PageSize: 10}
+		if cfg.URL != "" {
+			plan, err := store.ExplainCounts(t.Context(), "EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF)", c.list, q)
+			require.NoError(t, err)
+			assert.Less(t, mostRows(t, plan), 100, "%+v\n%s", c, plan)
+			continue
+		}
+		plan, err := store.ExplainCounts(t.Context(), "EXPLAIN QUERY PLAN", c.list, q)
+		require.NoError(t, err)
+		assert.Contains(t, plan, c.search, "%+v", c)
+		assert.NotRegexp(t, `SCAN (l|s|t|usage_counts)\b`, plan, "%+v", c)
 	}
 }

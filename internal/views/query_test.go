@@ -80,8 +80,7 @@ func sharesReaders(t *testing.T, cfg views.Config) {
 	crowd("last", 1)
 	require.NoError(t, store.Ping(t.Context()))
 	viewstest.Apply(t, store, requested("0", "{}"))
-	_, _, err := store.StandingsAfter(t.Context(), 0, 1, time.Now())
-	require.NoError(t, err)
+	require.NoError(t, store.EachOld(t.Context(), nil, 1, time.Now(), func(map[views.LogKey]views.Standing) error { return nil }))
 }
 
 // stall begins an endless query. Its result requires that the query has made way and begun again, and that it stops with its client.

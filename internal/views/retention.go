@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -37,21 +39,79 @@ func (s *Store) Standings(ctx context.Context, logs []LogKey, cutoff time.Time) 
 	return found, nil
 }
 
-// StandingsAfter returns up to 500 logs whose first fact lies after one
-// position and no later than another, and the position to go on from.
-func (s *Store) StandingsAfter(ctx context.Context, after, through uint64, cutoff time.Time) (map[LogKey]Standing, uint64, error) {
+// Among selects schemes by their ids. If it is nil, it selects all.
+type Among func(scheme string) bool
+
+// schemeLists returns the keys of some schemes, as lists that can follow IN.
+func (s *Store) schemeLists(ctx context.Context, among Among) (lists []string, err error) {
+	var keys []string
+	err = s.read(ctx, func(tx *transaction) error {
+		return tx.each(frag("SELECT key, id FROM schemes"), func(rows *sql.Rows) error {
+			var key int64
+			var id string
+			err := rows.Scan(&key, &id)
+			if among == nil || among(id) {
+				keys = append(keys, strconv.FormatInt(key, 10))
+			}
+			return err
+		})
+	})
+	for some := range slices.Chunk(keys, maxListLength) {
+		lists = append(lists, "("+strings.Join(some, ",")+")")
+	}
+	return lists, err
+}
+
+// EachOld hands over, 500 at most at a time, the ended logs and the stubs of some schemes that were created
+// before the cutoff, and whose first fact lies no later than a position. No transaction is open while handle runs.
+func (s *Store) EachOld(ctx context.Context, among Among, through uint64, cutoff time.Time, handle func(map[LogKey]Standing) error) error {
+	lists, err := s.schemeLists(ctx, among)
+	if err != nil {
+		return fmt.Errorf("look up old logs: %w", err)
+	}
+	for _, schemes := range lists {
+		for after, more := (statePlace{}), true; more; {
+			var found map[LogKey]Standing
+			err := s.read(ctx, func(tx *transaction) (err error) {
+				found, err = tx.oldLogs(schemes, through, cutoff, &after)
+				return err
+			})
+			if err != nil {
+				return fmt.Errorf("look up old logs: %w", err)
+			}
+			if err := handle(found); err != nil {
+				return err
+			}
+			more = len(found) == maxListLength
+		}
+	}
+	return nil
+}
+
+// statePlace is a log's place in logs_by_state.
+type statePlace struct{ scheme, state, created, key int64 }
+
+// oldLogs reads a page for [Store.EachOld], and moves after to its end.
+func (tx *transaction) oldLogs(schemes string, through uint64, cutoff time.Time, after *statePlace) (map[LogKey]Standing, error) {
+	const place, endedOrStub = "l.scheme, l.state, l.created, l.key", "(2,3,4,5,6,7,8,9,10,11,12,13,14,15)"
+	query := frag("SELECT "+logColumns+", (SELECT id FROM schemes WHERE key = l.scheme), "+place+" FROM "+tx.logsBy("logs_by_state")+
+		" WHERE l.scheme IN "+schemes+" AND l.state IN "+endedOrStub+" AND l.created < ? AND l.key + 0 <= ?"+
+		" AND (l.scheme + 0, l.state, l.created, l.key) > (?, ?, ?, ?) ORDER BY "+place+" LIMIT ?",
+		cutoff.UnixMicro(), through, after.scheme, after.state, after.created, after.key, maxListLength)
 	found := map[LogKey]Standing{}
-	page := frag("logs l JOIN schemes s ON s.key = l.scheme WHERE l.key > ? AND l.key <= ? ORDER BY l.key LIMIT ?", after, through, maxListLength)
-	if err := s.read(ctx, func(tx *transaction) error { return tx.standings(page, cutoff, found) }); err != nil {
-		return nil, 0, fmt.Errorf("look up old logs: %w", err)
-	}
-	if len(found) < maxListLength {
-		return found, through, nil
-	}
-	for _, standing := range found {
-		after = max(after, uint64(standing.key)) //nolint:gosec // Keys are sequences.
-	}
-	return found, after, nil
+	return found, tx.each(query, func(rows *sql.Rows) error {
+		var scheme string
+		row, err := scanLog(rows, &scheme, &after.scheme, &after.state, &after.created, &after.key)
+		if err == nil {
+			found[LogKey{scheme, row.ID}] = row.standing(cutoff)
+		}
+		return err
+	})
+}
+
+func (r *logRow) standing(cutoff time.Time) Standing {
+	over := r.Ending != "" || !r.complete
+	return Standing{Expired: over && r.UpdatedDate.Before(cutoff), Sequences: r.sequences, key: r.key}
 }
 
 // withIDs also selects another scheme's log of the same id.
@@ -70,8 +130,7 @@ func (tx *transaction) standings(from fragment, cutoff time.Time, into map[LogKe
 		if err != nil {
 			return err
 		}
-		over := row.Ending != "" || !row.complete
-		into[LogKey{scheme, row.ID}] = Standing{Expired: over && row.UpdatedDate.Before(cutoff), Sequences: row.sequences, key: row.key}
+		into[LogKey{scheme, row.ID}] = row.standing(cutoff)
 		return nil
 	})
 }
@@ -113,24 +172,39 @@ func (s *Store) ExpireLogs(ctx context.Context, logs []LogKey, cutoff time.Time)
 func (s *Store) DiscardLog(ctx context.Context, log LogKey) error {
 	return s.write(ctx, func(tx *transaction) error {
 		s.memory = nil
-		_, err := tx.deleteLogs(compose("(SELECT key FROM logs WHERE {} AND {})", frag("id = ?", log.ID[:]), inScheme(log.Scheme)))
+		key := compose("(SELECT key FROM logs WHERE {} AND {})", frag("id = ?", log.ID[:]), inScheme(log.Scheme))
+		if err := tx.leaveBacklog(key); err != nil {
+			return err
+		}
+		_, err := tx.deleteLogs(key)
 		return err
 	})
 }
 
-// ExpireEvents deletes the rejected and unmatched events from before a time.
-func (s *Store) ExpireEvents(ctx context.Context, before time.Time) error {
-	return s.deleteInSteps(ctx, "events", "scheme, id", frag("created < ?", before.UnixMicro()))
+// ExpireEvents deletes some schemes' rejected and unmatched events from before a time.
+func (s *Store) ExpireEvents(ctx context.Context, among Among, before time.Time) error {
+	return s.deleteAmong(ctx, among, "events", "scheme, id", frag("created < ?", before.UnixMicro()))
 }
 
-// ExpireActivity deletes the roll-ups whose minute or hour ended by cutoff.
-func (s *Store) ExpireActivity(ctx context.Context, cutoff time.Time) error {
-	// Naming the schemes lets the primary key find the rows.
-	const old = "scheme IN (SELECT key FROM schemes) AND start <= ?"
-	if err := s.deleteInSteps(ctx, "activity", "scheme, start", frag(old, cutoff.Add(-time.Minute).UnixMicro())); err != nil {
+// ExpireActivity deletes some schemes' roll-ups whose minute or hour ended by cutoff.
+func (s *Store) ExpireActivity(ctx context.Context, among Among, cutoff time.Time) error {
+	if err := s.deleteAmong(ctx, among, "activity", "scheme, start", frag("start <= ?", cutoff.Add(-time.Minute).UnixMicro())); err != nil {
 		return err
 	}
-	return s.deleteInSteps(ctx, "webhook_activity", "scheme, start, webhook_id", frag(old, cutoff.Add(-time.Hour).UnixMicro()))
+	return s.deleteAmong(ctx, among, "webhook_activity", "scheme, start, webhook_id", frag("start <= ?", cutoff.Add(-time.Hour).UnixMicro()))
+}
+
+func (s *Store) deleteAmong(ctx context.Context, among Among, table, key string, condition fragment) error {
+	lists, err := s.schemeLists(ctx, among)
+	if err != nil {
+		return fmt.Errorf("remove old %s: %w", table, err)
+	}
+	for _, schemes := range lists {
+		if err := s.deleteInSteps(ctx, table, key, compose("scheme IN "+schemes+" AND {}", condition)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) deleteInSteps(ctx context.Context, table, key string, condition fragment) error {

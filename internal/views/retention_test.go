@@ -71,12 +71,11 @@ func expiresLogs(t *testing.T, store *views.Store) {
 	viewstest.Apply(t, store, append(facts, retry)...)
 
 	var seen int
-	for after := uint64(0); after < 2000; {
-		page, reached, err := store.StandingsAfter(t.Context(), after, 2000, cutoff)
-		require.NoError(t, err)
-		seen, after = seen+len(page), reached
-	}
-	require.Equal(t, len(all), seen)
+	require.NoError(t, store.EachOld(t.Context(), nil, 2000, cutoff, func(page map[views.LogKey]views.Standing) error {
+		seen += len(page)
+		return nil
+	}))
+	require.Equal(t, len(all)-1, seen, "all but the one in progress")
 
 	removed, kept, err := store.ExpireLogs(t.Context(), all, cutoff)
 	require.NoError(t, err)
@@ -100,14 +99,14 @@ func expiresTheRest(t *testing.T, store *views.Store) {
 	recent.Time = began.Add(time.Hour)
 	viewstest.Apply(t, store, append(facts, recent)...)
 
-	require.NoError(t, store.ExpireEvents(t.Context(), recent.Time))
+	require.NoError(t, store.ExpireEvents(t.Context(), nil, recent.Time))
 	left, err := store.UndeliveredEvents(t.Context(), "a", "", time.Time{}, 10)
 	require.NoError(t, err)
 	require.Len(t, left, 1)
 	require.Equal(t, "recent", left[0].ID)
 
 	for want, cutoff := range []time.Time{began, began.Add(2 * time.Hour)} {
-		require.NoError(t, store.ExpireActivity(t.Context(), cutoff))
+		require.NoError(t, store.ExpireActivity(t.Context(), nil, cutoff))
 		hours, err := store.WebhookActivity(t.Context(), "a", began)
 		require.NoError(t, err)
 		require.Len(t, hours, 1-want)

@@ -13,6 +13,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/views"
+	"github.com/hookline/hookline/services/projector/ledger"
 )
 
 // linger lets most logs' facts meet in one batch, so that their rows are written once.
@@ -27,7 +28,8 @@ type Config struct {
 
 // Projector keeps the views up with the record.
 type Projector struct {
-	cfg Config
+	cfg    Config
+	ledger ledger.Ledger
 }
 
 // New checks cfg.
@@ -35,7 +37,7 @@ func New(cfg Config) (*Projector, error) {
 	if cfg.Broker == nil || cfg.Views == nil {
 		return nil, errors.New("the projector needs a broker and views")
 	}
-	return &Projector{cfg: cfg}, nil
+	return &Projector{cfg: cfg, ledger: ledger.Ledger{Broker: cfg.Broker}}, nil
 }
 
 // Run follows the record from the views' position until ctx ends or something
@@ -47,6 +49,9 @@ func (p *Projector) Run(ctx context.Context) error {
 	if err == nil && diverged {
 		p.cfg.Log.Warn().Msg("the views hold facts that the record does not, as after a power cut or a restore; rebuilding them")
 		err = p.replaceDiverged(ctx)
+	}
+	if err == nil {
+		err = p.ledger.Restore(ctx, p.cfg.Views)
 	}
 	if err != nil {
 		return err
@@ -99,7 +104,7 @@ func (p *Projector) decode(messages []broker.Message) ([]views.Entry, error) {
 			// No later version will read it either, so stopping would freeze the views for good.
 			p.cfg.Log.Error().Err(err).Uint64("sequence", m.Sequence).Msg("skipped a message in the record that is not a fact")
 		}
-		entries = append(entries, views.Entry{Sequence: m.Sequence, Fact: fact})
+		entries = append(entries, views.Entry{Sequence: m.Sequence, Fact: fact, Carried: m.Header.Get(events.HeaderCarriedFrom) != ""})
 	}
 	return entries, nil
 }

@@ -34,6 +34,9 @@ func (p *Projector) rebuild(ctx context.Context, progress func(done, total uint6
 	}
 	purged := max(state.FirstSeq, 1) - 1
 	return p.cfg.Views.Rebuild(ctx, func(fresh *views.Store) error {
+		if err := p.ledger.Restore(ctx, fresh); err != nil {
+			return err
+		}
 		position, err := fresh.Position(ctx)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package viewstest
 
 import (
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
@@ -66,4 +67,24 @@ func Logs(t testing.TB, store *views.Store) map[uuid.UUID]events.Log {
 			return logs
 		}
 	}
+}
+
+// Used adds up all the usage of a scheme, and requires that its hours and its days agree.
+func Used(t testing.TB, store *views.Store, scheme string) views.Usage {
+	t.Helper()
+	var sums [2]views.Usage
+	for i, step := range []time.Duration{views.Hourly, views.Daily} {
+		list, err := store.Usage(t.Context(), views.UsageQuery{
+			ListQuery: views.ListQuery{Scheme: scheme, PageSize: views.MaxPageSize}, Since: time.Unix(0, 0), Until: time.Now().Add(time.Hour), Step: step,
+		})
+		require.NoError(t, err)
+		require.False(t, list.More)
+		for _, u := range list.Rows {
+			sum := &sums[i]
+			sum.Events, sum.Deliveries, sum.Bytes = sum.Events+u.Events, sum.Deliveries+u.Deliveries, sum.Bytes+u.Bytes
+			sum.Attempts, sum.FailedAttempts = sum.Attempts+u.Attempts, sum.FailedAttempts+u.FailedAttempts
+		}
+	}
+	require.Equal(t, sums[0], sums[1])
+	return sums[0]
 }

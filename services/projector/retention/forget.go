@@ -34,11 +34,7 @@ func (r *run) forget(ctx context.Context, purged facts) error {
 // tidyLogs deletes the expired logs and stubs that the record no longer holds,
 // which a crash or a rebuild can leave in the views.
 func (r *run) tidyLogs(ctx context.Context) error {
-	for after := uint64(0); after < r.swept; {
-		standings, reached, err := r.cfg.Views.StandingsAfter(ctx, after, r.swept, r.cutoff)
-		if err != nil {
-			return err
-		}
+	return r.cfg.Views.EachOld(ctx, r.has, r.swept, r.cutoff, func(standings map[views.LogKey]views.Standing) error {
 		var gone []views.LogKey
 		for log, standing := range standings {
 			if standing.Expired && !r.carried[log] && slices.Max(standing.Sequences) <= r.swept {
@@ -46,24 +42,21 @@ func (r *run) tidyLogs(ctx context.Context) error {
 			}
 		}
 		removed, _, err := r.cfg.Views.ExpireLogs(ctx, gone, r.cutoff)
-		if err != nil {
-			return err
-		}
-		r.report.Logs, r.report.owed, after = r.report.Logs+removed, r.report.owed || removed > 0, reached
-	}
-	return nil
+		r.report.Logs, r.report.owed = r.report.Logs+removed, r.report.owed || removed > 0
+		return err
+	})
 }
 
 // tidyEvents deletes the rejected and unmatched events that are expired, and older than
-// the first which the record still holds. One of a scheme that was behind may so go from the views before it goes from the record.
+// the first which the sweep has not reached. One of a scheme that was behind may so go from the views before it goes from the record.
 func (r *run) tidyEvents(ctx context.Context) error {
 	before := r.cutoff
-	m, found, err := next(ctx, r.cfg.Broker.Log, events.LogPrefix+"*.event.>", 0)
+	m, found, err := next(ctx, r.cfg.Broker.Log, events.LogPrefix+"*.event.>", r.swept)
 	if err != nil {
 		return err
 	}
 	if fact, err := events.Decode(m.Data); found && err == nil && fact.Time.Before(before) {
 		before = fact.Time
 	}
-	return r.cfg.Views.ExpireEvents(ctx, before)
+	return r.cfg.Views.ExpireEvents(ctx, r.has, before)
 }

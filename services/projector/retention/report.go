@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -51,12 +52,12 @@ func (r *report) announce(ctx context.Context, through uint64) error {
 
 // finish records the run if it removed something. Old retention.purged facts
 // go only then, so the record always holds one that explains its gaps.
-func (r *run) finish(ctx context.Context) error {
-	if !r.report.owed {
+func (j *Job) finish(ctx context.Context, report *report, swept []uint64) error {
+	if !report.owed {
 		return nil
 	}
-	b, purged := r.cfg.Broker, r.report.RetentionPurged
-	purged.ThroughSequence = max(purged.ThroughSequence, r.swept)
+	b, purged := j.cfg.Broker, report.RetentionPurged
+	purged.ThroughSequence = max(purged.ThroughSequence, slices.Max(swept))
 	fact := events.New(events.ServerScope, events.LogStream, &purged)
 	if err := b.Record(ctx, fact); err != nil {
 		return err
@@ -64,6 +65,6 @@ func (r *run) finish(ctx context.Context) error {
 	if err := b.State.Delete(ctx, broker.RetentionReport); err != nil {
 		return fmt.Errorf("remove %s: %w", broker.RetentionReport, err)
 	}
-	r.cfg.Log.Info().Int64("logs", purged.Logs).Time("cutoff", purged.Cutoff).Uint64("through", purged.ThroughSequence).Msg("removed expired data")
-	return purgeInSteps(ctx, b.Log, fact.NATSSubject(), r.swept)
+	j.cfg.Log.Info().Int64("logs", purged.Logs).Time("cutoff", purged.Cutoff).Uint64("through", purged.ThroughSequence).Msg("removed expired data")
+	return purgeInSteps(ctx, b.Log, fact.NATSSubject(), swept[0])
 }

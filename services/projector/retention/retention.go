@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/views"
+	"github.com/hookline/hookline/services/projector/ledger"
 )
 
 // While the disk is full, the rest after a run is as long as the run, within these bounds.
@@ -37,7 +39,13 @@ type Job struct {
 	cfg Config
 	// deleted holds a signal once a scheme has been deleted.
 	deleted chan struct{}
+	ledger  ledger.Ledger
+
+	// working guards the rest.
 	working sync.Mutex
+	// erasing is set while a deleted scheme still has facts in the record.
+	erasing bool
+	sweeps  sweeps
 }
 
 // New checks cfg.
@@ -50,7 +58,7 @@ func New(cfg Config) (*Job, error) {
 	case cfg.Interval <= 0:
 		return nil, fmt.Errorf("--retention-interval is %s; it must be above zero", cfg.Interval)
 	}
-	return &Job{cfg: cfg, deleted: make(chan struct{}, 1)}, nil
+	return &Job{cfg: cfg, deleted: make(chan struct{}, 1), ledger: ledger.Ledger{Broker: cfg.Broker}}, nil
 }
 
 // Run makes a run at once and then one every interval, or one after another while
@@ -61,6 +69,9 @@ func (j *Job) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	j.working.Lock()
+	j.sweeps = sweeps{} // The record may have lost its end since the last call.
+	j.working.Unlock()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return j.cfg.Broker.Log.Follow(ctx, deletionsAfter(state.LastSeq), func([]broker.Message) error {
@@ -85,12 +96,12 @@ func (j *Job) Run(ctx context.Context) error {
 				began := time.Now()
 				if j.cfg.Broker.Full.Load() {
 					err = j.RunOnce(ctx)
+				} else {
+					err = j.eraseDeleted(ctx, false)
 				}
 				rest = min(max(time.Since(began), minRest), maxRest)
 			case <-j.deleted:
-				j.working.Lock()
-				err = j.eraseSchemes(ctx)
-				j.working.Unlock()
+				err = j.eraseDeleted(ctx, true)
 			}
 		}
 		return err
@@ -98,11 +109,21 @@ func (j *Job) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// run is one pass, with one cutoff.
+// eraseDeleted goes on with an erasure that was held back, and with news set looks for more.
+func (j *Job) eraseDeleted(ctx context.Context, news bool) error {
+	j.working.Lock()
+	defer j.working.Unlock()
+	if !news && !j.erasing {
+		return nil
+	}
+	return j.eraseSchemes(ctx)
+}
+
+// run is one pass over the schemes of one group.
 type run struct {
 	*Job
-	cutoff time.Time
-	// swept is the position through which the record holds only configuration facts and carried copies.
+	group
+	// swept is the position through which the record holds only their configuration facts and carried copies.
 	swept uint64
 	// carried holds the logs that have copies.
 	carried map[views.LogKey]bool
@@ -120,15 +141,16 @@ func (j *Job) RunOnce(ctx context.Context) error {
 	if err := j.eraseSchemes(ctx); err != nil {
 		return err
 	}
-	r := &run{Job: j, cutoff: events.Now().Add(-j.cfg.Registry.Retention(j.cfg.Retention))}
-	var err error
-	if r.report, err = openReport(ctx, j.cfg.Broker, r.cutoff); err != nil {
+	groups := groupSchemes(j.cfg.Registry.Schemes(), j.cfg.Registry.Retention(j.cfg.Retention), events.Now())
+	report, err := openReport(ctx, j.cfg.Broker, groups.server().cutoff)
+	if err != nil {
 		return err
 	}
-	if err := r.trimStreams(ctx); err != nil {
+	if err := j.trimStreams(ctx, groups, report); err != nil {
 		return err
 	}
-	if err := r.expireLogs(ctx); errors.Is(err, errHeldBack) {
+	swept, err := j.expireGroups(ctx, groups, report)
+	if errors.Is(err, errHeldBack) {
 		j.cfg.Log.Warn().Err(err).Msg("left expired logs to a later run")
 	} else if err != nil {
 		return err
@@ -136,7 +158,33 @@ func (j *Job) RunOnce(ctx context.Context) error {
 	if err := j.shrinkViews(ctx); err != nil {
 		return err
 	}
-	return r.finish(ctx)
+	return j.finish(ctx, report, swept)
+}
+
+// expireGroups returns how far it has swept each group, the server's first.
+func (j *Job) expireGroups(ctx context.Context, groups groups, report *report) (swept []uint64, err error) {
+	swept = make([]uint64, len(groups))
+	if err := j.sweeps.regroup(ctx, j.cfg.Broker.Log, groups); err != nil {
+		return swept, err
+	}
+	if err := j.saveUsageIfDue(ctx); err != nil {
+		return swept, err
+	}
+	carried, err := carriedLogs(ctx, j.cfg.Broker, "*")
+	if err != nil {
+		return swept, err
+	}
+	for i, g := range groups {
+		r := &run{Job: j, group: g, report: report, carried: maps.Clone(carried)}
+		maps.DeleteFunc(r.carried, func(log views.LogKey, _ bool) bool { return !g.has(log.Scheme) })
+		err := r.expireLogs(ctx)
+		swept[i] = r.swept
+		j.sweeps.advance(g, r.swept)
+		if err != nil {
+			return swept, err
+		}
+	}
+	return swept, nil
 }
 
 // shrinkViews leaves SQLite its free pages, which it uses again, unless the streams may need the room.
@@ -147,14 +195,11 @@ func (j *Job) shrinkViews(ctx context.Context) error {
 	return j.cfg.Views.Shrink(ctx)
 }
 
-func (r *run) expireLogs(ctx context.Context) (err error) {
-	if r.carried, err = carriedLogs(ctx, r.cfg.Broker, "*"); err != nil {
-		return err
-	}
+func (r *run) expireLogs(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{r.sweep, r.expireCarried, r.tidyLogs, r.tidyEvents} {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
-	return r.cfg.Views.ExpireActivity(ctx, r.cutoff)
+	return r.cfg.Views.ExpireActivity(ctx, r.has, r.cutoff)
 }

@@ -147,7 +147,7 @@ func TestARebuildHoldsThePurgeBack(t *testing.T) {
 func purgedMidway(r *rig, log events.Fact) (*run, *stretch) {
 	ctx := r.t.Context()
 	require.Len(r.t, r.logs(), 1)
-	pass := &run{Job: r.job, cutoff: events.Now(), carried: map[views.LogKey]bool{}, report: &report{broker: r.Broker}}
+	pass := &run{Job: r.job, group: group{cutoff: events.Now()}, carried: map[views.LogKey]bool{}, report: &report{broker: r.Broker}}
 	s, err := pass.readStretch(ctx, 4)
 	require.NoError(r.t, err)
 	require.NoError(r.t, pass.report.announce(ctx, s.through))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
@@ -16,8 +17,8 @@ func deletionsAfter(position uint64) broker.Range {
 	return broker.Range{Subjects: []string{events.LogSubject("*", events.TypeSchemeDeleted)}, After: position}
 }
 
-// eraseSchemes waits for no reader: nothing more is to be sent for such a
-// scheme, and the scheme.deleted fact stays for the projector to find.
+// eraseSchemes waits for no dispatcher, since nothing more is to be sent for such a scheme. It
+// leaves to a later call the facts whose usage is not saved yet, and says so in j.erasing.
 func (j *Job) eraseSchemes(ctx context.Context) error {
 	b := j.cfg.Broker
 	position, _, err := b.Position(ctx, erasedPosition)
@@ -41,15 +42,27 @@ func (j *Job) eraseSchemes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, deletion := range deletions {
-		if err := j.eraseScheme(ctx, deletion); err != nil {
+	counted := state.LastSeq
+	if len(deletions) > 0 {
+		if counted, err = j.erasable(ctx, deletions[len(deletions)-1].Sequence); err != nil {
 			return err
 		}
+	}
+	j.erasing = false
+	for _, deletion := range deletions {
+		if err := j.eraseScheme(ctx, deletion, counted); err != nil {
+			return err
+		}
+		j.erasing = j.erasing || counted < deletion.Sequence
+	}
+	if j.erasing {
+		return nil
 	}
 	return b.SavePosition(ctx, erasedPosition, state.LastSeq)
 }
 
-func (j *Job) eraseScheme(ctx context.Context, deletion broker.Message) error {
+// eraseScheme purges the record through counted at most.
+func (j *Job) eraseScheme(ctx context.Context, deletion broker.Message, counted uint64) error {
 	b := j.cfg.Broker
 	scheme, _, _ := strings.Cut(strings.TrimPrefix(deletion.Subject, events.LogPrefix), ".")
 	for stream, prefix := range map[*broker.Stream]string{b.Events: events.PublishPrefix, b.Dead: events.DeadPrefix} {
@@ -61,8 +74,11 @@ func (j *Job) eraseScheme(ctx context.Context, deletion broker.Message) error {
 			return err
 		}
 	}
-	if err := purgeScheme(ctx, b.Log, events.LogPrefix+scheme+".>", events.LogPrefix, scheme, deletion.Sequence-1); err != nil {
+	if err := purgeScheme(ctx, b.Log, events.LogPrefix+scheme+".>", events.LogPrefix, scheme, min(deletion.Sequence-1, counted)); err != nil {
 		return err
+	}
+	if counted < deletion.Sequence {
+		return nil
 	}
 	if err := j.eraseLateCopies(ctx, scheme, deletion.Sequence); err != nil {
 		return err
@@ -78,8 +94,7 @@ func purgeScheme(ctx context.Context, s *broker.Stream, filter, prefix, scheme s
 		return err
 	}
 	for subject := range subjects {
-		spelling, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
-		if id, _ := events.ParseSchemeID(spelling); id != scheme {
+		if schemeOf(subject, prefix) != scheme {
 			continue
 		}
 		if err := purgeInSteps(ctx, s, subject, through); err != nil {
@@ -104,6 +119,10 @@ func (j *Job) eraseLateCopies(ctx context.Context, scheme string, deletion uint6
 	if err != nil {
 		return err
 	}
+	report, err := openReport(ctx, b, time.Time{})
+	if err != nil {
+		return err
+	}
 	for log := range logs {
 		first, _, err := next(ctx, b.Log, carriedSubject(log), 0)
 		if err != nil {
@@ -111,6 +130,10 @@ func (j *Job) eraseLateCopies(ctx context.Context, scheme string, deletion uint6
 		}
 		if origin, _ := strconv.ParseUint(first.Header.Get(events.HeaderCarriedFrom), 10, 64); origin > deletion {
 			continue
+		}
+		// No scheme.deleted fact follows these copies, so their gap would look like a power cut's.
+		if err := report.announce(ctx, 0); err != nil {
+			return err
 		}
 		// The views go first, because after a crash only the copies lead back to the log.
 		if err := j.cfg.Views.DiscardLog(ctx, log); err != nil {

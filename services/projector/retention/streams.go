@@ -1,13 +1,17 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 )
 
@@ -24,39 +28,111 @@ const (
 var errEnough = errors.New("enough messages")
 
 // trimStreams removes old published events and dead letters.
-func (r *run) trimStreams(ctx context.Context) error {
-	b := r.cfg.Broker
+func (j *Job) trimStreams(ctx context.Context, groups groups, report *report) error {
+	b := j.cfg.Broker
+	fannedOut, err := loadFannedOut(ctx, b)
+	if err != nil {
+		return err
+	}
 	// Ids are remembered over a restart only while their events are stored.
-	before := time.Now().Add(-b.Events.CachedInfo().Config.Duplicates)
-	if r.cutoff.After(before) {
-		before = r.cutoff
+	forgotten := time.Now().Add(-b.Events.CachedInfo().Config.Duplicates)
+	published, dead := make([]uint64, len(groups)), make([]uint64, len(groups))
+	for i, g := range groups {
+		before := forgotten
+		if g.cutoff.After(before) {
+			before = g.cutoff
+		}
+		if published[i], err = lastBefore(ctx, b.Events, before); err != nil {
+			return err
+		}
+		if dead[i], err = lastBefore(ctx, b.Dead, g.cutoff); err != nil {
+			return err
+		}
 	}
-	published, err := lastBefore(ctx, b.Events, before)
-	if err != nil {
+	if err := trimTo(ctx, b.Events, events.PublishPrefix, groups.reach(published).within(fannedOut), report); err != nil {
 		return err
 	}
-	fannedOut, _, err := b.Position(ctx, broker.IngestPosition)
-	if err != nil {
-		return err
-	}
-	if err := r.trim(ctx, b.Events, min(published, fannedOut)); err != nil {
-		return err
-	}
-	dead, err := lastBefore(ctx, b.Dead, r.cutoff)
-	if err != nil {
-		return err
-	}
-	return r.trim(ctx, b.Dead, dead)
+	return trimTo(ctx, b.Dead, events.DeadPrefix, groups.reach(dead), report)
 }
 
-func (r *run) trim(ctx context.Context, s *broker.Stream, through uint64) error {
-	if first, found, err := next(ctx, s, ">", 0); err != nil || !found || first.Sequence > through {
+// reach is a position in a stream for each scheme.
+type reach struct {
+	of func(scheme string) uint64
+	// least and most bound what of returns.
+	least, most uint64
+}
+
+// reach gives each scheme the position of its group.
+func (all groups) reach(positions []uint64) reach {
+	of := func(scheme string) uint64 {
+		return positions[slices.IndexFunc(all, func(g group) bool { return g.has(scheme) })]
+	}
+	return reach{of, slices.Min(positions), slices.Max(positions)}
+}
+
+func (r reach) within(other reach) reach {
+	of := func(scheme string) uint64 { return min(r.of(scheme), other.of(scheme)) }
+	return reach{of, min(r.least, other.least), min(r.most, other.most)}
+}
+
+// loadFannedOut reads how far ingest has come. A scheme whose events wait, as they may for months
+// while it is suspended, so keeps no other's.
+func loadFannedOut(ctx context.Context, b *broker.Broker) (reach, error) {
+	floor, _, err := b.Position(ctx, broker.IngestPosition)
+	if err != nil {
+		return reach{}, err
+	}
+	note, err := broker.Load[struct {
+		broker.IngestBacklog
+		Cursors map[string]struct {
+			After uint64 `json:"after"`
+		} `json:"cursors"`
+	}](ctx, b, broker.IngestCheckpoint)
+	read := max(floor, note.Value.Read)
+	return reach{least: floor, most: read, of: func(scheme string) uint64 {
+		if cursor, behind := note.Value.Cursors[cmp.Or(scheme, events.ServerScope)]; behind {
+			return cursor.After
+		}
+		return read
+	}}, err
+}
+
+// trimTo purges each scheme's messages through its position. In their subjects, prefix is followed by the scheme.
+func trimTo(ctx context.Context, s *broker.Stream, prefix string, through reach, report *report) error {
+	if err := trim(ctx, s, ">", through.least, report); err != nil || through.least == through.most {
 		return err
 	}
-	if err := r.report.announce(ctx, 0); err != nil {
+	subjects, err := s.Subjects(ctx, prefix+">")
+	if err != nil {
 		return err
 	}
-	return purgeInSteps(ctx, s, ">", through)
+	for subject := range subjects {
+		if own := through.of(schemeOf(subject, prefix)); own > through.least {
+			if err := trim(ctx, s, subject, own, report); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// schemeOf returns the id that follows prefix in a subject, in any letter case, or "".
+func schemeOf(subject, prefix string) string {
+	spelling, _, _ := strings.Cut(strings.TrimPrefix(subject, prefix), ".")
+	id, _ := events.ParseSchemeID(spelling)
+	return id
+}
+
+func trim(ctx context.Context, s *broker.Stream, subject string, through uint64, report *report) error {
+	if first, found, err := next(ctx, s, subject, 0); err != nil || !found || first.Sequence > through {
+		return err
+	}
+	if !report.owed {
+		if err := report.announce(ctx, 0); err != nil {
+			return err
+		}
+	}
+	return purgeInSteps(ctx, s, subject, through)
 }
 
 // lastBefore returns a position through which all that s holds was stored before t.

@@ -30,14 +30,13 @@ type facts map[views.LogKey][]broker.Message
 
 func (f facts) logs() []views.LogKey { return slices.Collect(maps.Keys(f)) }
 
-// sweep purges the record from its start, which needs no saved position:
-// only configuration facts and carried copies lie before the last run's end.
+// sweep purges the group's facts from the record, oldest first.
 func (r *run) sweep(ctx context.Context) error {
 	limit, err := r.limit(ctx)
 	if err != nil {
 		return err
 	}
-	for r.swept < limit {
+	for r.swept = min(r.sweeps.through[r.own], limit); r.swept < limit; {
 		s, err := r.readStretch(ctx, limit)
 		if err == nil && s.messages > 0 {
 			err = r.purgeStretch(ctx, s, limit)
@@ -66,9 +65,9 @@ func (r *run) readStretch(ctx context.Context, limit uint64) (*stretch, error) {
 	if r.cfg.Broker.Room.Tight() {
 		maxBytes = tightStepBytes
 	}
-	err := r.cfg.Broker.Log.Follow(ctx, broker.Range{After: r.swept, Through: limit}, func(batch []broker.Message) error {
+	err := r.cfg.Broker.Log.Follow(ctx, broker.Range{Subjects: r.subjects(), After: r.swept, Through: limit}, func(batch []broker.Message) error {
 		for _, m := range batch {
-			if s.add(m); s.messages >= stepMessages || s.bytes >= maxBytes {
+			if s.add(m, r.group); s.messages >= stepMessages || s.bytes >= maxBytes {
 				s.through = m.Sequence
 				return errEnough
 			}
@@ -81,8 +80,19 @@ func (r *run) readStretch(ctx context.Context, limit uint64) (*stretch, error) {
 	return s, err
 }
 
-func (s *stretch) add(m broker.Message) {
+// expiring returns the subjects of a scheme's facts that [stretch.add] takes.
+func expiring(scheme string) []string {
+	return []string{
+		events.LogPrefix + scheme + ".delivery.*", events.LogPrefix + scheme + ".event.*",
+		events.LogSubject(scheme, events.TypeWebhookFailing), events.LogSubject(scheme, events.TypeWebhookRecovered),
+	}
+}
+
+func (s *stretch) add(m broker.Message, of group) {
 	scheme, name, _ := strings.Cut(strings.TrimPrefix(m.Subject, events.LogPrefix), ".")
+	if !of.has(scheme) {
+		return
+	}
 	t := events.Type("hookline." + name)
 	ofLog := strings.HasPrefix(name, "delivery.")
 	switch {
@@ -110,6 +120,9 @@ func (r *run) purgeStretch(ctx context.Context, s *stretch, limit uint64) error 
 		return err
 	}
 	if err := r.awaitViews(ctx); err != nil {
+		return err
+	}
+	if err := r.saveUsage(ctx, s.through); err != nil {
 		return err
 	}
 	standings, err := r.cfg.Views.Standings(ctx, s.logs.logs(), r.cutoff)
