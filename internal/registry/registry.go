@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -69,6 +70,8 @@ type Registry struct {
 	catalogue catalogue
 	// schemeUIDs indexes schemes.
 	schemeUIDs uidIndex[string]
+	// sortedSchemes is nil after a change, until a reader sorts them again.
+	sortedSchemes atomic.Pointer[[]events.Scheme]
 	// creating holds, by scheme, the webhooks that this process is creating.
 	creating map[string][]uuid.UUID
 	// unrecorded holds the keys whose facts may not have reached the record yet.

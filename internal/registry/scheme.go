@@ -34,7 +34,16 @@ func (r *Registry) Scheme(id string) (events.Scheme, bool) {
 func (r *Registry) Schemes() []events.Scheme {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	return slices.SortedFunc(maps.Values(r.schemes), func(a, b events.Scheme) int { return cmp.Compare(a.ID, b.ID) })
+	sorted := r.sortedSchemes.Load()
+	if sorted == nil {
+		all := make([]events.Scheme, 0, len(r.schemes))
+		for _, id := range slices.Sorted(maps.Keys(r.schemes)) {
+			all = append(all, r.schemes[id])
+		}
+		sorted = &all
+		r.sortedSchemes.Store(sorted)
+	}
+	return slices.Clone(*sorted)
 }
 
 func (r *Registry) putScheme(id string, scheme *events.Scheme) {
@@ -43,6 +52,7 @@ func (r *Registry) putScheme(id string, scheme *events.Scheme) {
 	}
 	old := r.schemes[id]
 	put(r.schemes, id, scheme)
+	r.sortedSchemes.Store(nil)
 	r.schemeUIDs.move(id, old.UID, r.schemes[id].UID)
 }
 

@@ -3,6 +3,7 @@ package sieve
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Match reports whether the row whose fields get returns passes f.
@@ -52,4 +53,11 @@ func (c Comparison) holds(got Value) bool {
 
 // Fold removes letter case, a character at a time, in every script. Going
 // through upper case joins letters with two small forms, such as σ and ς.
-func Fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }
+func Fold(s string) string {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return strings.ToLower(strings.ToUpper(s))
+		}
+	}
+	return strings.ToLower(s) // The same, and for most text without a copy.
+}
