@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -64,8 +65,13 @@ func (c *Client) WithWarnings(warn func(text string)) *Client {
 
 var nextLink = regexp.MustCompile(`<[^>?]*\?([^>]*)>\s*;\s*rel="next"`)
 
-func list[T any](ctx context.Context, c *Client, path string, q Query) (page Page[T], err error) {
-	header, err := c.do(ctx, Request{Path: path, Query: q.values()}, &page.Items)
+// list sends more beside q's own keys.
+func list[T any](ctx context.Context, c *Client, path string, q Query, more ...url.Values) (page Page[T], err error) {
+	query := q.values()
+	for _, values := range more {
+		maps.Copy(query, values)
+	}
+	header, err := c.do(ctx, Request{Path: path, Query: query}, &page.Items)
 	if err != nil {
 		return page, err
 	}
@@ -87,11 +93,11 @@ func list[T any](ctx context.Context, c *Client, path string, q Query) (page Pag
 	return page, nil
 }
 
-func walk[T any](ctx context.Context, c *Client, path string, q Query) iter.Seq2[T, error] {
+func walk[T any](ctx context.Context, c *Client, path string, q Query, more ...url.Values) iter.Seq2[T, error] {
 	q.PageSize, q.Count = cmp.Or(q.PageSize, walkPageSize), false
 	return func(yield func(T, error) bool) {
 		for next := &q; next != nil; {
-			page, err := list[T](ctx, c, path, *next)
+			page, err := list[T](ctx, c, path, *next, more...)
 			if err != nil {
 				yield(*new(T), err)
 				return

@@ -71,6 +71,7 @@ func TestKill9UnderLoadLosesNothing(t *testing.T) {
 
 			logs := s.AwaitLogs(4*loaded+steps, "inProgress==false")
 			require.Equal(t, 4*loaded+steps, s.Count(""), "one log for each event and webhook")
+			s.RequireCounted(logs)
 			for _, r := range []*harness.Receiver{healthy, narrow, flaky, dead} {
 				require.Equal(t, upTo(loaded), slices.Compact(slices.Sorted(slices.Values(numbers(t, r.Requests())))))
 			}

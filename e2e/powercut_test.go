@@ -76,6 +76,7 @@ func (s lossy) requireEnded(count int, status events.Status) []events.Log {
 	s.awaitFacts(count, "delivery.finished")
 	logs := s.AwaitLogs(count, "status=="+string(status))
 	require.Len(s.t, s.Logs(""), count, "one log for each event, and none open")
+	s.RequireCounted(logs)
 	return logs
 }
 

@@ -35,6 +35,8 @@ type commands struct {
 	Listen   listenCmd   `cmd:"" group:"Build a receiver:" help:"Run a local receiver that verifies and prints what it gets."`
 	Contract contractCmd `cmd:"" group:"Build a receiver:" help:"Print the delivery contract, or test a receiver against it."`
 
+	Usage   usageCmd   `cmd:"" group:"Operate:" help:"Count what schemes have used, for invoices."`
+	Backlog backlogCmd `cmd:"" group:"Operate:" aliases:"backlogs" help:"Show where deliveries wait."`
 	Audit   auditCmd   `cmd:"" group:"Operate:" help:"Replay the record, export it, and verify an export."`
 	Rebuild rebuildCmd `cmd:"" group:"Operate:" help:"Rebuild the views from the record, while the server runs."`
 	Backup  backupCmd  `cmd:"" group:"Operate:" help:"Copy all data into one archive, while the server runs."`

@@ -71,7 +71,7 @@ func (a *App) Check(who Caller, scheme string, need Right) error {
 	case scheme != events.AllSchemes:
 		return refuse(NotFound, "scheme %q does not exist", scheme)
 	case need.Across == NobodyAcross:
-		return invalid("X-Scheme: * works only for the operator's webhooks, tokens, the audit, activity and the lists of webhooks, logs and events; name one scheme")
+		return invalid("X-Scheme: * works only for the operator's webhooks, tokens, the audit, activity, usage, backlogs and the lists of webhooks, logs and events; name one scheme")
 	case need.Across == AdminAcross && !who.Admin:
 		return refuse(Forbidden, "only the admin token may do this for all schemes")
 	}

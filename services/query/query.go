@@ -66,6 +66,7 @@ func (s *Service) routes() []route {
 		tagged("Webhook", s.subscriptionRoutes(), s.webhookRoutes(), s.testRoutes(), s.secretRoutes(), s.contractRoutes(), s.previewRoutes()),
 		tagged("WebhookLog", s.logRoutes(), s.retryRoutes()),
 		tagged("Activity", s.activityRoutes()),
+		tagged("Usage", s.usageRoutes()),
 		tagged("Audit", s.auditRoutes(), s.rebuildRoutes()),
 		tagged("EventType", s.eventTypeRoutes()),
 		tagged("Scheme", s.schemeRoutes()),
