@@ -27,8 +27,10 @@ func (c client) browser() client {
 	return c.with("Authorization", "").in("").with("Content-Type", "application/x-www-form-urlencoded")
 }
 
-func (c client) signIn() client {
-	cookie, _, _ := strings.Cut(c.post("/console/signin", "token="+adminToken).is(http.StatusSeeOther).header.Get("Set-Cookie"), ";")
+func (c client) signIn() client { return c.signInWith(adminToken) }
+
+func (c client) signInWith(token string) client {
+	cookie, _, _ := strings.Cut(c.post("/console/signin", "token="+token).is(http.StatusSeeOther).header.Get("Set-Cookie"), ";")
 	return c.with("Cookie", cookie)
 }
 

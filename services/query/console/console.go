@@ -48,6 +48,11 @@ func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
 		"GET " + scheme + "/logs/{id}":         showLog,
 		"GET " + scheme + "/logs/{id}/payload": downloadPayload,
 
+		"GET " + scheme + "/usage":   ofOneScheme(showUsage),
+		"GET " + scheme + "/limits":  ofOneScheme(provisioning(showLimits)),
+		"POST " + scheme + "/limits": ofOneScheme(updateLimits),
+		"POST " + scheme + "/status": ofOneScheme(setSchemeStatus),
+
 		"GET " + scheme + "/event-types":         showEventTypes,
 		"POST " + scheme + "/event-types/check":  setEventTypeCheck,
 		"GET " + scheme + "/event-types/show":    showEventType,

@@ -16,7 +16,7 @@ import (
 	"github.com/hookline/hookline/internal/catalog"
 )
 
-// CanProvision says whether to offer changes to the catalogue.
+// CanProvision says whether to offer changes to the schemes and the catalogue.
 func (v *visit) CanProvision() bool {
 	return v.Me.Admin || slices.Contains(v.Me.Scopes, events.ScopeProvision)
 }

@@ -26,7 +26,7 @@ var templates = sync.OnceValue(func() map[string]*template.Template {
 		"static": staticPath, "schemePath": schemePath, "logPath": logPath, "webhookPath": webhookPath,
 		"line": printable.Line, "short": printable.Short, "comma": humanize.Comma, "bytes": size, "millis": millis,
 		"tone": tone, "address": address, "lastAttempt": lastAttempt, "answer": answer, "highlight": highlight,
-		"lines": lines, "firstLine": firstLine,
+		"lines": lines, "firstLine": firstLine, "percent": percent, "volume": volume,
 	}).ParseFS(files, "pages/shared*.html"))
 	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "pages/*.html") // Only a bad pattern fails.

@@ -13,6 +13,8 @@ import (
 
 func size(text string) string { return humanize.IBytes(uint64(len(text))) }
 
+func volume(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
 func millis(ms float64) string {
 	switch {
 	case ms >= 1000:
@@ -74,11 +76,16 @@ var sieveEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `|`, `\|`)
 
 // term is a filter's term whose value is only text, or nothing if value is empty.
 func term(fieldAndOperator, value string) string {
-	switch {
-	case value == "":
+	if value == "" {
 		return ""
-	case strings.EqualFold(value, "null"):
-		return fieldAndOperator + ` \` + value + ","
 	}
-	return fieldAndOperator + " " + sieveEscaper.Replace(value) + "," // The space keeps a leading * out of the operator.
+	return fieldAndOperator + " " + literal(value) + "," // The space keeps a leading * out of the operator.
+}
+
+// literal is text as a filter's value.
+func literal(value string) string {
+	if strings.EqualFold(value, "null") {
+		return `\` + value
+	}
+	return sieveEscaper.Replace(value)
 }
