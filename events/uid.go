@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// UIDPrefix, before a uid, names a scheme or a webhook where its id could stand.
+	// UIDPrefix and a uid name a scheme or a webhook where its id could stand.
 	UIDPrefix = "uid:"
 	// MaxUIDLength is in bytes.
 	MaxUIDLength = 256

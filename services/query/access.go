@@ -59,9 +59,9 @@ func (s *Service) admit(c *call, need access) (err error) {
 }
 
 // namedScheme returns *, the operator's scope, an id, or uid: and a uid.
-func namedScheme(c *call) (name string, _ error) {
+func namedScheme(c *call) (name string, err error) {
 	for _, header := range [...]string{headerScheme, "Scheme"} {
-		text, err := c.textHeader(header), error(nil)
+		text := c.textHeader(header)
 		if text == "" {
 			continue
 		}
