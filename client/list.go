@@ -19,7 +19,7 @@ type Query struct {
 	Filters string
 	// Sorts are fields joined by commas; - before one means descending.
 	Sorts string
-	// Page counts from 1. Logs take Cursor in its place.
+	// Page counts from 1. Logs and events take Cursor in its place.
 	Page   int
 	Cursor string
 	// PageSize is 1,000 at most.

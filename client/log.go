@@ -65,21 +65,16 @@ func (c *Client) Recover(ctx context.Context, webhookID uuid.UUID, r Recovery) (
 	return done.Count, err
 }
 
-// EventOutcome says what became of a published event.
-type EventOutcome struct {
-	ID       string `json:"id"`
-	SchemeID string `json:"schemeId"`
-	Type     string `json:"type"`
-	// Status is matched, unmatched or rejected. Reason explains the last two.
-	Status string      `json:"status"`
-	Reason string      `json:"reason,omitempty"`
-	LogIDs []uuid.UUID `json:"logIds"`
-	// Data is an unmatched event's payload, or the start of a rejected message.
-	Data        string    `json:"data,omitempty"`
-	CreatedDate time.Time `json:"createdDate"`
+// EventRange selects events by when they were accepted, with both its ends.
+type EventRange struct {
+	Since time.Time `json:"since"`
+	// Until is now, if zero.
+	Until time.Time `json:"until,omitzero"`
 }
 
-// Event looks an event up by its id. One that was just published gives 404 for some moments.
-func (c *Client) Event(ctx context.Context, id string) (EventOutcome, error) {
-	return call[EventOutcome](ctx, c, http.MethodGet, "/api/Event/"+url.PathEscape(id), nil)
+// Replay sends a webhook the events of a range that it matches now and has no log of.
+// It returns the number of new logs once they are durable, and is safe to repeat.
+func (c *Client) Replay(ctx context.Context, webhookID uuid.UUID, r EventRange) (int, error) {
+	done, err := call[count](ctx, c, http.MethodPost, webhookPath(webhookID)+"/Replay", r)
+	return done.Count, err
 }

@@ -55,7 +55,7 @@ func (c *Client) PublishBatch(ctx context.Context, batch []Event) ([]Receipt, er
 }
 
 // encodeBatch writes the first n events, as many as fit one request and at least one.
-func encodeBatch(batch []Event) (body []byte, n int) {
+func encodeBatch[E interface{ appendJSON(out []byte) []byte }](batch []E) (body []byte, n int) {
 	body = []byte{'['}
 	for ; n < min(len(batch), MaxBatch); n++ {
 		longer := append(batch[n].appendJSON(body), ',')

@@ -174,7 +174,7 @@ func publishOverNATS(t *testing.T, s *harness.Server, payload string) string {
 func awaitReason(t *testing.T, s *harness.Server, id string) string {
 	harness.Until(t, "the event to be known", func() bool {
 		answer, err := s.Try("GET", "/api/Event/"+id, nil)
-		return err == nil && answer.Status == 200
+		return err == nil && answer.Status == 200 && !strings.Contains(string(answer.Body), `"status":"queued"`)
 	})
 	var event struct{ Reason string }
 	s.Must(200, "GET", "/api/Event/"+id, nil, &event)

@@ -15,7 +15,8 @@ type eventCmd struct {
 }
 
 func (*eventCmd) Help() string {
-	return `It lists the event's logs, or says why it was rejected or matched no webhook.
+	return `It lists the event's logs and the filters that kept it from a webhook, or says that it is
+still queued, or why it was rejected or matched no webhook.
 
 Example:
 
@@ -34,8 +35,14 @@ func (c *eventCmd) Run(ctx context.Context) error {
 	if c.JSON {
 		return printJSON(event)
 	}
-	if err := printFields("Event", event.ID, "Type", event.Type, "Accepted", timeText(event.CreatedDate),
-		"Status", event.Status, "Reason", event.Reason, "Payload", event.Data); err != nil || len(event.LogIDs) == 0 {
+	fields := []string{
+		"Event", event.ID, "Type", event.Type, "Channels", strings.Join(event.Channels, ", "), "Accepted", timeText(event.CreatedDate),
+		"Status", event.Status, "Reason", event.Reason, "Payload", event.Data,
+	}
+	for _, missed := range event.NotMatched {
+		fields = append(fields, "Not matched", fmt.Sprintf("webhook %s: %s", missed.WebhookID, missed.Reason))
+	}
+	if err := printFields(fields...); err != nil || len(event.LogIDs) == 0 {
 		return err
 	}
 	fmt.Println()

@@ -17,7 +17,7 @@ import (
 	"github.com/hookline/hookline/client"
 )
 
-const eventShape = `an event is {"type": ..., "data": ...}, with an optional "id" and "channels"`
+const eventShape = `an event is {"type": ..., "data": ...}, with an optional "id", "channels" and "schemeId"`
 
 var errOversized = fmt.Errorf("a value has over %d MiB, more than any server takes", client.MaxPayload>>20)
 
@@ -28,7 +28,7 @@ func asText(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOv
 type eventFile struct{ *io.SectionReader }
 
 type placedEvent struct {
-	client.Event
+	client.SchemeEvent
 	// offset is where the event begins in the text.
 	offset int64
 }
@@ -70,7 +70,7 @@ func (f eventFile) events() iter.Seq2[placedEvent, error] {
 }
 
 // readEvent reads what follows an event's opening brace, by the rules of POST /api/Event.
-func readEvent(dec *jsontext.Decoder) (event client.Event, err error) {
+func readEvent(dec *jsontext.Decoder) (event client.SchemeEvent, err error) {
 	var given []string
 	for {
 		token, err := dec.ReadToken()
@@ -91,6 +91,8 @@ func readEvent(dec *jsontext.Decoder) (event client.Event, err error) {
 			event.Type, err = readLabel(name, value)
 		case name == "id":
 			event.ID, err = readLabel(name, value)
+		case name == "schemeid":
+			event.Scheme, err = readLabel("schemeId", value)
 		case name == "channels":
 			event.Channels, err = readChannels(value)
 		case name == "data":

@@ -79,25 +79,31 @@ func (c *logsListCmd) Run(ctx context.Context) error {
 	return err
 }
 
-// logs stops at --limit, or else at limit, and then sets more if it is not nil and some are left.
 func (c *logsListCmd) logs(ctx context.Context, api *client.Client, limit uint, more *bool) iter.Seq2[events.Log, error] {
-	if c.Limit != nil {
-		limit = *c.Limit
+	return limited(func(pageSize int) iter.Seq2[events.Log, error] {
+		return api.Logs(ctx, client.Query{Filters: c.Filters, Sorts: string(c.Sorts), PageSize: pageSize})
+	}, c.Limit, limit, more)
+}
+
+// limited stops a walk at the flag --limit, or else at limit, and then sets more if it is not nil and some are left.
+func limited[T any](walk func(pageSize int) iter.Seq2[T, error], flag *uint, limit uint, more *bool) iter.Seq2[T, error] {
+	if flag != nil {
+		limit = *flag
 	}
-	q := client.Query{Filters: c.Filters, Sorts: string(c.Sorts), PageSize: client.MaxBatch}
+	pageSize := client.MaxBatch
 	if limit > 0 && limit < client.MaxBatch {
-		q.PageSize = int(limit) + 1
+		pageSize = int(limit) + 1
 	}
-	return func(yield func(events.Log, error) bool) {
+	return func(yield func(T, error) bool) {
 		var n uint
-		for log, err := range api.Logs(ctx, q) {
+		for item, err := range walk(pageSize) {
 			if n++; limit > 0 && n > limit {
 				if more != nil {
 					*more = true
 				}
 				return
 			}
-			if !yield(log, err) {
+			if !yield(item, err) {
 				return
 			}
 		}

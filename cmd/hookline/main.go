@@ -24,6 +24,7 @@ type commands struct {
 
 	Publish publishCmd `cmd:"" group:"Send and look up:" help:"Publish one event, or a file of them."`
 	Event   eventCmd   `cmd:"" group:"Send and look up:" help:"Show what became of an event."`
+	Events  eventsCmd  `cmd:"" group:"Send and look up:" help:"List events, with their payloads, newest first."`
 	Logs    logsCmd    `cmd:"" group:"Send and look up:" aliases:"log" help:"List, follow and export deliveries, or show one."`
 	Retry   retryCmd   `cmd:"" group:"Send and look up:" help:"Send logs again."`
 

@@ -15,20 +15,22 @@ type publishCmd struct {
 	Payload  *string  `arg:"" optional:"" name:"json" help:"Its payload; - is standard input. The default is {}."`
 	ID       string   `placeholder:"ID" help:"The event's id. A second event with it is dropped, so the command is safe to repeat."`
 	Channels []string `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"Its channels. A webhook that has channels gets it only if they share one."`
-	File     string   `short:"f" placeholder:"FILE" help:"Publish a file of {type, data, id?, channels?}: JSON Lines or an array; - is standard input."`
+	File     string   `short:"f" placeholder:"FILE" help:"Publish a file of {type, data, id?, channels?, schemeId?}: JSON Lines or an array; - is standard input."`
 	Skip     uint     `placeholder:"N" help:"Leave out the file's first N events, to go on after a failure."`
 	remote
 }
 
 func (*publishCmd) Help() string {
-	return `A file of any size is checked whole before anything is sent.
+	return `A file of any size is checked whole before anything is sent. With --scheme '*' each of its
+events names its schemeId, and those that are refused are listed and hold back no other.
 
 Examples:
 
   hookline publish order.created '{"total": 120}' --id order-1042
   hookline publish order.created '{"total": 120}' --channels eu,project-7
   hookline publish order.created - < order.json
-  hookline publish --file events.jsonl --scheme acme`
+  hookline publish --file events.jsonl --scheme acme
+  hookline publish --file outbox.jsonl --scheme '*'`
 }
 
 func (c *publishCmd) Run(ctx context.Context) error {

@@ -17,6 +17,8 @@ const batchBytes = 8 << 20
 type published struct {
 	Published  int `json:"published"`
 	Duplicates int `json:"duplicates"`
+	// Refused is for a file across schemes.
+	Refused []refusedEvent `json:"refused,omitempty"`
 }
 
 func (c *publishCmd) publishFile(ctx context.Context) error {
@@ -46,10 +48,21 @@ func (c *publishCmd) publishFile(ctx context.Context) error {
 		warn("%s is empty: it holds no event", name)
 	}
 	done, err := c.send(ctx, api, source, total)
-	if stored := done.Published + done.Duplicates; err != nil {
-		return fmt.Errorf("%d of %d events are stored, and up to %d more may be; go on with --skip %d. The cause: %w",
-			stored, total, min(total-stored, client.MaxBatch), uint(stored)+c.Skip, err)
+	for _, refused := range done.Refused {
+		note("Event %d, for the scheme %s, was refused: %s", refused.Number, refused.SchemeID, refused.Error)
 	}
+	if stored := done.Published + done.Duplicates; err != nil {
+		settled := stored + len(done.Refused)
+		return fmt.Errorf("%d of %d events are stored, and up to %d more may be; go on with --skip %d. The cause: %w",
+			stored, total, min(total-settled, client.MaxBatch), uint(settled)+c.Skip, err)
+	}
+	if err := c.reportFile(done); err != nil || len(done.Refused) == 0 {
+		return err
+	}
+	return fmt.Errorf("the server refused %d of %s", len(done.Refused), plural(total, "event"))
+}
+
+func (c *publishCmd) reportFile(done published) error {
 	if done.Duplicates > 0 {
 		return report(c.JSON, done, "Published %s, and dropped %d whose id the server already had.", plural(done.Published, "event"), done.Duplicates)
 	}
@@ -98,6 +111,9 @@ func (c *publishCmd) check(ctx context.Context, api *client.Client, source event
 		if ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
+		if err := c.checkScheme(event.Scheme); err != nil {
+			return 0, source.fault(event.offset, "%w", err)
+		}
 		if seen++; seen > c.Skip {
 			total++
 			if len(event.Data) > len(largest.Data) {
@@ -109,8 +125,8 @@ func (c *publishCmd) check(ctx context.Context, api *client.Client, source event
 	if seen < c.Skip {
 		return 0, fmt.Errorf("--skip is %d, but it holds only %d events", c.Skip, seen)
 	}
-	if total == 0 {
-		return 0, nil
+	if total == 0 || c.across() { // Across schemes, a payload that is too large refuses no other.
+		return total, nil
 	}
 	// Only the server knows its --max-payload. It judges a batch in order and stores
 	// none of one that holds an invalid event, so this asks about the largest and sends nothing.
@@ -128,18 +144,23 @@ func (c *publishCmd) check(ctx context.Context, api *client.Client, source event
 func (c *publishCmd) send(ctx context.Context, api *client.Client, source eventFile, total int) (done published, err error) {
 	bar := newProgress("Publishing", int64(total))
 	defer bar.Close()
-	var batch []client.Event
+	var batch []client.SchemeEvent
 	var size int
+	givenUp := map[string]*client.Problem{}
 	flush := func() error {
-		receipts, err := api.PublishBatch(ctx, batch)
-		for _, receipt := range receipts {
-			if receipt.Duplicate {
+		results, err := c.sendBatch(ctx, api, batch, givenUp)
+		for i, result := range results {
+			switch {
+			case result.Refusal != nil:
+				number := c.Skip + uint(done.Published+done.Duplicates+len(done.Refused)) + 1 //nolint:gosec // Counts.
+				done.Refused = append(done.Refused, refusedEvent{number, batch[i].ID, batch[i].Scheme, result.Refusal.Status, result.Refusal.Detail})
+			case result.Duplicate:
 				done.Duplicates++
-			} else {
+			default:
 				done.Published++
 			}
 		}
-		bar.Add(len(receipts))
+		bar.Add(len(results))
 		batch, size = batch[:0], 0
 		return err
 	}
@@ -151,7 +172,7 @@ func (c *publishCmd) send(ctx context.Context, api *client.Client, source eventF
 		if seen++; seen <= c.Skip {
 			continue
 		}
-		batch, size = append(batch, event.Event), size+len(event.Data)
+		batch, size = append(batch, event.SchemeEvent), size+len(event.Data)
 		if len(batch) == client.MaxBatch || size >= batchBytes {
 			if err := flush(); err != nil {
 				return done, err

@@ -17,7 +17,8 @@ type webhookCmd struct {
 	Update  webhookUpdateCmd  `cmd:"" help:"Change, pause or resume a webhook."`
 	Delete  webhookDeleteCmd  `cmd:"" aliases:"rm" help:"Delete a webhook. Its logs stay."`
 	Test    webhookTestCmd    `cmd:"" help:"Send it a test event, and show the answer."`
-	Recover webhookRecoverCmd `cmd:"" help:"Send again what it missed in a range of time."`
+	Recover webhookRecoverCmd `cmd:"" help:"Send again what ended undelivered in a range of time."`
+	Replay  webhookReplayCmd  `cmd:"" help:"Send it past events that it matches now, and never got."`
 	Secret  webhookSecretCmd  `cmd:"" help:"Print its secret."`
 	Rotate  webhookRotateCmd  `cmd:"" aliases:"rotate-secret" help:"Give it a new secret."`
 }

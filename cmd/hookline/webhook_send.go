@@ -127,3 +127,36 @@ func (c *webhookRecoverCmd) Run(ctx context.Context) error {
 	}
 	return report(c.JSON, retried{count}, "Sending %s again.", plural(count, "log"))
 }
+
+type webhookReplayCmd struct {
+	webhookArg
+	Since moment `required:"" placeholder:"TIME" help:"Events accepted from this time: a date, or how long ago, such as 2026-03-01 or 6h."`
+	Until moment `placeholder:"TIME" help:"Up to this time; now by default. The same date as --since means all that day."`
+}
+
+func (*webhookReplayCmd) Help() string {
+	return `Each event in the range that the webhook matches now, and has no log of, gets a new log.
+Use it after mending a filter, or to give a new webhook the past. It is safe to repeat.
+
+Examples:
+
+  hookline webhook replay $ID --since 6h
+  hookline webhook replay $ID --since 2026-03-01 --until '2026-03-02 14:30'`
+}
+
+func (c *webhookReplayCmd) Run(ctx context.Context) error {
+	api, err := c.client(ctx)
+	if err != nil {
+		return err
+	}
+	bar := newProgress("Replaying", -1)
+	since := c.Since.past()
+	count, err := api.Replay(ctx, c.ID.UUID, client.EventRange{Since: since, Until: c.Until.endOfRange(since)})
+	if bar.Close(); err != nil {
+		return err
+	}
+	if count == 0 {
+		return report(c.JSON, retried{count}, "The webhook has a log of every event in that range that it matches. hookline webhook recover sends those that ended undelivered.")
+	}
+	return report(c.JSON, retried{count}, "Sending %s that the webhook had missed.", plural(count, "event"))
+}

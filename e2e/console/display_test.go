@@ -29,6 +29,7 @@ func strangersText(t *testing.T, b *tab, c *harness.Client) {
 	webhook := "/webhooks/" + hook.ID.String()
 	for _, page := range []string{
 		"/", "/logs", "/logs?q=" + url.QueryEscape("<marquee>"), "/logs/" + log.ID.String(), "/events", "/webhooks",
+		"/published", "/event?id=" + log.EventID, webhook + "/replay",
 		webhook, webhook + "/edit", webhook + "/secret", webhook + "/recover", webhook + "/delete", "/usage", "/limits", "/../../schemes?q=" + c.Scheme,
 	} {
 		b.visit(base(c) + page)
@@ -52,7 +53,10 @@ func darkAndPhone(t *testing.T, b *tab, c *harness.Client) {
 
 	b.do(chromedp.EmulateViewport(360, 740))
 	webhook := "/webhooks/" + hook.ID.String()
-	for _, page := range []string{"/", "/logs", "/events", "/logs/" + log.ID.String(), "/webhooks", webhook, webhook + "/edit", webhook + "/recover", "/usage"} {
+	for _, page := range []string{
+		"/", "/logs", "/events", "/published", "/event?id=" + log.EventID, "/logs/" + log.ID.String(),
+		"/webhooks", webhook, webhook + "/edit", webhook + "/recover", "/usage",
+	} {
 		b.visit(base(c) + page)
 		require.Equal(t, after, background(), page)
 		require.LessOrEqual(t, eval[int](b, "document.documentElement.scrollWidth"), 360, page)

@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/internal/app/publish"
+	"github.com/hookline/hookline/internal/app/queued"
+	"github.com/hookline/hookline/internal/app/replay"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/registry"
@@ -58,6 +60,8 @@ type App struct {
 	localHash [sha256.Size]byte
 	// subscribing keeps two identical subscriptions from both finding no twin.
 	subscribing sync.Mutex
+	queued      *queued.Finder
+	replayer    *replay.Replayer
 }
 
 // New checks cfg.
@@ -80,9 +84,12 @@ func New(cfg Config) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
+	finder := queued.NewFinder(cfg.Broker)
 	return &App{
 		gate:      gate,
 		cfg:       cfg,
+		queued:    finder,
+		replayer:  replay.New(cfg.Broker, cfg.Views, finder),
 		adminHash: sha256.Sum256([]byte(cfg.AdminToken)),
 		localHash: sha256.Sum256([]byte(cmp.Or(cfg.LocalToken, cfg.AdminToken))),
 	}, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/internal/app/publish"
+	"github.com/hookline/hookline/internal/app/replay"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/registry"
@@ -78,6 +79,8 @@ func Explain(err error) *Error {
 		return refuse(Conflict, "%v", err)
 	case errors.Is(err, broker.ErrFull):
 		return refuse(Unavailable, "%v; send the request again, with the same ids, once there is room", broker.ErrFull)
+	case errors.Is(err, replay.ErrViewsBehind):
+		return refuse(Unavailable, "%v", err)
 	case errors.Is(err, registry.ErrChecksBusy):
 		return refuse(Busy, "%v; nothing was stored, so send fewer events, or the same again shortly", err)
 	case errors.Is(err, broker.ErrBusy):

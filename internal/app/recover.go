@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -25,18 +24,13 @@ func (a *App) RecoverLogs(ctx context.Context, who Caller, scheme string, id uui
 	if err != nil {
 		return 0, err
 	}
-	if in.Since == nil {
-		return 0, invalid("since: is required")
-	}
 	// With an end, the walk cannot chase logs that fail while it runs.
-	q := views.RecoverQuery{Scheme: scheme, WebhookID: id, Since: in.Since.At, Until: events.Now(), IncludeRetrying: in.IncludeRetrying}
-	if in.Until != nil {
-		if q.Until = in.Until.EndOfRange(q.Since); q.Until.Before(q.Since) {
-			return 0, invalid("until: %s is before since, %s", q.Until.Format(time.RFC3339Nano), q.Since.Format(time.RFC3339Nano))
-		}
+	q := views.RecoverQuery{Scheme: scheme, WebhookID: id, IncludeRetrying: in.IncludeRetrying}
+	if q.Since, q.Until, err = (Period{in.Since, in.Until}).resolve(); err != nil {
+		return 0, err
 	}
 	if hook.Status == events.Disabled {
-		return 0, refuse(Conflict, `webhook %s is disabled; set its status to "active" first`, id)
+		return 0, errDisabled(id)
 	}
 	r := retries{app: a, scheme: scheme, actor: who.actor()}
 	err = a.cfg.Views.EachRecoverable(ctx, q, func(logs []events.Log) error {

@@ -38,13 +38,14 @@ var (
 	// Provision is the admin's, and that of the tokens for all schemes to which the admin gave the scope.
 	Provision = Right{Tokens: true, Scope: events.ScopeProvision}
 
-	Read         = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead}
-	ReadWebhook  = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Operator: true}
-	ReadAcross   = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: TokensAcross, Operator: true}
-	Audit        = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: AdminAcross}
-	Publish      = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish}
-	Manage       = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Operator: true}
-	ManageTokens = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross}
+	Read          = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead}
+	ReadWebhook   = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Operator: true}
+	ReadAcross    = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: TokensAcross, Operator: true}
+	Audit         = Right{Tokens: true, InScheme: true, Scope: events.ScopeRead, Across: AdminAcross}
+	Publish       = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish}
+	PublishAcross = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish, Across: TokensAcross}
+	Manage        = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Operator: true}
+	ManageTokens  = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross}
 )
 
 // noScheme goes with a right that is not InScheme.
@@ -71,7 +72,7 @@ func (a *App) Check(who Caller, scheme string, need Right) error {
 	case scheme != events.AllSchemes:
 		return refuse(NotFound, "scheme %q does not exist", scheme)
 	case need.Across == NobodyAcross:
-		return invalid("X-Scheme: * works only for the operator's webhooks, tokens, the audit, activity, usage, backlogs and the lists of webhooks, logs and events; name one scheme")
+		return invalid("X-Scheme: * works only for the operator's webhooks, tokens, the audit, activity, usage, backlogs, a batch of events and the lists of webhooks, logs and events; name one scheme")
 	case need.Across == AdminAcross && !who.Admin:
 		return refuse(Forbidden, "only the admin token may do this for all schemes")
 	}

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -136,6 +138,23 @@ func (b *Broker) MaxPayload() int { return (int(b.Conn.MaxPayload()) - factOverh
 func FactMsg(f events.Fact) (*nats.Msg, error) {
 	data, err := f.MarshalJSON()
 	return &nats.Msg{Subject: f.NATSSubject(), Data: data}, err
+}
+
+// Fitting returns as much of m as a fact can hold beside a payload. That is all of it,
+// unless the payload is near [Broker.MaxPayload] and nearly every byte of it is escaped.
+func (b *Broker) Fitting(m *events.Matching, payload string) *events.Matching {
+	const ample = 8 * factOverhead // More than the longest channels and reasons, escaped.
+	if m == nil || len(payload)+ample < b.MaxPayload() {
+		return m
+	}
+	quoted, _ := jsontext.AppendQuote(nil, payload) // It is UTF-8.
+	room := int(b.Conn.MaxPayload()) - len(quoted) - factOverhead/2
+	for _, m := range []*events.Matching{m, events.NewMatching(m.Channels, nil)} {
+		if encoded, _ := json.Marshal(m, jsontext.AllowInvalidUTF8(true)); len(encoded) <= room {
+			return m
+		}
+	}
+	return nil
 }
 
 // FactMsgs is [FactMsg] for several facts.

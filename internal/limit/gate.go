@@ -59,6 +59,13 @@ func NewGate(b *broker.Broker, limits *registry.Registry) (*Gate, error) {
 // Admit counts all the events against their scheme's limits, or none, and then returns a [*RefusedError].
 // Close to the limit on the backlog it may wait for up to a second, to learn what became of the last ones.
 func (g *Gate) Admit(ctx context.Context, scheme string, events int) error {
+	return g.admit(ctx, scheme, events, time.Second)
+}
+
+// AdmitOne is Admit for an event that shares its request with other schemes, and so never waits.
+func (g *Gate) AdmitOne(ctx context.Context, scheme string) error { return g.admit(ctx, scheme, 1, 0) }
+
+func (g *Gate) admit(ctx context.Context, scheme string, events int, patience time.Duration) error {
 	limits := g.registry.Limits(scheme)
 	if limits.Suspended {
 		return &RefusedError{Reason: fmt.Sprintf("the scheme %q is suspended, and takes no events until its operator makes it active again", scheme)}
@@ -72,7 +79,7 @@ func (g *Gate) Admit(ctx context.Context, scheme string, events int) error {
 			return nil
 		case verdict == tooFast, verdict == tooMany:
 			return &RefusedError{rateReason(scheme, limits.EventsPerSecond, verdict, events), wait}
-		case verdict == backlogFull, time.Since(began) > time.Second, broker.Sleep(ctx, shortestPause) != nil:
+		case verdict == backlogFull, time.Since(began) >= patience, broker.Sleep(ctx, shortestPause) != nil:
 			return &RefusedError{fmt.Sprintf("the scheme %q has reached its limit of %d waiting deliveries (limits.backlog)", scheme, limits.Backlog), time.Second}
 		}
 	}

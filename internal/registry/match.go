@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -66,52 +67,72 @@ func (p Place) before(lastEvent uint64, at time.Time) bool {
 
 // Matching finds the webhooks that want an event, whatever their status. It goes one webhook at a time, since each filter may take long.
 type Matching struct {
-	// Candidates are the webhooks still to be tried, by id.
-	Candidates []*Webhook
-	// WhyNone says why no webhook wants the event, if none does.
-	WhyNone string
+	// Candidates are the webhooks still to be tried, and Passed those whose filter, if any, let the event through. Both go by id.
+	Candidates, Passed []*Webhook
 
-	event *filter.Event
+	event   *filter.Event
+	whyNone string
+	// failed lists the filters that could not be evaluated, and declined those that were false.
+	failed, declined []events.NotMatched
 }
 
 // Matching begins with the webhooks that are older than the event, whose eventTypes cover it,
 // and that have no channels or one of the event's.
 func (r *Registry) Matching(scheme string, at Place, event *filter.Event, channels []string) *Matching {
 	hooks, narrowed := r.subscribers(scheme, event.Type, channels)
-	m := &Matching{slices.DeleteFunc(hooks, at.precedes), "no webhook wants events of this type", event}
+	m := &Matching{Candidates: slices.DeleteFunc(hooks, at.precedes), event: event, whyNone: "no webhook wants events of this type"}
 	switch {
 	case !narrowed || len(m.Candidates) > 0:
 	case len(channels) == 0:
-		m.WhyNone = "the event has no channels, and the webhooks that want its type get only events in theirs"
+		m.whyNone = "the event has no channels, and the webhooks that want its type get only events in theirs"
 	default:
-		m.WhyNone = fmt.Sprintf("no webhook that wants this type has one of the event's channels: %.300s", events.JoinChannels(channels))
+		m.whyNone = fmt.Sprintf("no webhook that wants this type has one of the event's channels: %.300s", events.JoinChannels(channels))
 	}
 	return m
 }
 
-// Next takes the first candidate, and reports whether its filter passes the event.
-func (m *Matching) Next() (w *Webhook, passes bool) {
-	if w, m.Candidates = m.Candidates[0], m.Candidates[1:]; w.filter == nil {
-		return w, true
+// Next tries the first candidate.
+func (m *Matching) Next() {
+	if m.Passed == nil {
+		m.Passed = m.Candidates[:0] // It never overtakes them.
 	}
-	passes, err := w.filter.Match(m.event)
-	if err != nil {
-		m.WhyNone = fmt.Sprintf("the filter of webhook %s could not be evaluated: %.200s", w.ID, err)
-	} else if !passes {
-		m.WhyNone = fmt.Sprintf("the filter of webhook %s did not match", w.ID)
+	w := m.Candidates[0]
+	m.Candidates = m.Candidates[1:]
+	switch passes, err := w.Passes(m.event); {
+	case err != nil:
+		if len(m.failed) < events.MaxNotMatched {
+			m.failed = append(m.failed, events.NotMatched{WebhookID: w.ID, Reason: fmt.Sprintf("%scould not be evaluated: %.200s", theFilter, err)})
+		}
+	case passes:
+		m.Passed = append(m.Passed, w)
+	case len(m.declined) < events.MaxNotMatched:
+		m.declined = append(m.declined, events.NotMatched{WebhookID: w.ID, Reason: theFilter + "did not match"})
 	}
-	return w, passes
+}
+
+const theFilter = "the filter "
+
+// NotMatched returns the webhooks tried so far whose filter kept the event from them.
+func (m *Matching) NotMatched() []events.NotMatched {
+	all := slices.Concat(m.failed, m.declined)
+	return all[:min(len(all), events.MaxNotMatched)]
+}
+
+// WhyNone says why no webhook wants the event, if none does.
+func (m *Matching) WhyNone() string {
+	if all := m.NotMatched(); len(all) > 0 {
+		return fmt.Sprintf("%sof webhook %s %s", theFilter, all[0].WebhookID, strings.TrimPrefix(all[0].Reason, theFilter))
+	}
+	return m.whyNone
 }
 
 // Match runs a [Matching] to its end, for an event without channels.
 func (r *Registry) Match(scheme string, at Place, event *filter.Event) (hooks []*Webhook, whyNone string) {
 	m := r.Matching(scheme, at, event, nil)
 	for len(m.Candidates) > 0 {
-		if hook, passes := m.Next(); passes {
-			hooks = append(hooks, hook)
-		}
+		m.Next()
 	}
-	return hooks, m.WhyNone
+	return m.Passed, m.WhyNone()
 }
 
 // subscribers returns, by id, the webhooks that [subscriptions.find] finds.

@@ -126,7 +126,7 @@ func TestAWebhookWithChannelsGetsOnlyEventsThatShareOne(t *testing.T) {
 		for _, hook := range m.Candidates {
 			all = append(all, hook.Description)
 		}
-		return cmp.Or(strings.Join(all, " "), m.WhyNone)
+		return cmp.Or(strings.Join(all, " "), m.WhyNone())
 	}
 	require.Equal(t, "open", match("order.created"))
 	require.Equal(t, "open", match("order.created", "EU"))

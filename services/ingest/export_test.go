@@ -8,6 +8,6 @@ import (
 
 // Hold gives ingest a report that counts until the next one, however slow the machine is.
 func (in *Ingest) Hold(held broker.Pace) (release func()) {
-	in.pace.reports[held.From] = report{held, time.Now().Add(time.Hour)}
-	return func() { in.pace.note(held) }
+	in.pace.NoteFor(held, time.Hour)
+	return func() { in.pace.Note(held) }
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
@@ -38,6 +37,7 @@ type fanOut struct {
 
 	matching *registry.Matching
 	payload  string
+	channels []string
 	trace    tracing.Context
 	// requested is the last webhook that got a request, or uuid.Nil. They go by id.
 	requested uuid.UUID
@@ -47,11 +47,8 @@ type fanOut struct {
 func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 	f := &fanOut{cfg: cfg, message: m, requested: requested, matching: &registry.Matching{}}
 	f.own = events.Fact{ID: events.DeriveID(m.Stored, m.Sequence, uuid.Nil), Time: events.Instant(m.Stored)}
-	f.own.Subject = cmp.Or(header(m.Header, events.HeaderEventID), header(m.Header, jetstream.MsgIDHeader))
-	idErr := events.CheckEventID(f.own.Subject)
-	if f.own.Subject == "" || idErr != nil {
-		f.own.Subject = f.own.ID.String()
-	}
+	var idErr error
+	f.own.Subject, idErr = m.EventID()
 	f.own.Scheme, f.eventType, f.unreadable = events.ParsePublishSubject(m.Subject)
 	channels, channelsErr := channelsOf(m.Header)
 	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr, channelsErr); f.unreadable != nil || f.invalid != nil {
@@ -66,7 +63,7 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 			return f
 		}
 	}
-	f.payload, f.trace = string(m.Data), tracing.Read(m.Header)
+	f.payload, f.channels, f.trace = string(m.Data), channels, tracing.Read(m.Header)
 	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: f.eventType, Payload: m.Data}, channels)
 	if requested != uuid.Nil {
 		f.matching.Candidates = slices.DeleteFunc(f.matching.Candidates, func(w *registry.Webhook) bool { return bytes.Compare(w.ID[:], requested[:]) <= 0 })
@@ -74,23 +71,41 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 	return f
 }
 
-func (f *fanOut) done() bool { return len(f.matching.Candidates) == 0 }
+func (f *fanOut) done() bool { return len(f.matching.Candidates)+len(f.matching.Passed) == 0 }
 
-// next tries one more webhook, and returns its request if it wants the event. It also returns how long the filter took.
+// next tries one more webhook, and returns how long its filter took. Once all are tried it returns
+// a request for each that passed, so that the first can name those that did not.
 func (f *fanOut) next() (fact events.Fact, wanted bool, filtering time.Duration) {
+	m := f.matching
+	switch {
+	case len(m.Candidates) == 0:
+		hook := m.Passed[0]
+		m.Passed = m.Passed[1:]
+		return f.request(hook), true, 0
+	case m.Candidates[0].Filter == "":
+		m.Next()
+		return fact, false, 0
+	}
 	began := time.Now()
-	hook, wanted := f.matching.Next()
-	if hook.Filter != "" {
-		filtering = time.Since(began)
-	}
-	if !wanted {
-		return fact, false, filtering
-	}
-	request := hook.Request(f.own.Subject, f.eventType, f.payload)
-	request.TraceParent, request.TraceState = f.trace.Parent, f.trace.State
+	m.Next()
+	return fact, false, time.Since(began)
+}
+
+func (f *fanOut) request(hook *registry.Webhook) events.Fact {
+	data := &events.DeliveryRequested{Request: hook.Request(f.own.Subject, f.eventType, f.payload), Matching: f.details()}
+	data.TraceParent, data.TraceState = f.trace.Parent, f.trace.State
 	id := events.DeriveID(f.message.Stored, f.message.Sequence, hook.ID)
 	f.requested = hook.ID
-	return events.Fact{ID: id, Time: f.own.Time, Scheme: f.own.Scheme, Subject: id.String(), Data: &events.DeliveryRequested{Request: request}}, true, filtering
+	return events.Fact{ID: id, Time: f.own.Time, Scheme: f.own.Scheme, Subject: id.String(), Data: data}
+}
+
+// details are those of the event's next fact.
+func (f *fanOut) details() *events.Matching {
+	var notMatched []events.NotMatched
+	if f.requested == uuid.Nil {
+		notMatched = f.matching.NotMatched()
+	}
+	return f.cfg.Broker.Fitting(events.NewMatching(f.channels, notMatched), f.payload)
 }
 
 // undeliverable returns the fact of an event that no webhook got.
@@ -109,7 +124,7 @@ func (f *fanOut) undeliverable() events.Fact {
 		return fact
 	}
 	f.cfg.Metrics.Undeliverable.WithLabelValues("unmatched").Inc()
-	fact.Data = &events.EventUnmatched{EventType: f.eventType, Reason: f.matching.WhyNone, Payload: f.payload}
+	fact.Data = &events.EventUnmatched{EventType: f.eventType, Reason: f.matching.WhyNone(), Payload: f.payload, Matching: f.details()}
 	return fact
 }
 
@@ -127,19 +142,6 @@ func channelsOf(h nats.Header) (channels []string, err error) {
 		}
 	}
 	return channels, nil
-}
-
-// header reads a name in any letter case, as people expect from HTTP. NATS itself does not.
-func header(h nats.Header, name string) string {
-	if value := h.Get(name); value != "" {
-		return strings.TrimSpace(value)
-	}
-	for given := range h {
-		if strings.EqualFold(given, name) {
-			return strings.TrimSpace(h.Get(given))
-		}
-	}
-	return ""
 }
 
 func excerpt(text string) string {

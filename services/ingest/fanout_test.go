@@ -140,3 +140,32 @@ func TestAnEventsChannelsComeInItsHeader(t *testing.T) {
 	require.Contains(t, facts[1].Data.(*events.EventUnmatched).Reason, "the event's channels: us")
 	require.Regexp(t, "^the header Hookline-Channels: .* the limit is 128$", facts[2].Data.(*events.EventRejected).Reason)
 }
+
+func TestAnEventsFirstFactNamesTheFiltersThatItDidNotPass(t *testing.T) {
+	r := newRig(t)
+	filtered := func(filter string) uuid.UUID {
+		return registrytest.Webhook(r, r.registry, registry.Draft{URL: "https://shop.example", Filter: filter}).ID
+	}
+	filtered("type == 'a'")
+	filtered("type == 'a'")
+	declines := filtered("false")
+	for range events.MaxNotMatched {
+		filtered("false")
+	}
+	fails := filtered("data.totl > 1")
+	r.publish("default.a", `{}`, events.HeaderChannels, "eu")
+	r.publish("default.b", `{}`)
+
+	facts := r.drain()
+	require.Len(t, facts, 3)
+	first := facts[0].Data.(*events.DeliveryRequested).Matching
+	require.Equal(t, []string{"eu"}, first.Channels)
+	require.Len(t, first.NotMatched, events.MaxNotMatched)
+	require.Equal(t, []events.NotMatched{
+		{WebhookID: fails, Reason: "the filter could not be evaluated: no such key: totl"}, {WebhookID: declines, Reason: "the filter did not match"},
+	}, first.NotMatched[:2])
+	require.Equal(t, &events.Matching{Channels: []string{"eu"}}, facts[1].Data.(*events.DeliveryRequested).Matching)
+	unmatched := facts[2].Data.(*events.EventUnmatched)
+	require.Equal(t, first.NotMatched[0], unmatched.Matching.NotMatched[0])
+	require.Contains(t, unmatched.Reason, fails.String()+" could not be evaluated")
+}

@@ -31,14 +31,12 @@ var errMakeWay = errors.New("another scheme waits to catch up")
 
 // cursor is how far one scheme's events are fanned out.
 type cursor struct {
-	After uint64 `json:"after"`
+	broker.IngestCursor
 	// Begun, unless zero, is the next event, which has its requests through the webhook Requested.
 	Begun     uint64    `json:"begun,omitzero"`
 	Requested uuid.UUID `json:"requested,omitzero"`
 	// Waiting counts the events past After that the reader has met.
 	Waiting uint64 `json:"waiting"`
-	// Respelt is set if one of those has a subject that the scheme's id does not begin, as with another letter case.
-	Respelt bool `json:"respelt,omitzero"`
 	// Full is when the bucket of its eventsPerSecond is, after the events through After.
 	Full time.Time `json:"full,omitzero"`
 }
@@ -87,7 +85,7 @@ func (r *run) sort(ctx context.Context, m broker.Message) {
 		r.inboxes[scheme] = in
 	}
 	if !in.working {
-		if in.cursor = (cursor{After: m.Sequence - 1, Full: in.Full}); time.Since(in.caughtUp) >= steadyFor && r.newcomers.Allow() {
+		if in.cursor = (cursor{IngestCursor: broker.IngestCursor{After: m.Sequence - 1}, Full: in.Full}); time.Since(in.caughtUp) >= steadyFor && r.newcomers.Allow() {
 			in.caughtUp = time.Now()
 		}
 		r.begin(ctx, in)

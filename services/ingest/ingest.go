@@ -3,7 +3,7 @@
 //
 // One reader sorts the events into an inbox for each scheme (inbox.go). The schemes
 // then take turns (turn.go) at fan-out (fanout.go), each in its own order, and no
-// faster than the dispatchers take their requests (pace.go) or the disk has room for them.
+// faster than the dispatchers take their requests or the disk has room for them.
 // A scheme that is at one of its limits waits before its turn (limits.go).
 package ingest
 
@@ -37,7 +37,7 @@ type Config struct {
 // Ingest is the service. One copy may run at a time, which keeps each scheme's events in order.
 type Ingest struct {
 	cfg  Config
-	pace pace
+	pace broker.Pacer
 }
 
 // New validates cfg.
@@ -45,14 +45,14 @@ func New(cfg Config) (*Ingest, error) {
 	if cfg.Broker == nil || cfg.Registry == nil || cfg.Metrics == nil || cfg.MaxPayload <= 0 {
 		return nil, errors.New("ingest needs a broker, a registry, metrics and a payload limit")
 	}
-	return &Ingest{cfg: cfg, pace: pace{reports: map[string]report{}}}, nil
+	return &Ingest{cfg: cfg}, nil
 }
 
 // run is the state of one call of Run.
 type run struct {
 	Config
 	workers *errgroup.Group
-	pace    *pace
+	pace    *broker.Pacer
 	// steady, burst and slow are the classes in which schemes wait for a turn.
 	steady, burst, slow *class
 	// newcomers counts a scheme that has been quiet as steady, unless very many begin at once.
@@ -87,7 +87,7 @@ func (in *Ingest) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stopPace, err := r.Broker.OnPace(r.pace.note)
+	stopPace, err := r.Broker.OnPace(r.pace.Note)
 	if err != nil {
 		return err
 	}

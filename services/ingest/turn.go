@@ -110,7 +110,7 @@ func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message, a
 	} else if time.Since(in.caughtUp) < steadyFor {
 		c = r.steady
 	}
-	err := r.pace.await(ctx, func(p broker.Pace) bool {
+	err := r.pace.Await(ctx, func(p broker.Pace) bool {
 		return slices.Contains(p.Full, in.scheme) || (c != r.steady && p.Read < in.lastFact)
 	})
 	if err != nil {
@@ -130,7 +130,7 @@ func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Messa
 		return nil, 0, err
 	}
 	defer func() { <-c.seats }()
-	if err := r.pace.await(ctx, func(p broker.Pace) bool { return p.Crowded && c != r.steady }); err != nil {
+	if err := r.pace.Await(ctx, func(p broker.Pace) bool { return p.Crowded && c != r.steady }); err != nil {
 		return nil, 0, err
 	}
 	if t, err = r.makeFacts(in, batch, allowed); err != nil {

@@ -29,13 +29,14 @@ var (
 	adminOnly    = access{Right: app.AdminOnly}
 	provisioners = access{Right: app.Provision}
 
-	readers        = access{Right: app.Read}
-	webhookReaders = access{Right: app.ReadWebhook}
-	readersAcross  = access{Right: app.ReadAcross}
-	auditors       = access{Right: app.Audit}
-	publishers     = access{Right: app.Publish}
-	managers       = access{Right: app.Manage}
-	tokenManagers  = access{Right: app.ManageTokens}
+	readers          = access{Right: app.Read}
+	webhookReaders   = access{Right: app.ReadWebhook}
+	readersAcross    = access{Right: app.ReadAcross}
+	auditors         = access{Right: app.Audit}
+	publishers       = access{Right: app.Publish}
+	publishersAcross = access{Right: app.PublishAcross}
+	managers         = access{Right: app.Manage}
+	tokenManagers    = access{Right: app.ManageTokens}
 )
 
 // admit sets c's caller and scheme, or refuses the call.

@@ -55,7 +55,7 @@ func unmarshalBody(body []byte, into any) error {
 
 func optionsFor(into any) json.Options {
 	switch into.(type) {
-	case *eventInput, *batch[eventInput], *testInput:
+	case *eventInput, *batch[batchEventInput], *testInput:
 		return payloadOptions
 	}
 	return strictOptions

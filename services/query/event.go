@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,14 +36,21 @@ func (s *Service) eventRoutes() []route {
 		example: `{"type": "order.created", "data": {"total": 120}, "id": "order-1042"}`, also: busy,
 		headers: []parameter{{name: headerIdempotencyKey, description: "Stands for id."}, trace, state},
 	}, {
-		method: http.MethodPost, path: "/api/Event/Batch", access: publishers, handler: takes(s.publishBatch),
+		method: http.MethodPost, path: "/api/Event/Batch", access: publishersAcross, handler: takes(s.publishBatch),
 		status: http.StatusAccepted, maxBody: maxBatchBytes,
-		id: "publishBatch", summary: "Publish up to 1,000 events", description: "One invalid event refuses them all. The body may have 16 MiB.",
+		id: "publishBatch", summary: "Publish up to 1,000 events",
+		description: "In one scheme, one invalid event refuses them all. With X-Scheme: *, each event names its schemeId and gets its own status. " +
+			"The body may have 16 MiB.",
 		example: `[{"type": "order.created", "data": {"total": 120}}, {"type": "order.paid", "data": {"total": 120}}]`, also: busy,
 		headers: []parameter{{name: headerIdempotencyKey, description: "An event without an id gets this, a hyphen and its index."}, trace, state},
 	}, {
+		method: http.MethodGet, path: "/api/Event", access: readersAcross, handler: gives(s.listEvents), query: cursorParameters,
+		id: "listEvents", summary: "List the events, with their payloads, newest first", answerHeaders: listHeaders,
+		description: "Rejected events and those that are still queued are left out. The only field to sort by is createdDate.",
+	}, {
 		method: http.MethodGet, path: "/api/Event/{id}", access: readers, handler: gives(s.getEvent),
 		id: "getEvent", summary: "Read what became of an event",
+		description: "Its status is queued from the moment of its 202, and then matched, unmatched or rejected.",
 	}}
 }
 
@@ -94,25 +100,14 @@ func (s *Service) publishEvent(c *call, in eventInput) (publish.Receipt, error) 
 	return receipts[0], nil
 }
 
-func (s *Service) publishBatch(c *call, in batch[eventInput]) (receipts []publish.Receipt, err error) {
-	if len(in) == 0 {
-		return nil, badRequest("the body: must be an array of 1 to %d events", maxBatch)
+func (s *Service) listEvents(c *call) ([]views.Event, error) {
+	page, err := readPage(c, func(q views.LogQuery) (views.EventPage, error) {
+		return s.app.Events(c.ctx, c.caller, views.EventQuery(q))
+	})
+	if err == nil {
+		c.describePage(views.EventFields(), views.EventChoices(), page.Total, page.Next)
 	}
-	key, trace := c.header(headerIdempotencyKey), c.trace()
-	all := make([]publish.Event, len(in))
-	for i := range in {
-		if all[i], err = in[i].event(trace); err != nil {
-			return nil, badRequest("[%d].%v", i, err)
-		}
-		if all[i].ID == "" && key != "" {
-			all[i].ID = key + "-" + strconv.Itoa(i)
-		}
-	}
-	receipts, err = s.app.Publish(c.ctx, c.caller, c.scheme, all)
-	if invalid, ok := errors.AsType[*publish.InvalidError](err); ok {
-		return nil, refuse(explain(err).Status, "[%d].%v", invalid.Index, invalid)
-	}
-	return receipts, err
+	return page.Events, err
 }
 
 func (s *Service) getEvent(c *call) (views.Event, error) {

@@ -101,13 +101,15 @@ func (p *problem) write(request *fasthttp.RequestCtx) {
 		request.Response.Header.Set(fiber.HeaderWWWAuthenticate, "Bearer")
 	}
 	if asksToRetry(p.Status) {
-		request.Response.Header.Set(fiber.HeaderRetryAfter, strconv.Itoa(max(1, int(math.Ceil(p.retryAfter.Seconds())))))
+		request.Response.Header.Set(fiber.HeaderRetryAfter, strconv.Itoa(p.retrySeconds()))
 	}
 	request.SetStatusCode(p.Status)
 	request.SetContentType(problemJSON)
 	request.ResetBody()
 	_ = json.MarshalWrite(request, &answer, answerOptions) // Text and numbers, into memory, cannot fail.
 }
+
+func (p *problem) retrySeconds() int { return max(1, int(math.Ceil(p.retryAfter.Seconds()))) }
 
 func asksToRetry(status int) bool {
 	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable

@@ -19,6 +19,12 @@ func (s *Service) retryRoutes() []route {
 		id: "recoverLogs", summary: "Send again a webhook's logs that ended undelivered", example: `{"since": "2026-03-01T00:00:00Z"}`,
 		description: "The answer comes once every retry is durable.",
 		also:        map[int]string{http.StatusConflict: "The webhook is disabled."},
+	}, {
+		method: http.MethodPost, path: "/api/Webhook/{id}/Replay", access: managers, handler: takes(s.replayEvents),
+		status: http.StatusAccepted, patient: true,
+		id: "replayEvents", summary: "Send a webhook the events that it matches now, and has no log of", example: `{"since": "2026-03-01T00:00:00Z"}`,
+		description: "Each gets a new log, in the order of the events. The answer comes once those are durable. It is safe to repeat.",
+		also:        map[int]string{http.StatusConflict: "The webhook is disabled."},
 	}}
 }
 

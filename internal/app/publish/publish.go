@@ -59,31 +59,10 @@ func (p *Publisher) Publish(ctx context.Context, scheme string, batch []Event) (
 	msgs := make([]*nats.Msg, len(batch))
 	receipts := make([]Receipt, len(batch))
 	for i, e := range batch {
-		id, eventType := strings.TrimSpace(e.ID), strings.TrimSpace(e.Type)
-		if err := p.check(id, eventType, e.Payload); err != nil {
-			return nil, &InvalidError{Index: i, TooLarge: len(e.Payload) > p.MaxPayload, Err: err}
-		}
-		if err := p.Registry.CheckEvent(ctx, scheme, eventType, e.Payload); errors.Is(err, registry.ErrChecksBusy) {
+		var err error
+		if msgs[i], receipts[i].ID, err = p.message(ctx, scheme, i, e); err != nil {
 			return nil, err
-		} else if err != nil {
-			return nil, &InvalidError{Index: i, Err: err}
 		}
-		header := nats.Header{}
-		p.Registry.MarkAccepted(header)
-		if channels, err := events.CleanChannels(e.Channels); err != nil {
-			return nil, &InvalidError{Index: i, Err: fmt.Errorf("channels: %w", err)}
-		} else if len(channels) > 0 {
-			header.Set(events.HeaderChannels, events.JoinChannels(channels))
-		}
-		if id == "" {
-			id = events.NewID().String()
-		} else {
-			header.Set(jetstream.MsgIDHeader, events.MsgID(scheme, id))
-		}
-		header.Set(events.HeaderEventID, id)
-		tracing.Clean(e.TraceParent, e.TraceState).Write(header)
-		msgs[i] = &nats.Msg{Subject: events.PublishSubject(scheme, eventType), Header: header, Data: e.Payload}
-		receipts[i].ID = id
 	}
 	acks, err := p.Broker.Events.TryWrite(ctx, msgs...)
 	if err != nil {
@@ -93,6 +72,34 @@ func (p *Publisher) Publish(ctx context.Context, scheme string, batch []Event) (
 		receipts[i].Duplicate = ack.Duplicate
 	}
 	return receipts, nil
+}
+
+// message returns the event at an index of its batch as the stream takes it, and its id.
+func (p *Publisher) message(ctx context.Context, scheme string, index int, e Event) (_ *nats.Msg, id string, _ error) {
+	id, eventType := strings.TrimSpace(e.ID), strings.TrimSpace(e.Type)
+	if err := p.check(id, eventType, e.Payload); err != nil {
+		return nil, id, &InvalidError{Index: index, TooLarge: len(e.Payload) > p.MaxPayload, Err: err}
+	}
+	if err := p.Registry.CheckEvent(ctx, scheme, eventType, e.Payload); errors.Is(err, registry.ErrChecksBusy) {
+		return nil, id, err
+	} else if err != nil {
+		return nil, id, &InvalidError{Index: index, Err: err}
+	}
+	header := nats.Header{}
+	p.Registry.MarkAccepted(header)
+	if channels, err := events.CleanChannels(e.Channels); err != nil {
+		return nil, id, &InvalidError{Index: index, Err: fmt.Errorf("channels: %w", err)}
+	} else if len(channels) > 0 {
+		header.Set(events.HeaderChannels, events.JoinChannels(channels))
+	}
+	if id == "" {
+		id = events.NewID().String()
+	} else {
+		header.Set(jetstream.MsgIDHeader, events.MsgID(scheme, id))
+	}
+	header.Set(events.HeaderEventID, id)
+	tracing.Clean(e.TraceParent, e.TraceState).Write(header)
+	return &nats.Msg{Subject: events.PublishSubject(scheme, eventType), Header: header, Data: e.Payload}, id, nil
 }
 
 func (p *Publisher) check(id, eventType string, payload []byte) error {

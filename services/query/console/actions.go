@@ -85,10 +85,15 @@ func rotateSecret(v *visit) error {
 	return v.redirect(webhookPath(v.Scheme, id) + "/secret")
 }
 
-type recoveryPage struct {
+// rangePage is the form of Recover, or of Replay.
+type rangePage struct {
 	Hook                events.Webhook
 	Since, Until, Error string
 	IncludeRetrying     bool
+}
+
+func rangeFrom(hook events.Webhook, since time.Time) rangePage {
+	return rangePage{Hook: hook, Since: since.UTC().Format("2006-01-02T15:04")}
 }
 
 // showRecovery offers the last day, or from a day before the webhook began to fail.
@@ -101,8 +106,7 @@ func showRecovery(v *visit) error {
 	if hook.FailingSince != nil {
 		since = *hook.FailingSince
 	}
-	p := recoveryPage{Hook: hook, Since: since.UTC().Add(-24 * time.Hour).Format("2006-01-02T15:04")}
-	return render(v, http.StatusOK, "recover", "Recover", p)
+	return render(v, http.StatusOK, "recover", "Recover", rangeFrom(hook, since.Add(-24*time.Hour)))
 }
 
 func recoverLogs(v *visit) error {
@@ -110,8 +114,12 @@ func recoverLogs(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p := recoveryPage{Hook: hook, Since: v.field("since"), Until: v.field("until"), IncludeRetrying: v.field("includeRetrying") != ""}
-	count, err := p.send(v)
+	p := rangePage{Hook: hook, Since: v.field("since"), Until: v.field("until"), IncludeRetrying: v.field("includeRetrying") != ""}
+	var count int
+	period, err := p.period()
+	if err == nil {
+		count, err = v.client.Recover(v.ctx, hook.ID, client.Recovery{Since: period.Since, Until: period.Until, IncludeRetrying: p.IncludeRetrying})
+	}
 	if err == nil && count == 0 {
 		err = refusal(http.StatusOK, "No log of that range has ended undelivered, so nothing was sent.")
 	}
@@ -124,20 +132,51 @@ func recoverLogs(v *visit) error {
 	return v.redirect(v.Base() + "/logs?webhook=" + hook.ID.String())
 }
 
-func (p *recoveryPage) send(v *visit) (count int, err error) {
-	r := client.Recovery{IncludeRetrying: p.IncludeRetrying}
+func (p *rangePage) period() (r client.EventRange, err error) {
 	if r.Since, err = sieve.ParseTime(p.Since); err != nil {
-		return 0, invalid("since: %v", err)
+		return r, invalid("since: %v", err)
 	}
 	if p.Until != "" {
 		// The form's fields cannot hold a date alone, so its midnight stands for it.
 		until, err := sieve.ParseMoment(strings.TrimSuffix(p.Until, "T00:00"))
 		if err != nil {
-			return 0, invalid("until: %v", err)
+			return r, invalid("until: %v", err)
 		}
 		r.Until = until.EndOfRange(r.Since)
 	}
-	return v.client.Recover(v.ctx, p.Hook.ID, r)
+	return r, nil
+}
+
+// showReplay offers the last day.
+func showReplay(v *visit) error {
+	hook, err := v.pathWebhook()
+	if err != nil {
+		return err
+	}
+	return render(v, http.StatusOK, "replay", "Replay", rangeFrom(hook, time.Now().Add(-24*time.Hour)))
+}
+
+func replayEvents(v *visit) error {
+	hook, err := v.pathWebhook()
+	if err != nil {
+		return err
+	}
+	p := rangePage{Hook: hook, Since: v.field("since"), Until: v.field("until")}
+	var count int
+	period, err := p.period()
+	if err == nil {
+		count, err = v.client.Replay(v.ctx, hook.ID, period)
+	}
+	if err == nil && count == 0 {
+		err = refusal(http.StatusOK, "The webhook has a log of every event of that range that it matches, so nothing was sent.")
+	}
+	if err != nil {
+		var status int
+		status, p.Error = v.outcome(err)
+		return render(v, status, "replay", "Replay", p)
+	}
+	v.tell("good", "Sending %s that the webhook had missed.", english.Plural(count, "event", ""))
+	return v.redirect(v.Base() + "/logs?webhook=" + hook.ID.String())
 }
 
 func confirmDeletion(v *visit) error {

@@ -43,6 +43,8 @@ func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
 
 		"GET " + scheme + "/{$}":               showOverview,
 		"GET " + scheme + "/events":            showEvents,
+		"GET " + scheme + "/published":         showPublished,
+		"GET " + scheme + "/event":             showEvent,
 		"GET " + scheme + "/logs":              showLogs,
 		"POST " + scheme + "/logs/retry":       retryLogs,
 		"GET " + scheme + "/logs/{id}":         showLog,
@@ -77,6 +79,8 @@ func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
 		"POST " + webhook + "/secret":         rotateSecret,
 		"GET " + webhook + "/recover":         managing(showRecovery),
 		"POST " + webhook + "/recover":        recoverLogs,
+		"GET " + webhook + "/replay":          managing(showReplay),
+		"POST " + webhook + "/replay":         replayEvents,
 		"GET " + webhook + "/delete":          managing(confirmDeletion),
 		"POST " + webhook + "/delete":         deleteWebhook,
 	} {

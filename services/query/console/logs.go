@@ -33,6 +33,8 @@ type logsPage struct {
 	Webhooks []events.Webhook
 
 	Logs []events.Log
+	// Named is the event whose id the search is.
+	Named *client.EventOutcome
 	// Events match the search, and have no log.
 	Events          []client.EventOutcome
 	Cursor, Older   string
@@ -89,6 +91,7 @@ func (p *logsPage) find(v *visit) error {
 		p.Older = found.Next.Cursor + "~" + since
 	}
 	if p.Search != "" && p.Cursor == "" {
+		p.Named = v.eventNamed(p.Search)
 		p.Events, err = v.undeliveredEvents(p.Search, "", 3)
 	}
 	return err

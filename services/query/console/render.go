@@ -23,9 +23,9 @@ var files embed.FS
 // templates holds each page, joined with the files that begin with "shared".
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("").Funcs(template.FuncMap{
-		"static": staticPath, "schemePath": schemePath, "logPath": logPath, "webhookPath": webhookPath,
+		"static": staticPath, "schemePath": schemePath, "logPath": logPath, "eventPath": eventPath, "webhookPath": webhookPath,
 		"line": printable.Line, "short": printable.Short, "comma": humanize.Comma, "bytes": size, "millis": millis,
-		"tone": tone, "address": address, "lastAttempt": lastAttempt, "answer": answer, "highlight": highlight,
+		"tone": tone, "eventTone": eventTone, "address": address, "lastAttempt": lastAttempt, "answer": answer, "highlight": highlight,
 		"lines": lines, "firstLine": firstLine, "percent": percent, "volume": volume,
 	}).ParseFS(files, "pages/shared*.html"))
 	pages := map[string]*template.Template{}

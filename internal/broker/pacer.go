@@ -1,19 +1,17 @@
-package ingest
+package broker
 
 import (
 	"context"
 	"maps"
 	"sync"
 	"time"
-
-	"github.com/hookline/hookline/internal/broker"
 )
 
 // paceLife is how long a report counts. A dispatcher that is down, or makes no progress, so sets no pace.
 const paceLife = time.Second
 
-// pace holds each dispatcher's last report.
-type pace struct {
+// Pacer holds each dispatcher's last report, for those who write requests. The zero value has none.
+type Pacer struct {
 	mu      sync.Mutex
 	reports map[string]report
 	// changed, unless nil, is closed by the next report.
@@ -21,23 +19,30 @@ type pace struct {
 }
 
 type report struct {
-	broker.Pace
+	Pace
 	expires time.Time
 }
 
-func (p *pace) note(latest broker.Pace) {
+// Note takes a report from [Broker.OnPace].
+func (p *Pacer) Note(latest Pace) { p.NoteFor(latest, paceLife) }
+
+// NoteFor takes a report that counts for some time, unless its dispatcher sends another.
+func (p *Pacer) NoteFor(latest Pace, life time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.reports == nil {
+		p.reports = map[string]report{}
+	}
 	now := time.Now()
 	maps.DeleteFunc(p.reports, func(_ string, old report) bool { return old.expires.Before(now) })
-	if p.reports[latest.From] = (report{latest, now.Add(paceLife)}); p.changed != nil {
+	if p.reports[latest.From] = (report{latest, now.Add(life)}); p.changed != nil {
 		close(p.changed)
 		p.changed = nil
 	}
 }
 
-// await returns once no report that still counts gives a reason to wait.
-func (p *pace) await(ctx context.Context, mustWait func(broker.Pace) bool) error {
+// Await returns once no report that still counts gives a reason to wait.
+func (p *Pacer) Await(ctx context.Context, mustWait func(Pace) bool) error {
 	for ctx.Err() == nil {
 		p.mu.Lock()
 		var left time.Duration

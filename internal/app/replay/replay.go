@@ -1,0 +1,170 @@
+// Package replay sends a webhook the kept events that it has no log of.
+//
+// The views say which those are, and they trail the record. So a replay first waits for its scheme's
+// turn, for ingest to finish the events of its range, and for the views to show all that the record has (wait.go).
+package replay
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app/queued"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/views"
+)
+
+// filterTurn is how long a replay evaluates filters before it makes way for another.
+const filterTurn = 20 * time.Millisecond
+
+// Replayer is safe for concurrent use.
+type Replayer struct {
+	broker *broker.Broker
+	views  *views.Store
+	queued *queued.Finder
+	// filtering leaves filters a quarter of the threads, as ingest does with slow ones.
+	filtering *semaphore.Weighted
+
+	mu sync.Mutex
+	// running holds, for each scheme that has a replay, a channel that its end closes.
+	running map[string]chan struct{}
+}
+
+// New does nothing until it is asked.
+func New(b *broker.Broker, v *views.Store, q *queued.Finder) *Replayer {
+	return &Replayer{
+		broker: b, views: v, queued: q,
+		filtering: semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)/4))), running: map[string]chan struct{}{},
+	}
+}
+
+// Job is one replay. It may last for minutes, so it asks again and again for what can change.
+type Job struct {
+	Scheme, Actor string
+	// Since and Until bound when the events were accepted, both included.
+	Since, Until time.Time
+	// Retention is the scheme's. An older event may have had a log that has expired, and is left out.
+	Retention func() time.Duration
+	// Webhook returns it as it stands, or why the replay must end.
+	Webhook func(context.Context) (*registry.Webhook, error)
+	// ViewsError words an error that comes from the database.
+	ViewsError func(error) error
+}
+
+// run is the state of one call of Run.
+type run struct {
+	*Replayer
+	Job
+	hook  *registry.Webhook
+	lease *broker.Lease
+	pace  broker.Pacer
+	count int
+}
+
+// Run returns how many logs it has made, even after an error. They are in the record in the order of their events.
+func (p *Replayer) Run(ctx context.Context, job Job) (count int, err error) {
+	r := &run{Replayer: p, Job: job}
+	if r.hook, err = r.Webhook(ctx); err != nil {
+		return 0, err
+	}
+	release, err := r.awaitTurn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	if err := r.awaitEvents(ctx); err != nil {
+		return 0, err
+	}
+	if r.hook, err = r.Webhook(ctx); err != nil {
+		return 0, err
+	}
+	stop, err := r.broker.OnPace(r.pace.Note)
+	if err != nil {
+		return 0, err
+	}
+	defer stop()
+
+	var failure error
+	err = r.views.EachEvent(ctx, views.EventRange{Scheme: r.Scheme, Since: r.Since, Until: r.Until, Wanted: r.missed}, func(batch []*views.Kept) error {
+		failure = r.send(ctx, batch)
+		return failure
+	})
+	if failure != nil {
+		return r.count, failure
+	}
+	return r.count, r.ViewsError(err)
+}
+
+// missed decides all that needs no payload.
+func (r *run) missed(event *views.Kept) bool {
+	return !slices.Contains(event.Webhooks, r.hook.ID) && r.hook.Wants(event.Type, event.Channels) && time.Since(event.CreatedDate) < r.Retention()
+}
+
+// send records a request for each event of the batch that passes the filter, no faster than the dispatchers take them.
+func (r *run) send(ctx context.Context, batch []*views.Kept) error {
+	batch, err := r.passing(ctx, batch)
+	if err != nil {
+		return err
+	}
+	if err = r.pace.Await(ctx, func(p broker.Pace) bool { return p.Crowded || slices.Contains(p.Full, r.Scheme) }); err != nil {
+		return err
+	}
+	if r.hook, err = r.Webhook(ctx); err != nil {
+		return err
+	}
+	facts := make([]events.Fact, len(batch))
+	for i, event := range batch {
+		facts[i] = r.request(event)
+	}
+	if !r.lease.Held() {
+		return broker.ErrLeadLost
+	}
+	// The write must have ended before the next replay looks for its logs.
+	recorded, err := r.broker.TryRequest(context.WithoutCancel(ctx), facts...)
+	r.count += recorded
+	return err
+}
+
+func (r *run) passing(ctx context.Context, batch []*views.Kept) (passed []*views.Kept, err error) {
+	if r.hook.Filter == "" {
+		return batch, nil
+	}
+	for len(batch) > 0 {
+		if err := r.filtering.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		for began := time.Now(); len(batch) > 0 && time.Since(began) < filterTurn; batch = batch[1:] {
+			if passes, _ := r.hook.Passes(&filter.Event{Type: batch[0].Type, Payload: []byte(batch[0].Data)}); passes {
+				passed = append(passed, batch[0])
+			}
+		}
+		r.filtering.Release(1)
+	}
+	return passed, nil
+}
+
+// request begins a log. Its id is the same in every replay, so one whose write was
+// stored after it had seemed to fail makes no second log when it is repeated.
+func (r *run) request(event *views.Kept) events.Fact {
+	name := sha256.Sum256([]byte(event.ID))
+	id := events.DeriveID(event.CreatedDate, binary.BigEndian.Uint64(name[:]), r.hook.ID)
+	request := &events.DeliveryRequested{
+		Request: r.hook.Request(event.ID, event.Type, event.Data),
+		Replay:  &events.Replay{EventDate: event.CreatedDate, EventSequence: event.Sequence},
+	}
+	var notMatched []events.NotMatched
+	if event.Status == views.EventUnmatched { // From now on this log keeps it.
+		notMatched = event.NotMatched
+	}
+	request.Matching = r.broker.Fitting(events.NewMatching(event.Channels, notMatched), event.Data)
+	return events.Fact{ID: id, Time: events.Now(), Scheme: r.Scheme, Subject: id.String(), Actor: r.Actor, Data: request}
+}

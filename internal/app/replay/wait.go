@@ -1,0 +1,105 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+)
+
+const (
+	// leasePrefix is followed by a scheme's id.
+	leasePrefix = "replay."
+	// ingestPatience bounds the wait for events that are not fanned out yet. The replay then leaves them to ingest.
+	ingestPatience = 5 * time.Second
+	// viewsPatience is how long the views may stand still behind the record.
+	viewsPatience = 10 * time.Second
+)
+
+// ErrViewsBehind means that a replay could not learn which logs there are.
+var ErrViewsBehind = errors.New("the views are behind the record and make no progress, so nothing was replayed; check that a projector runs")
+
+// awaitTurn returns once no other replay of the scheme runs, in any copy.
+func (r *run) awaitTurn(ctx context.Context) (release func(), err error) {
+	leave, err := r.enter(ctx, r.Scheme)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		// Its loss needs no notice, since each write asks whether it is held.
+		if r.lease, err = r.broker.Acquire(ctx, leasePrefix+r.Scheme, func(error) {}); err == nil {
+			return func() {
+				r.lease.Release()
+				leave()
+			}, nil
+		}
+		if broker.IsConflict(err) {
+			err = broker.Sleep(ctx, broker.LeaseInterval)
+		}
+		if err != nil {
+			leave()
+			return nil, err
+		}
+	}
+}
+
+// enter stands in for the lease within the process, and so with the embedded server, which has none.
+func (p *Replayer) enter(ctx context.Context, scheme string) (leave func(), err error) {
+	for {
+		p.mu.Lock()
+		ended, taken := p.running[scheme]
+		if !taken {
+			ended = make(chan struct{})
+			p.running[scheme] = ended
+		}
+		p.mu.Unlock()
+		if !taken {
+			return func() {
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				delete(p.running, scheme)
+				close(ended)
+			}, nil
+		}
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// awaitEvents returns once the views have every log of the events through r.Until, which it may bring forward.
+// An event that ingest is in the middle of would otherwise get a log from both.
+func (r *run) awaitEvents(ctx context.Context) (err error) {
+	if now := events.Now(); r.Until.After(now) {
+		r.Until = now
+	}
+	if r.Until, err = r.queued.AwaitFanOut(ctx, r.Scheme, r.Until, ingestPatience); err != nil {
+		return err
+	}
+	record, err := r.broker.Log.State(ctx)
+	if err != nil {
+		return err
+	}
+	var reached uint64
+	for moved := time.Now(); time.Since(moved) < viewsPatience; {
+		position, err := r.views.Position(ctx)
+		if err != nil || position >= record.LastSeq {
+			return r.ViewsError(err)
+		}
+		// The record's last facts may have been purged, and so never be applied.
+		if next, err := r.broker.Log.First(ctx, broker.Range{After: position, Through: record.LastSeq}); next == nil {
+			return err
+		}
+		if position != reached {
+			reached, moved = position, time.Now()
+		}
+		if err := broker.Sleep(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+	return ErrViewsBehind
+}
