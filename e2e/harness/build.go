@@ -20,6 +20,7 @@ const (
 	BinaryVariable     = "E2E_HOOKLINE"
 	RaceBinaryVariable = "E2E_HOOKLINE_RACE"
 	NATSBinaryVariable = "E2E_NATS_SERVER"
+	OutboxVariable     = "E2E_OUTBOX"
 	ReleasedVariable   = "E2E_HOOKLINE_RELEASED"
 )
 
@@ -29,6 +30,7 @@ var (
 	hookline     = builder(BinaryVariable, "hookline", inWorkspace(hooklinePackage))
 	hooklineRace = builder(RaceBinaryVariable, "hookline-race", buildWithRaceDetector)
 	natsServer   = builder(NATSBinaryVariable, "nats-server", inWorkspace("github.com/nats-io/nats-server/v2"))
+	outboxRelay  = builder(OutboxVariable, "outbox", inWorkspace("github.com/hookline/hookline/examples/outbox"))
 	released     = builder(ReleasedVariable, "hookline-"+releasedCommit[:7], unlessBuilt(buildReleased))
 )
 
@@ -36,6 +38,14 @@ var (
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := hookline()
+	require.NoError(t, err)
+	return path
+}
+
+// OutboxRelay returns the path of the program in examples/outbox.
+func OutboxRelay(t testing.TB) string {
+	t.Helper()
+	path, err := outboxRelay()
 	require.NoError(t, err)
 	return path
 }
