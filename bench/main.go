@@ -42,6 +42,7 @@ var measures = []struct {
 	{"retries", (*bench).retries},
 	{"sustained", (*bench).sustained},
 	{"queries", (*bench).queries},
+	{"platform", (*bench).platform},
 	{"https", (*bench).https},
 	{"many", tenfold((*bench).failing, manyFailing)},
 	{"paused", tenfold((*bench).waiting, pausedLoad)},
