@@ -152,7 +152,7 @@ func (c *publishCmd) send(ctx context.Context, api *client.Client, source eventF
 		for i, result := range results {
 			switch {
 			case result.Refusal != nil:
-				number := c.Skip + uint(done.Published+done.Duplicates+len(done.Refused)) + 1 //nolint:gosec // Counts.
+				number := c.Skip + uint(done.Published+done.Duplicates+len(done.Refused)) + 1
 				done.Refused = append(done.Refused, refusedEvent{number, batch[i].ID, batch[i].Scheme, result.Refusal.Status, result.Refusal.Detail})
 			case result.Duplicate:
 				done.Duplicates++

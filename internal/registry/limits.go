@@ -60,11 +60,12 @@ func (x *limitIndex) of(scheme string) *limitEntry {
 
 func (x *limitIndex) put(scheme string, e *limitEntry) {
 	old := x.of(scheme)
-	if e.SchemeLimits != (events.SchemeLimits{}) || e.suspensions != nil {
+	switch {
+	case e.SchemeLimits != (events.SchemeLimits{}) || e.suspensions != nil:
 		x.own.Store(scheme, e)
-	} else if old == noLimits {
+	case old == noLimits:
 		return
-	} else {
+	default:
 		x.own.Delete(scheme)
 	}
 	x.replaced(old, e)

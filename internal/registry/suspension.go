@@ -47,7 +47,8 @@ func (r *Registry) noteStatus(ctx context.Context, e *entry) error {
 		return err
 	}
 	if now := (moment{published.LastSeq, events.Now()}); suspended {
-		e.Suspensions = append(all[max(0, len(all)+1-maxSuspensions):], suspension{From: now})
+		all = append(all, suspension{From: now})
+		e.Suspensions = all[max(0, len(all)-maxSuspensions):]
 	} else {
 		all[len(all)-1].Until = &now
 	}

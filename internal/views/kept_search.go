@@ -182,7 +182,7 @@ func (tx *transaction) window(s *eventSearch, limit int) ([]*Kept, error) {
 				cuts = append(cuts, parts[limit-1].created)
 			}
 		}
-		parts := append(logs, rows...)
+		parts := slices.Concat(logs, rows)
 		if s.over = cuts == nil; !s.over {
 			cut := slices.MinFunc(cuts, s.compareTimes)
 			s.resumeAt(cut)

@@ -219,15 +219,16 @@ func (r *run) inboxReport() limit.Inboxes {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for scheme, in := range r.inboxes {
+		waiting := int(in.Waiting) //nolint:gosec // A count of messages.
 		if in.held == heldByBacklog {
-			report.Held[scheme] = int(in.Waiting)
+			report.Held[scheme] = waiting
 		}
 		if in.Full.IsZero() || in.rate == 0 || in.rate != limit.Rate(r.Registry.Limits(scheme).EventsPerSecond) {
 			continue
 		}
 		ahead := time.Until(in.Full) - limit.Slack
 		if in.held == heldByRate {
-			ahead += in.rate.Span(int(in.Waiting))
+			ahead += in.rate.Span(waiting)
 		}
 		if ahead > 0 {
 			report.Ahead[scheme] = int(ahead.Milliseconds())
