@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +45,8 @@ func (c *Client) PublishAcross(ctx context.Context, batch []SchemeEvent) ([]Resu
 			results[i].Refusal = newProblem(http.StatusBadRequest, err.Error())
 		case len(e.Data) > MaxPayload: // It could refuse its whole request.
 			results[i].Refusal = newProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("data: the payload has %d bytes, more than any server takes", len(e.Data)))
+		case events.CheckPayload(slices.Concat([]byte("[["), ready[0].Data, []byte("]]")), math.MaxInt) != nil: // So could this, two levels down.
+			results[i].Refusal = newProblem(http.StatusBadRequest, "data: the payload is nested too deeply for a batch")
 		default:
 			results[i].ID, rest = ready[0].ID, append(rest, indexedEvent{SchemeEvent{strings.TrimSpace(e.Scheme), ready[0]}, i})
 		}

@@ -3,6 +3,7 @@ package client_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -34,6 +35,14 @@ func TestPublishAcrossGivesEachEventItsResult(t *testing.T) {
 	}
 	require.Equal(t, client.Result{Receipt: client.Receipt{ID: "e", Duplicate: true}}, results[len(batch)-2])
 	require.Equal(t, http.StatusNotFound, results[len(batch)-1].Refusal.Status)
+
+	nested := func(depth int) client.SchemeEvent {
+		return event("default", "", strings.Repeat("[", depth)+strings.Repeat("]", depth))
+	}
+	results, err = r.PublishAcross(t.Context(), []client.SchemeEvent{nested(9999), nested(9998)})
+	require.NoError(t, err)
+	require.ErrorContains(t, results[0].Refusal, "nested too deeply")
+	require.Nil(t, results[1].Refusal)
 
 	outcome, err := r.Event(t.Context(), "e")
 	require.NoError(t, err)

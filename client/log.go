@@ -72,9 +72,16 @@ type EventRange struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
+// Replayed is what a replay has done.
+type Replayed struct {
+	// Count is the number of new logs.
+	Count int `json:"count"`
+	// Through is set if the replay ended at this time, because later events of the range are still queued.
+	Through time.Time `json:"through,omitzero"`
+}
+
 // Replay sends a webhook the events of a range that it matches now and has no log of.
-// It returns the number of new logs once they are durable, and is safe to repeat.
-func (c *Client) Replay(ctx context.Context, webhookID uuid.UUID, r EventRange) (int, error) {
-	done, err := call[count](ctx, c, http.MethodPost, webhookPath(webhookID)+"/Replay", r)
-	return done.Count, err
+// It returns once the new logs are durable, and is safe to repeat.
+func (c *Client) Replay(ctx context.Context, webhookID uuid.UUID, r EventRange) (Replayed, error) {
+	return call[Replayed](ctx, c, http.MethodPost, webhookPath(webhookID)+"/Replay", r)
 }

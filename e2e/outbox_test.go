@@ -77,7 +77,8 @@ func TestTheOutboxRelaySurvivesAKill(t *testing.T) {
 	relay(s.URL())
 	harness.Until(t, "the second relay to stand by", func() bool {
 		var waits bool
-		return db.QueryRow(t.Context(), "SELECT true FROM pg_locks WHERE locktype = 'advisory' AND NOT granted").Scan(&waits) == nil
+		return db.QueryRow(t.Context(), `SELECT true FROM pg_locks JOIN pg_database d ON d.oid = database
+			WHERE datname = current_database() AND locktype = 'advisory' AND objid = 'outbox'::regclass AND NOT granted`).Scan(&waits) == nil
 	})
 	var unsettled string
 	require.NoError(t, db.QueryRow(t.Context(), "SELECT id FROM outbox WHERE scheme_id = 'plain' AND refusal IS NULL ORDER BY position LIMIT 1").Scan(&unsettled))

@@ -151,12 +151,16 @@ func (c *webhookReplayCmd) Run(ctx context.Context) error {
 	}
 	bar := newProgress("Replaying", -1)
 	since := c.Since.past()
-	count, err := api.Replay(ctx, c.ID.UUID, client.EventRange{Since: since, Until: c.Until.endOfRange(since)})
+	done, err := api.Replay(ctx, c.ID.UUID, client.EventRange{Since: since, Until: c.Until.endOfRange(since)})
 	if bar.Close(); err != nil {
 		return err
 	}
-	if count == 0 {
-		return report(c.JSON, retried{count}, "The webhook has a log of every event in that range that it matches. hookline webhook recover sends those that ended undelivered.")
+	switch {
+	case !done.Through.IsZero():
+		return report(c.JSON, done, "Sending %s that the webhook had missed. Events after %s are still queued, and were left out: replay again later.",
+			plural(done.Count, "event"), done.Through.Format(time.RFC3339))
+	case done.Count == 0:
+		return report(c.JSON, done, "The webhook has a log of every event in that range that it matches. hookline webhook recover sends those that ended undelivered.")
 	}
-	return report(c.JSON, retried{count}, "Sending %s that the webhook had missed.", plural(count, "event"))
+	return report(c.JSON, done, "Sending %s that the webhook had missed.", plural(done.Count, "event"))
 }

@@ -28,19 +28,19 @@ func (p Period) resolve() (since, until time.Time, err error) {
 	return since, until, err
 }
 
-// ReplayEvents makes a log for each event of a period that a webhook matches now, and has no log of. It returns how many those are.
-func (a *App) ReplayEvents(ctx context.Context, who Caller, scheme string, id uuid.UUID, period Period) (int, error) {
+// ReplayEvents makes a log for each event of a period that a webhook matches now, and has no log of.
+func (a *App) ReplayEvents(ctx context.Context, who Caller, scheme string, id uuid.UUID, period Period) (done replay.Result, _ error) {
 	if _, err := a.webhookFor(who, scheme, Manage, id); err != nil {
-		return 0, err
+		return done, err
 	}
 	if scheme == events.ServerScope {
-		return 0, invalid("an operator's webhook gets only Hookline's own events, which cannot be replayed; Recover sends its undelivered logs again")
+		return done, invalid("an operator's webhook gets only Hookline's own events, which cannot be replayed; Recover sends its undelivered logs again")
 	}
 	since, until, err := period.resolve()
 	if err != nil {
-		return 0, err
+		return done, err
 	}
-	count, err := a.replayer.Run(ctx, replay.Job{
+	done, err = a.replayer.Run(ctx, replay.Job{
 		Scheme: scheme, Actor: who.actor(), Since: since, Until: until,
 		Retention: func() time.Duration { return a.retentionOf(scheme) },
 		Webhook: func(ctx context.Context) (*registry.Webhook, error) {
@@ -56,13 +56,13 @@ func (a *App) ReplayEvents(ctx context.Context, who Caller, scheme string, id uu
 		ViewsError: viewsError,
 	})
 	if err == nil {
-		return count, nil
+		return done, nil
 	}
 	e := *Explain(err)
-	if count > 0 {
-		e.Detail += fmt.Sprintf("; %d logs were made before that, and the same request makes the rest", count)
+	if done.Count > 0 {
+		e.Detail += fmt.Sprintf("; %d logs were made before that, and the same request makes the rest", done.Count)
 	}
-	return count, &e
+	return done, &e
 }
 
 func errDisabled(webhook uuid.UUID) error {

@@ -45,8 +45,12 @@ func (s *Service) publishBatch(c *call, in batch[batchEventInput]) ([]batchRecei
 		if e.Event, e.Refusal = plain.event(trace); e.Refusal != nil {
 			e.Event.ID, e.Refusal = string(in[i].ID.value), badRequest("%v", e.Refusal)
 		}
-		if e.Event.ID == "" && key != "" {
+		switch {
+		case e.Event.ID != "" || key == "":
+		case c.scheme != events.AllSchemes:
 			e.Event.ID = key + "-" + strconv.Itoa(i)
+		case e.Refusal == nil: // The refused events of such a batch are sent again, at other indexes.
+			e.Refusal = badRequest("id: is required, since an Idempotency-Key gives no ids in a batch across schemes")
 		}
 	}
 	if c.scheme == events.AllSchemes {

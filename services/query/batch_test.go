@@ -64,3 +64,11 @@ func TestABatchForOneSchemeNamesNoOther(t *testing.T) {
 	require.Empty(t, c.published())
 	require.JSONEq(t, `[{"id": "e", "duplicate": false}]`, c.post("/api/Event/Batch", `[{"schemeId": "Default", "type": "a", "data": 1, "id": "e"}]`).body)
 }
+
+func TestAKeyGivesNoIDsInABatchAcrossSchemes(t *testing.T) {
+	c := start(t).in("*").with(headerIdempotencyKey, "job")
+	receipts := read[[]batchReceipt](c.post("/api/Event/Batch", `[{"schemeId": "default", "type": "a", "data": 1}, {"schemeId": "default", "type": "a", "data": 2, "id": "e"}]`))
+	require.Equal(t, []int{400, 202}, []int{receipts[0].Status, receipts[1].Status})
+	require.Contains(t, receipts[0].Error, "id: is required")
+	require.Len(t, c.published(), 1)
+}

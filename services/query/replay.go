@@ -1,6 +1,8 @@
 package query
 
 import (
+	"time"
+
 	"github.com/hookline/hookline/internal/app"
 )
 
@@ -10,7 +12,8 @@ type replayInput struct {
 }
 
 type replayCount struct {
-	Count int `json:"count" doc:"How many logs were made."`
+	Count   int       `json:"count" doc:"How many logs were made."`
+	Through time.Time `json:"through,omitzero" doc:"Set if the replay ended at this time, because later events of the range are still queued."`
 }
 
 func (s *Service) replayEvents(c *call, in replayInput) (done replayCount, err error) {
@@ -18,6 +21,6 @@ func (s *Service) replayEvents(c *call, in replayInput) (done replayCount, err e
 	if err != nil {
 		return done, err
 	}
-	done.Count, err = s.app.ReplayEvents(c.ctx, c.caller, c.scheme, id, app.Period{Since: in.Since.moment(), Until: in.Until.moment()})
-	return done, err
+	result, err := s.app.ReplayEvents(c.ctx, c.caller, c.scheme, id, app.Period{Since: in.Since.moment(), Until: in.Until.moment()})
+	return replayCount(result), err
 }

@@ -97,6 +97,16 @@ func TestReplaySendsWhatAWebhookMatchesNowAndHasNoLogOf(t *testing.T) {
 	c.post(path+"/Replay", `{"since": "2000-01-01"}`).refused(http.StatusConflict, "disabled")
 }
 
+func TestAReplaySaysThatItLeftOutQueuedEvents(t *testing.T) {
+	c := start(t)
+	c.keepProjecting()
+	_, path := c.webhook(`{"url": "https://shop.example/"}`)
+	require.JSONEq(t, `{"count": 0}`, c.post(path+"/Replay", `{"since": "2000-01-01"}`).body)
+	c.post("/api/Event", `{"type": "a", "data": 1, "id": "queued"}`).is(http.StatusAccepted)
+	done := read[replayCount](c.post(path+"/Replay", `{"since": "2000-01-01"}`))
+	require.WithinDuration(t, c.event("queued").CreatedDate, done.Through, time.Millisecond)
+}
+
 func TestTheConsoleExplainsAnEventAndReplaysIt(t *testing.T) {
 	c := start(t, withConsole)
 	hook, _ := c.webhook(`{"url": "https://shop.example/mended"}`)

@@ -60,36 +60,49 @@ type Job struct {
 	ViewsError func(error) error
 }
 
+// Result is what a replay has done.
+type Result struct {
+	// Count is the number of new logs.
+	Count int
+	// Through is set if the replay ended before Until, because later events still wait for fan-out.
+	Through time.Time
+}
+
 // run is the state of one call of Run.
 type run struct {
 	*Replayer
 	Job
+	Result
 	hook  *registry.Webhook
 	lease *broker.Lease
 	pace  broker.Pacer
-	count int
 }
 
-// Run returns how many logs it has made, even after an error. They are in the record in the order of their events.
-func (p *Replayer) Run(ctx context.Context, job Job) (count int, err error) {
+// Run counts the logs that it has made, even after an error. They are in the record in the order of their events.
+func (p *Replayer) Run(ctx context.Context, job Job) (Result, error) {
 	r := &run{Replayer: p, Job: job}
+	err := r.replay(ctx)
+	return r.Result, err
+}
+
+func (r *run) replay(ctx context.Context) (err error) {
 	if r.hook, err = r.Webhook(ctx); err != nil {
-		return 0, err
+		return err
 	}
 	release, err := r.awaitTurn(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer release()
 	if err := r.awaitEvents(ctx); err != nil {
-		return 0, err
+		return err
 	}
 	if r.hook, err = r.Webhook(ctx); err != nil {
-		return 0, err
+		return err
 	}
 	stop, err := r.broker.OnPace(r.pace.Note)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer stop()
 
@@ -99,9 +112,9 @@ func (p *Replayer) Run(ctx context.Context, job Job) (count int, err error) {
 		return failure
 	})
 	if failure != nil {
-		return r.count, failure
+		return failure
 	}
-	return r.count, r.ViewsError(err)
+	return r.ViewsError(err)
 }
 
 // missed decides all that needs no payload.
@@ -130,7 +143,7 @@ func (r *run) send(ctx context.Context, batch []*views.Kept) error {
 	}
 	// The write must have ended before the next replay looks for its logs.
 	recorded, err := r.broker.TryRequest(context.WithoutCancel(ctx), facts...)
-	r.count += recorded
+	r.Count += recorded
 	return err
 }
 

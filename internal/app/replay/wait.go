@@ -77,8 +77,12 @@ func (r *run) awaitEvents(ctx context.Context) (err error) {
 	if now := events.Now(); r.Until.After(now) {
 		r.Until = now
 	}
-	if r.Until, err = r.queued.AwaitFanOut(ctx, r.Scheme, r.Until, ingestPatience); err != nil {
+	asked := r.Until
+	if r.Until, err = r.queued.AwaitFanOut(ctx, r.Scheme, asked, ingestPatience); err != nil {
 		return err
+	}
+	if r.Until.Before(asked) {
+		r.Through = r.Until
 	}
 	record, err := r.broker.Log.State(ctx)
 	if err != nil {

@@ -162,12 +162,12 @@ func replayEvents(v *visit) error {
 		return err
 	}
 	p := rangePage{Hook: hook, Since: v.field("since"), Until: v.field("until")}
-	var count int
+	var done client.Replayed
 	period, err := p.period()
 	if err == nil {
-		count, err = v.client.Replay(v.ctx, hook.ID, period)
+		done, err = v.client.Replay(v.ctx, hook.ID, period)
 	}
-	if err == nil && count == 0 {
+	if err == nil && done == (client.Replayed{}) {
 		err = refusal(http.StatusOK, "The webhook has a log of every event of that range that it matches, so nothing was sent.")
 	}
 	if err != nil {
@@ -175,7 +175,11 @@ func replayEvents(v *visit) error {
 		status, p.Error = v.outcome(err)
 		return render(v, status, "replay", "Replay", p)
 	}
-	v.tell("good", "Sending %s that the webhook had missed.", english.Plural(count, "event", ""))
+	if sending := english.Plural(done.Count, "event", ""); done.Through.IsZero() {
+		v.tell("good", "Sending %s that the webhook had missed.", sending)
+	} else {
+		v.tell("warn", "Sending %s that the webhook had missed. The newest events are still queued, and were left out: replay again later.", sending)
+	}
 	return v.redirect(v.Base() + "/logs?webhook=" + hook.ID.String())
 }
 

@@ -60,6 +60,10 @@ func (c *Catalogue) add(document *node, name string, item *node) (err error) {
 		c.note(name, "left out, since it is a pattern or one of Hookline's own types")
 		return nil
 	}
+	if !item.isObject {
+		c.note(name, "left out, since it is no path item")
+		return nil
+	}
 	if err := events.CheckEventType(name); err != nil {
 		return err
 	}
@@ -144,9 +148,13 @@ func examplesOf(document, media, schema *node) (examples []*node, err error) {
 		}
 		keep(example.get("value"))
 	}
-	if examples == nil {
-		examples = slices.Clone(schema.get("examples").values())
-		keep(schema.get("example"))
+	// Those of a schema with a $ref may stand beside it, or where it leads.
+	target, _ := follow(schema, schema) // One that leads nowhere has none.
+	for _, each := range []*node{schema, target} {
+		if examples == nil {
+			examples = slices.Clone(each.get("examples").values())
+			keep(each.get("example"))
+		}
 	}
 	return examples, nil
 }

@@ -45,6 +45,19 @@ func TestEachWebhookBecomesATypeThatStandsAlone(t *testing.T) {
 	require.Equal(t, c, readShop(t, strings.NewReplacer("\n", "\r\n").Replace))
 }
 
+func TestExamplesAreFoundBehindAReferenceWithASibling(t *testing.T) {
+	c, err := openapi.Read([]byte(`
+openapi: 3.1.0
+webhooks:
+  x-note: hello
+  paid: {post: {requestBody: {content: {application/json: {schema: {description: An order, $ref: "#/components/schemas/Order"}}}}}}
+components: {schemas: {Order: {examples: [{total: 1}]}}}`))
+	require.NoError(t, err)
+	require.Len(t, c.EventTypes, 1)
+	require.Equal(t, []json.RawMessage{[]byte(`{"total":1}`)}, c.EventTypes[0].Examples)
+	require.Equal(t, []string{"x-note: left out, since it is no path item"}, c.Notes)
+}
+
 func TestAContractIsReadBackAsItsCatalogue(t *testing.T) {
 	want := readShop(t, strings.Clone).EventTypes[0]
 	text, err := contract.New(contract.Terms{Policy: policy.Default(), Catalogue: []contract.EventType{
