@@ -15,6 +15,7 @@ const (
 	usagePath          = "/api/Usage"
 	backlogsPath       = "/api/Backlog"
 	schemeBacklogsPath = "/api/Backlog/Scheme"
+	eventBacklogsPath  = "/api/Backlog/Event"
 )
 
 // Usage is what a scheme used in one step.
@@ -107,4 +108,20 @@ func (c *Client) ListSchemeBacklogs(ctx context.Context, q Query) (Page[SchemeBa
 // SchemeBacklogs is [Client.Backlogs] with an entry for each scheme.
 func (c *Client) SchemeBacklogs(ctx context.Context, q Query) iter.Seq2[SchemeBacklog, error] {
 	return walk[SchemeBacklog](ctx, c, schemeBacklogsPath, q)
+}
+
+// EventBacklog counts a scheme's events that wait for fan-out, as they do at a limit. They have no logs yet.
+type EventBacklog struct {
+	SchemeID string `json:"schemeId"`
+	Waiting  int64  `json:"waiting"`
+}
+
+// ListEventBacklogs returns one page of the schemes whose events wait, the largest first unless q sorts them.
+func (c *Client) ListEventBacklogs(ctx context.Context, q Query) (Page[EventBacklog], error) {
+	return list[EventBacklog](ctx, c, eventBacklogsPath, q)
+}
+
+// EventBacklogs walks all that q selects, as [Client.Backlogs] does.
+func (c *Client) EventBacklogs(ctx context.Context, q Query) iter.Seq2[EventBacklog, error] {
+	return walk[EventBacklog](ctx, c, eventBacklogsPath, q)
 }

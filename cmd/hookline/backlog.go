@@ -8,7 +8,8 @@ import (
 )
 
 type backlogCmd struct {
-	ByScheme bool `help:"Add up each scheme's webhooks."`
+	ByScheme bool `xor:"kind" help:"Add up each scheme's webhooks."`
+	Events   bool `xor:"kind" help:"Count each scheme's events that wait for fan-out instead, as they do at a limit."`
 	listFlags
 	remote
 }
@@ -28,6 +29,12 @@ func (c *backlogCmd) Run(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
+	case c.Events && c.JSON:
+		return printJSONArray(api.EventBacklogs(ctx, c.query()))
+	case c.Events:
+		return printTable(api.EventBacklogs(ctx, c.query()), []string{"SCHEME", "WAITING"}, func(b client.EventBacklog) []string {
+			return []string{b.SchemeID, strconv.FormatInt(b.Waiting, 10)}
+		}, "No event waits.")
 	case c.ByScheme && c.JSON:
 		return printJSONArray(api.SchemeBacklogs(ctx, c.query()))
 	case c.ByScheme:

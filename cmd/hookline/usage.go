@@ -49,6 +49,11 @@ func (c *usageCmd) Run(ctx context.Context) error {
 	}
 	since := c.Since.past()
 	period := client.Period{Since: since, Until: c.Until.endOfRange(since), Step: step}
+	for _, end := range []moment{c.Since, c.Until} {
+		if c.Total && !end.At.Equal(end.At.Truncate(step)) {
+			note("%s lies inside a step, which is counted whole, here and in the period on its other side.", timeText(end.At))
+		}
+	}
 	rows := api.Usage(ctx, period, c.query())
 	if c.Total {
 		rows = totals(rows)

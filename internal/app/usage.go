@@ -2,9 +2,11 @@ package app
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
 )
@@ -22,7 +24,7 @@ func (a *App) Usage(ctx context.Context, who Caller, q views.UsageQuery) (list v
 	case q.Cursor != "" && (q.Sorts != "" || q.Page > 1):
 		return list, invalid("cursor: goes with neither sorts nor page")
 	}
-	// A tenant is not to read what an earlier one of its id used.
+	// Of what an earlier scheme of its id used, a tenant reads only the step that both share.
 	if scheme, _ := a.cfg.Registry.Scheme(q.Scheme); who.SchemeID != events.AllSchemes && scheme.CreatedDate.After(q.Since) {
 		q.Since = scheme.CreatedDate
 	}
@@ -46,4 +48,16 @@ func (a *App) SchemeBacklogs(ctx context.Context, who Caller, q views.ListQuery)
 	}
 	list, err = a.cfg.Views.SchemeBacklogs(ctx, q)
 	return list, viewsError(err)
+}
+
+// EventBacklogs lists the schemes whose events wait for fan-out, in no order.
+func (a *App) EventBacklogs(ctx context.Context, who Caller, scheme string) ([]broker.EventBacklog, error) {
+	if err := a.Check(who, scheme, ReadAcross); err != nil {
+		return nil, err
+	}
+	all, err := a.cfg.Broker.EventBacklogs(ctx)
+	return slices.DeleteFunc(all, func(b broker.EventBacklog) bool {
+		_, exists := a.cfg.Registry.Scheme(b.SchemeID)
+		return !exists || b.Waiting == 0 || (scheme != events.AllSchemes && scheme != b.SchemeID)
+	}), err
 }

@@ -27,3 +27,20 @@ func (b *Broker) IngestCursor(ctx context.Context, scheme string) (IngestCursor,
 	}
 	return IngestCursor{After: note.Value.Read}, err
 }
+
+// EventBacklog counts the events of one scheme that wait for fan-out.
+type EventBacklog struct {
+	SchemeID string `json:"schemeId"`
+	Waiting  uint64 `json:"waiting"`
+}
+
+// EventBacklogs reads them from ingest's checkpoint, so they leave out events that ingest has not met.
+func (b *Broker) EventBacklogs(ctx context.Context) (all []EventBacklog, _ error) {
+	note, err := Load[struct {
+		Cursors map[string]EventBacklog `json:"cursors"`
+	}](ctx, b, IngestCheckpoint)
+	for scheme, cursor := range note.Value.Cursors {
+		all = append(all, EventBacklog{scheme, cursor.Waiting})
+	}
+	return all, err
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
 )
@@ -32,6 +33,9 @@ func (s *Service) usageRoutes() []route {
 	}, {
 		method: http.MethodGet, path: "/api/Backlog/Scheme", access: readersAcross, handler: gives(s.listSchemeBacklogs), query: backlogParameters,
 		id: "listSchemeBacklogs", summary: "List the schemes in which deliveries wait, the largest backlog first", answerHeaders: listHeaders[:2],
+	}, {
+		method: http.MethodGet, path: "/api/Backlog/Event", access: readersAcross, handler: gives(s.listEventBacklogs), query: listParametersWith("waiting>=100", "schemeId"),
+		id: "listEventBacklogs", summary: "List the schemes whose events wait for fan-out, the largest backlog first", answerHeaders: listHeaders[:2],
 	}}
 }
 
@@ -121,4 +125,17 @@ func (s *Service) listSchemeBacklogs(c *call) ([]views.SchemeBacklog, error) {
 		return nil, err
 	}
 	return numberedPage(c, q, list), nil
+}
+
+var eventBacklogColumns = []column[broker.EventBacklog]{
+	textColumn("schemeId", func(b broker.EventBacklog) string { return b.SchemeID }),
+	numberColumn("waiting", func(b broker.EventBacklog) float64 { return float64(b.Waiting) }),
+}
+
+func (s *Service) listEventBacklogs(c *call) ([]broker.EventBacklog, error) {
+	all, err := s.app.EventBacklogs(c.ctx, c.caller, c.scheme)
+	if err != nil {
+		return nil, err
+	}
+	return list(c, all, eventBacklogColumns, "-waiting,schemeId")
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/views"
 )
 
@@ -80,7 +81,7 @@ func TestATenantReadsOnlyItsOwnUsageAndBacklog(t *testing.T) {
 	require.Empty(t, tenant.usage(unmatched))
 	require.Empty(t, tenant.usage("filters=schemeId==default"))
 	require.NotEmpty(t, tenant.usage(""))
-	for _, path := range []string{"/api/Usage", "/api/Backlog", "/api/Backlog/Scheme"} {
+	for _, path := range []string{"/api/Usage", "/api/Backlog", "/api/Backlog/Scheme", "/api/Backlog/Event"} {
 		tenant.in("*").get(path).is(http.StatusForbidden)
 	}
 }
@@ -104,6 +105,12 @@ func TestTheOperatorsPageOfSchemes(t *testing.T) {
 	for _, list := range []string{"list=busiest", "list=failing"} {
 		require.Contains(t, page(list)+page(list+"&day=yesterday"), "100%<small>of ", list) // Midnight may have passed.
 	}
+	require.NotContains(t, page("list=queued"), "Acme")
+	_, err := c.service.cfg.Broker.State.PutString(t.Context(), broker.IngestCheckpoint, `{"cursors": {"null": {"waiting": 1200}, "default": {"waiting": 0}, "gone": {"waiting": 1}}}`)
+	require.NoError(t, err)
+	require.Contains(t, page("list=queued"), "1,200 queued")
+	require.JSONEq(t, `[{"schemeId": "null", "waiting": 1200}]`, c.in("*").get("/api/Backlog/Event").body)
+	require.JSONEq(t, `[]`, c.get("/api/Backlog/Event").body)
 	require.NotContains(t, page("list=suspended"), "Acme")
 	back := b.post("/console/s/null/status", "status=suspended&next=/console/schemes?list=suspended").is(http.StatusSeeOther).header.Get("Location")
 	require.Contains(t, b.get(back).body, "Resume null")

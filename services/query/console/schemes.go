@@ -27,6 +27,7 @@ type schemeList struct {
 var schemeLists = []schemeList{
 	{"", "All", named("")},
 	{"backlog", "Largest backlog", (*schemesPage).byBacklog},
+	{"queued", "Queued events", (*schemesPage).byQueue},
 	{"busiest", "Busiest", byUsage("", "-deliveries,-events")},
 	{"failing", "Most failures", byUsage("failedAttempts>0", "-failedAttempts")},
 	{"suspended", "Suspended", named("status==suspended")},
@@ -51,6 +52,7 @@ type schemesPage struct {
 type schemeRow struct {
 	events.Scheme
 	Backlog client.SchemeBacklog
+	Queued  int64
 	Used    client.Usage
 }
 
@@ -111,6 +113,14 @@ func (p *schemesPage) byBacklog(v *visit) ([]events.Scheme, bool, error) {
 	return schemesOf(v, found, func(b client.SchemeBacklog) string { return b.SchemeID })
 }
 
+func (p *schemesPage) byQueue(v *visit) ([]events.Scheme, bool, error) {
+	found, err := v.client.ListEventBacklogs(v.ctx, p.query("", ""))
+	if err != nil {
+		return nil, false, err
+	}
+	return schemesOf(v, found, func(b client.EventBacklog) string { return b.SchemeID })
+}
+
 func byUsage(filters, sorts string) func(*schemesPage, *visit) ([]events.Scheme, bool, error) {
 	return func(p *schemesPage, v *visit) ([]events.Scheme, bool, error) {
 		found, err := v.client.ListUsage(v.ctx, p.day, p.query(filters, sorts))
@@ -147,6 +157,13 @@ func (p *schemesPage) addRows(v *visit, schemes []events.Scheme) error {
 		return &p.Rows[slices.IndexFunc(p.Rows, func(r schemeRow) bool { return r.ID == id })]
 	}
 	these := client.Query{Filters: "schemeId==" + strings.Join(ids, "|"), PageSize: len(ids)}
+	queues, err := v.client.ListEventBacklogs(v.ctx, these)
+	if err != nil {
+		return err
+	}
+	for _, queue := range queues.Items {
+		rowOf(queue.SchemeID).Queued = queue.Waiting
+	}
 	backlogs, err := v.client.ListSchemeBacklogs(v.ctx, these)
 	if err != nil {
 		return err
