@@ -38,7 +38,8 @@ func TestUpdate(t *testing.T) {
 	m.Answers = map[string]json.RawMessage{}
 	for _, path := range []string{
 		"/api/Scheme", "/api/Setting/WebhookLogRetention", "/api/Token", "/api/Webhook", secretPath, "/api/WebhookLog",
-		"/api/Event/unwanted", "/api/Event/garbled",
+		"/api/Event/unwanted", "/api/Event/garbled", "/api/Event/missed", "/api/Event", "/api/EventType", "/api/Backlog",
+		"/api/Usage?since=2000-01-01&step=1d", "/api/Setting/SchemeLimits", "/api/Setting/EventTypeCheck",
 	} {
 		m.Answers[path] = s.In(scheme).Must(200, "GET", path, nil, nil).Body
 	}
@@ -98,7 +99,36 @@ func fill(t *testing.T, s *harness.Server) (m manifest, secretPath string) {
 	_, err := js.Publish(t.Context(), events.PublishSubject(scheme, "order.paid"), []byte("{nope"), jetstream.WithMsgID("garbled"))
 	require.NoError(t, err)
 
+	fillPlatform(t, s, add("missed", 200, object{"uid": "shop/eu", "metadata": object{"team": "web"}, "channels": []string{"eu"}, "filter": "data.totl > 0"}))
+
 	add(waitingEvent, 503, object{"headers": object{"X-Api-Key": headerValue}, "policy": object{"preset": "loyale", "schedule": []string{"100ms", "10s"}}})
 	c.AwaitLog(publish(waitingEvent, waitingPayload), events.Retrying, 2)
+	s.Must(200, "PUT", "/api/Setting/EventTypeCheck", object{"value": "schemas"}, nil)
 	return m, delivering.Path() + "/Secret"
+}
+
+// fillPlatform adds what the operator of many schemes stores. The faulty webhook misses an event, and gets it by a replay.
+func fillPlatform(t *testing.T, s *harness.Server, faulty harness.Webhook) {
+	c := s.In(scheme)
+	c.Must(202, "POST", "/api/Event", object{"type": "order.missed", "id": "missed", "channels": []string{"eu"}, "data": object{"total": 1}}, nil)
+	harness.Until(t, "the event to go to no webhook", func() bool {
+		return decode[struct{ Status string }](t, c.Must(200, "GET", "/api/Event/missed", nil, nil).Body).Status == "unmatched"
+	})
+	c.Must(200, "PATCH", faulty.Path(), object{"filter": "data.total > 0"}, nil)
+	c.Must(202, "POST", faulty.Path()+"/Replay", object{"since": "2000-01-01"}, nil)
+	c.AwaitLog("missed", events.Delivered, 1)
+
+	s.Must(200, "PUT", "/api/Setting/SchemeLimits", object{"value": object{"webhooks": 50}}, nil)
+	s.Must(201, "POST", "/api/Scheme", object{
+		"id": "unpaid", "uid": "auth0|5f7c", "metadata": object{"plan": "gold"}, "status": "suspended",
+		"limits": object{"eventsPerSecond": 0.5, "backlog": 1000}, "defaultPolicy": "github", "retention": "90d",
+	}, nil)
+	s.Must(201, "POST", "/api/EventType", object{
+		"name": "order.paid", "description": "An order was paid.", "schema": object{"required": []string{"total"}}, "examples": []object{{"total": 120}},
+	}, nil)
+
+	signup := s.In("*").Must(201, "POST", "/api/Token", object{"name": "signup", "scopes": []string{"provision", "manage", "read"}}, nil)
+	maker := s.In(scheme)
+	maker.Token = decode[struct{ Token string }](t, signup.Body).Token
+	maker.Must(201, "POST", "/api/Token", object{"name": "dashboard", "scopes": []string{"read"}}, nil)
 }
