@@ -49,7 +49,7 @@ func TestChaos(t *testing.T) {
 	w.awaitWhole()
 	y := newTally()
 	pausedOnes := w.addWebhooks(y)
-	l := startLoad(w)
+	l := startLoad(w, y)
 	defer w.explainFailure(l, y)
 	awaitFlow := func() {
 		next, now := l.due(), time.Now()

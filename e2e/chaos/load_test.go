@@ -88,6 +88,8 @@ const (
 	tick = 250 * time.Millisecond
 	// Events come in bursts of burstEach a tick while the run is behind its quota, and otherwise trickle.
 	burstEach, trickleEach = 250, workqueue.Partitions
+	// maxAhead is how far a run without a quota publishes ahead of its deliveries. A busy machine would otherwise never catch up.
+	maxAhead = 120
 )
 
 // load publishes events 0, 1, 2 and so on: even ones over REST and odd ones
@@ -100,7 +102,7 @@ type load struct {
 	end atomic.Int64
 }
 
-func startLoad(w *world) *load {
+func startLoad(w *world, y *tally) *load {
 	l, ctx := &load{began: time.Now()}, w.t.Context()
 	l.end.Store(1 << 62)
 	var publishers sync.WaitGroup
@@ -109,7 +111,9 @@ func startLoad(w *world) *load {
 	publishers.Go(func() { l.publish(ctx, 1, overNATS) })
 	publishers.Go(func() {
 		for broker.Sleep(ctx, tick) == nil {
-			l.released.Add(min(max(l.quota.Load()-l.released.Load(), trickleEach), burstEach))
+			if *eventCount > 0 || y.behind(l.due()) < maxAhead*workqueue.Partitions {
+				l.released.Add(min(max(l.quota.Load()-l.released.Load(), trickleEach), burstEach))
+			}
 		}
 	})
 	w.t.Cleanup(publishers.Wait)

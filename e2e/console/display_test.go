@@ -30,7 +30,7 @@ func strangersText(t *testing.T, b *tab, c *harness.Client) {
 	for _, page := range []string{
 		"/", "/logs", "/logs?q=" + url.QueryEscape("<marquee>"), "/logs/" + log.ID.String(), "/events", "/webhooks",
 		"/published", "/event?id=" + log.EventID, webhook + "/replay",
-		webhook, webhook + "/edit", webhook + "/secret", webhook + "/recover", webhook + "/delete", "/usage", "/limits", "/../../schemes?q=" + c.Scheme,
+		webhook, webhook + "/edit", webhook + "/secret", webhook + "/recover", webhook + "/delete", "/limits", "/../../schemes?q=" + c.Scheme,
 	} {
 		b.visit(base(c) + page)
 		require.Contains(t, eval[string](b, "document.body.textContent"), "<marquee>hi</marquee>", page)

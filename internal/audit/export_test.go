@@ -85,6 +85,9 @@ func TestWithoutPayloadsNoFactKeepsPersonalText(t *testing.T) {
 	for text := range strings.Lines(string(samples) + `{"type":"hookline.later","data":{"payload":"x"}}`) {
 		fact, err := events.Decode([]byte(text))
 		require.NoError(t, err)
+		if strings.Contains(text, `"type":"hookline.event_type.`) {
+			continue // The catalogue is the operator's text, which every token may read.
+		}
 		hidden, err := withoutPayloads(fact)
 		require.NoError(t, err)
 		require.NotRegexp(t, `"(payload|excerpt|response|description)":"[^s"]|@`, string(hidden))

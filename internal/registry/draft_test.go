@@ -86,7 +86,7 @@ func TestWhatPeopleTypeIsTidied(t *testing.T) {
 	}).Draft()
 	require.True(t, strings.HasPrefix(d.Secret, "whsec_"))
 	require.Equal(t, registry.Draft{
-		URL: shop, EventTypes: []string{"order.*", "*"}, Email: "ops@shop.example", Headers: headers{"X-A": "1"},
+		URL: shop, EventTypes: []string{"order.*", "*"}, Channels: []string{}, Email: "ops@shop.example", Headers: headers{"X-A": "1"},
 		Secret: d.Secret, Policy: policy.Default(), MaxConcurrency: 64, Status: events.Paused,
 	}, d)
 }
