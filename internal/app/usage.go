@@ -50,13 +50,16 @@ func (a *App) SchemeBacklogs(ctx context.Context, who Caller, q views.ListQuery)
 	return list, viewsError(err)
 }
 
+// EventBacklog counts the events of one scheme that wait for fan-out.
+type EventBacklog = broker.EventBacklog
+
 // EventBacklogs lists the schemes whose events wait for fan-out, in no order.
-func (a *App) EventBacklogs(ctx context.Context, who Caller, scheme string) ([]broker.EventBacklog, error) {
+func (a *App) EventBacklogs(ctx context.Context, who Caller, scheme string) ([]EventBacklog, error) {
 	if err := a.Check(who, scheme, ReadAcross); err != nil {
 		return nil, err
 	}
 	all, err := a.cfg.Broker.EventBacklogs(ctx)
-	return slices.DeleteFunc(all, func(b broker.EventBacklog) bool {
+	return slices.DeleteFunc(all, func(b EventBacklog) bool {
 		_, exists := a.cfg.Registry.Scheme(b.SchemeID)
 		return !exists || b.Waiting == 0 || (scheme != events.AllSchemes && scheme != b.SchemeID)
 	}), err

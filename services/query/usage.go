@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
 )
@@ -127,12 +127,12 @@ func (s *Service) listSchemeBacklogs(c *call) ([]views.SchemeBacklog, error) {
 	return numberedPage(c, q, list), nil
 }
 
-var eventBacklogColumns = []column[broker.EventBacklog]{
-	textColumn("schemeId", func(b broker.EventBacklog) string { return b.SchemeID }),
-	numberColumn("waiting", func(b broker.EventBacklog) float64 { return float64(b.Waiting) }),
+var eventBacklogColumns = []column[app.EventBacklog]{
+	textColumn("schemeId", func(b app.EventBacklog) string { return b.SchemeID }),
+	numberColumn("waiting", func(b app.EventBacklog) float64 { return float64(b.Waiting) }),
 }
 
-func (s *Service) listEventBacklogs(c *call) ([]broker.EventBacklog, error) {
+func (s *Service) listEventBacklogs(c *call) ([]app.EventBacklog, error) {
 	all, err := s.app.EventBacklogs(c.ctx, c.caller, c.scheme)
 	if err != nil {
 		return nil, err
