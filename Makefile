@@ -15,8 +15,13 @@ demo: build ## Run the server with sample receivers and traffic
 	bin/hookline demo
 
 # Without -count, Go would reuse the results of the suites that run the binary, whatever has changed in it.
-test: ## Run every test, under the race detector where there is a C compiler
-	RAPID_SEED=$${RAPID_SEED:-1} go test $(RACE) -vet=off -count 1 -p 2 -timeout 20m $(PACKAGES)
+TEST = RAPID_SEED=$${RAPID_SEED:-1} go test -vet=off -count 1 -p 2 -timeout 20m
+# What runs side by side in the server, and the client. The other suites are pure, or drive a binary.
+CONCURRENT = ./internal/... ./services/... ./client/...
+
+test: ## Run every test, with the race detector where there is a C compiler
+	$(TEST) $(RACE) $(CONCURRENT); raced=$$?; \
+	CGO_ENABLED=0 E2E_RACE_FLAGS='$(RACE)' $(TEST) $$(go list $(PACKAGES) | grep -Fvx "$$(go list $(CONCURRENT))") && exit $$raced
 
 # SQLite is C, translated to Go. Watching its memory would take much of the tests' time, and none of it is Hookline's.
 # Its driver must stay watched: the linker would use its unwatched copy of sync.Map everywhere, and report false races.

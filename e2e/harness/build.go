@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -91,9 +92,10 @@ func inWorkspace(pkg string) func(path string) error {
 	return func(path string) error { return execute(goBuild(path, pkg)) }
 }
 
-// buildWithRaceDetector takes the tests' own compiler flags, so that it reuses what was compiled for them.
 func buildWithRaceDetector(path string) error {
-	return execute(exec.Command("go", "build", "-race", "-gcflags="+buildSetting("-gcflags"), "-o", path, hooklinePackage))
+	build := exec.Command("go", slices.Concat([]string{"build"}, raceFlags, []string{"-o", path, hooklinePackage})...)
+	build.Env = append(build.Environ(), "CGO_ENABLED=1")
+	return execute(build)
 }
 
 func goBuild(path, pkg string) *exec.Cmd {

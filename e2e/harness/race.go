@@ -1,30 +1,21 @@
 package harness
 
 import (
-	"runtime/debug"
+	"os"
 	"strings"
 	"testing"
 )
 
-// Raced runs the server from a build with the race detector, if the tests themselves have it. That build is several times slower.
+// raceFlags turn the race detector on. `make test` gives those of its other tests, so that nothing is compiled twice.
+var raceFlags = strings.Fields(os.Getenv("E2E_RACE_FLAGS"))
+
+// Raced runs the server from a build with the race detector, if E2E_RACE_FLAGS is set. That build is several times slower.
 func Raced() Option {
 	return func(s *Server) {
-		if buildSetting("-race") == "true" {
+		if len(raceFlags) > 0 {
 			s.raced, s.env = true, append(s.env, "GORACE=atexit_sleep_ms=0")
 		}
 	}
-}
-
-// buildSetting returns the value of a flag that the tests were built with.
-func buildSetting(flag string) string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, setting := range info.Settings {
-			if setting.Key == flag {
-				return setting.Value
-			}
-		}
-	}
-	return ""
 }
 
 // reportDefects fails a test whose process has raced or panicked, even if all that it asserts holds.
