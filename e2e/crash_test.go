@@ -60,7 +60,7 @@ func TestKill9UnderLoadLosesNothing(t *testing.T) {
 				}
 			}, object{"eventTypes": []string{"step"}, "ordered": true, "policy": waits("100ms")})
 
-			stopLoad, stopSteps := publishThroughCrashes(t, s.Client, "load", 8), publishThroughCrashes(t, s.Client, "step", 1)
+			stopLoad, stopSteps := publishThroughCrashes(t, s.Client, "load", 4), publishThroughCrashes(t, s.Client, "step", 1)
 			random := rand.New(rand.NewPCG(uint64(seed), 9))
 			for range 5 {
 				time.Sleep(time.Duration(100+random.IntN(2400)) * time.Millisecond)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,8 +60,12 @@ func TestRejectedAndUnmatchedEventsBlockNothing(t *testing.T) {
 	s.AwaitLog("good", events.Delivered, 1)
 	require.Len(t, r.Requests(), 1)
 
-	rejected := s.Facts("hookline.log.*.event.rejected")
-	require.Len(t, rejected, 2)
+	var rejected []events.Fact
+	harness.Until(t, "both rejections", func() bool { // Schemes keep no order among each other.
+		rejected = s.Facts("hookline.log.*.event.rejected")
+		return len(rejected) == 2
+	})
+	slices.SortFunc(rejected, func(a, b events.Fact) int { return strings.Compare(a.Subject, b.Subject) })
 	require.Contains(t, rejected[0].Data.(*events.EventRejected).Reason, "not JSON")
 	require.Contains(t, rejected[1].Data.(*events.EventRejected).Reason, "nobody")
 	s.Must(http.StatusCreated, "POST", "/api/Scheme", object{"id": "nobody"}, nil)

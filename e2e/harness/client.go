@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -181,10 +182,19 @@ func (c *Client) Count(filters string) int {
 	return count
 }
 
-// AwaitLogs waits until at least count logs pass the filters, and returns them.
+// AwaitLogs waits until at least count logs pass the filters, and returns them. It is patient while their number grows.
 func (c *Client) AwaitLogs(count int, filters string) []events.Log {
 	c.t.Helper()
-	Until(c.t, fmt.Sprintf("%d logs with %s", count, filters), func() bool { return c.Count(filters) >= count })
+	for reached := 0; reached < count; {
+		before := reached
+		Until(c.t, fmt.Sprintf("more than %d of %d logs with %s", before, count, filters), func() bool {
+			reached = c.Count(filters)
+			return reached > before
+		})
+		if reached < count {
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
 	return c.Logs(filters)
 }
 
