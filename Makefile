@@ -27,7 +27,7 @@ test: ## Run every test, with the race detector where there is a C compiler
 # Its driver must stay watched: the linker would use its unwatched copy of sync.Map everywhere, and report false races.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags=modernc.org/sqlite/lib=-race=false)
 
-bench: build ## Measure speed and memory, in about 45 minutes; BENCH="-only rest -scale 0.2" narrows it
+bench: build ## Measure speed and memory, in about an hour; BENCH="-only rest -scale 0.2" narrows it
 	go run ./bench $(BENCH)
 
 PIECES = 1 2 3 4 5 6 7 8 9 10
