@@ -52,7 +52,7 @@ func TestChaos(t *testing.T) {
 	l := startLoad(w, y)
 	defer w.explainFailure(l, y)
 	awaitFlow := func() {
-		next, now := l.due(), time.Now()
+		next, now := max(l.due(), 1), time.Now()
 		require.Zero(t, settle(func() int { return y.behind(next) }), "deliveries have stopped")
 		harness.Until(t, "queued deliveries to flow", func() bool { return y.queuedFlowedSince(now) })
 	}
