@@ -49,6 +49,14 @@ func schemeName(text string) (string, error) {
 	return name, nil
 }
 
+// clientAndScheme begins a command on one scheme. A faulty name is reported before any connection is made.
+func (r *remote) clientAndScheme(ctx context.Context, text string) (api *client.Client, name string, err error) {
+	if name, err = schemeName(text); err == nil {
+		api, err = r.client(ctx)
+	}
+	return api, name, err
+}
+
 // ownerFlags are what the owner of a scheme or a webhook knows it by. They are nil unless given.
 type ownerFlags struct {
 	UID      *string  `name:"uid" placeholder:"TEXT" help:"Your own id for it, in which letter case counts. Commands then take uid:TEXT for its id."`

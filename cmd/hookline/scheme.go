@@ -125,11 +125,7 @@ func (*schemeShowCmd) Help() string {
 }
 
 func (c *schemeShowCmd) Run(ctx context.Context) error {
-	id, err := schemeName(c.ID)
-	if err != nil {
-		return err
-	}
-	api, err := c.client(ctx)
+	api, id, err := c.clientAndScheme(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -200,11 +196,7 @@ func (*schemeRenameCmd) Help() string {
 }
 
 func (c *schemeRenameCmd) Run(ctx context.Context) error {
-	id, err := schemeName(c.ID)
-	if err != nil {
-		return err
-	}
-	api, err := c.client(ctx)
+	api, id, err := c.clientAndScheme(ctx, c.ID)
 	if err != nil {
 		return err
 	}
@@ -230,11 +222,7 @@ Example:
 }
 
 func (c *schemeDeleteCmd) Run(ctx context.Context) error {
-	id, err := schemeName(c.ID)
-	if err != nil {
-		return err
-	}
-	api, err := c.client(ctx)
+	api, id, err := c.clientAndScheme(ctx, c.ID)
 	if err != nil {
 		return err
 	}

@@ -186,11 +186,7 @@ type oneScheme struct {
 }
 
 func (c *oneScheme) setStatus(ctx context.Context, status events.SchemeStatus, effect string) error {
-	id, err := schemeName(c.ID)
-	if err != nil {
-		return err
-	}
-	api, err := c.client(ctx)
+	api, id, err := c.clientAndScheme(ctx, c.ID)
 	if err != nil {
 		return err
 	}

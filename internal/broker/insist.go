@@ -72,3 +72,13 @@ func Signal(c chan<- struct{}) {
 	default:
 	}
 }
+
+// TakeSlot waits for room in a channel that serves as a semaphore. Receiving from it frees the slot.
+func TakeSlot(ctx context.Context, slots chan<- struct{}) error {
+	select {
+	case slots <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -155,7 +155,7 @@ func (r *run) work(ctx context.Context, in *inbox) (err error) {
 // catchUp fans out the scheme's events in a range of the stream, or as many as its turn as a reader allows.
 func (r *run) catchUp(ctx context.Context, in *inbox, behind broker.Range) error {
 	r.toRead.Add(1)
-	err := acquire(ctx, r.readers)
+	err := broker.TakeSlot(ctx, r.readers)
 	if r.toRead.Add(-1); err != nil {
 		return err
 	}

@@ -43,15 +43,6 @@ func newClasses() (steady, burst, slow *class) {
 	return with(4 * cores), with(2 * cores), with(max(1, cores/4))
 }
 
-func acquire(ctx context.Context, tokens chan<- struct{}) error {
-	select {
-	case tokens <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // turns is what one turn of a scheme leaves to the next.
 type turns struct {
 	// current is the event whose fan-out the turn ended in.
@@ -126,7 +117,7 @@ func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message, a
 
 // sit makes a turn's facts, and returns once there is room to write them.
 func (r *run) sit(ctx context.Context, c *class, in *inbox, batch []broker.Message, allowed allowance) (t *turn, weight int64, err error) {
-	if err := acquire(ctx, c.seats); err != nil {
+	if err := broker.TakeSlot(ctx, c.seats); err != nil {
 		return nil, 0, err
 	}
 	defer func() { <-c.seats }()

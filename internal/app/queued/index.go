@@ -68,15 +68,6 @@ func (f *Finder) open(subjects []string) (x *index, done func()) {
 	}
 }
 
-func acquire(ctx context.Context, tokens chan<- struct{}) error {
-	select {
-	case tokens <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // find looks for an event in a range of a stream, up to where that ends now.
 func (f *Finder) find(ctx context.Context, in source, r broker.Range, scheme events.Scheme, id string) (event Event, found bool, err error) {
 	positions, err := f.positions(ctx, in, r, hashOf(scheme.ID, id))
@@ -101,7 +92,7 @@ func (f *Finder) find(ctx context.Context, in source, r broker.Range, scheme eve
 func (f *Finder) positions(ctx context.Context, in source, r broker.Range, hash uint64) (positions []uint64, err error) {
 	x, done := f.open(r.Subjects)
 	defer done()
-	if err := acquire(ctx, x.turn); err != nil {
+	if err := broker.TakeSlot(ctx, x.turn); err != nil {
 		return nil, err
 	}
 	defer func() { <-x.turn }()
@@ -147,7 +138,7 @@ func (f *Finder) scan(ctx context.Context, in source, r broker.Range, visit func
 		if r.After = first.Sequence; asked < fewMessages {
 			continue
 		}
-		if err := acquire(ctx, f.readers); err != nil {
+		if err := broker.TakeSlot(ctx, f.readers); err != nil {
 			return err
 		}
 		r.Through = min(r.Through, r.After+turnPositions)
