@@ -3,28 +3,20 @@ package audit
 import (
 	"context"
 	"crypto/ed25519"
-	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"strings"
 
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/keyring"
 	"github.com/hookline/hookline/internal/vault"
 )
 
-const keyLabel = "audit-key"
-
-// OpenKey returns the key that signs exports. The first call generates it, and
-// stores it sealed beside the record, so that all copies share it.
+// OpenKey returns the key that signs exports, which all copies share.
 func OpenKey(ctx context.Context, b *broker.Broker, v *vault.Vault) (ed25519.PrivateKey, error) {
-	seed := make([]byte, ed25519.SeedSize)
-	_, _ = rand.Read(seed) // It never fails.
-	sealed, err := b.Once(ctx, keyLabel, v.Seal(keyLabel, seed))
+	seed, err := keyring.Key(ctx, b, v, keyring.Audit)
 	if err != nil {
 		return nil, err
-	}
-	if seed, err = v.Open(keyLabel, sealed); err != nil {
-		return nil, fmt.Errorf("open the audit key: %w", err)
 	}
 	return ed25519.NewKeyFromSeed(seed), nil
 }
