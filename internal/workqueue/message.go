@@ -3,6 +3,8 @@ package workqueue
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strconv"
 	"sync"
 
@@ -136,6 +138,31 @@ func (p *Partition) take(sub *subject, m broker.Message) *Item {
 		}
 	}
 	it := &Item{Key: sub.key, Fact: m.Data, Origin: label.Origin, State: label.State, subject: sub, sequence: m.Sequence, sleeper: sleeper{wakes: sub.wakes}}
+	it.unconfirmed = m.Sequence <= p.opened && p.cfg.Broker.Shared()
 	p.taken[m.Sequence] = it
 	return it
+}
+
+// Confirm reports whether an item is still to be done, and takes back one that is not.
+//
+// A consumer can sit on a replica that is behind, and hand out a message that an earlier
+// owner has finished and removed. Only the stream's leader knows, so it is asked.
+func (p *Partition) Confirm(ctx context.Context, it *Item) (bool, error) {
+	if !it.unconfirmed {
+		return true, nil
+	}
+	_, err := p.cfg.Broker.Retry.GetMsg(ctx, it.sequence)
+	if err == nil {
+		it.unconfirmed = false
+		return true, nil
+	} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return false, fmt.Errorf("read the work queue: %w", err)
+	}
+	p.cfg.Log.Info().Uint64("position", it.sequence).Msg("passed over a finished delivery from a NATS replica that is behind")
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	it.sleeper.release()
+	delete(p.taken, it.sequence)
+	p.tidy(it.subject) // The message was never counted.
+	return false, nil
 }

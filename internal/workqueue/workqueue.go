@@ -65,6 +65,8 @@ type Item struct {
 	sequence uint64
 	sleeper  sleeper
 	expires  uuid.UUID
+	// unconfirmed is set for a message from before this owner, until [Partition.Confirm].
+	unconfirmed bool
 }
 
 // InQueue reports whether the item came from the queue, and not from the record.

@@ -19,9 +19,12 @@ import (
 func (r *run) deliver(j *job, s *slot) {
 	j.log.Lock()
 	defer j.log.Unlock()
-	if r.loadState(j) != nil {
+	if open, err := r.loadState(j); !open || err != nil {
 		if s != nil {
 			r.freeSlot(s, nil, false)
+		}
+		if err == nil {
+			r.locked(func() { r.release(j) })
 		}
 		return
 	}
@@ -62,18 +65,26 @@ func (r *run) deliver(j *job, s *slot) {
 }
 
 // loadState brings the log's state up to date with the job's message, and with what was saved after that was written.
-func (r *run) loadState(j *job) error {
+// open is false if an earlier owner has dealt with that message.
+func (r *run) loadState(j *job) (open bool, err error) {
 	j.log.state = j.log.state.Merge(j.State)
 	// A timer meets each retry first to put it to sleep. Only a manual success can be
 	// newer than the message then, and that can wait unless it frees other jobs.
-	if hook := r.webhookOf(j.Delivery); j.log.loaded || (time.Until(j.State.Due) > workqueue.ShortestSleep && j.Asleep() && !closed(hook) && !hook.Ordered) {
-		return nil
+	if hook := r.webhookOf(j.Delivery); j.Asleep() && time.Until(j.State.Due) > workqueue.ShortestSleep && !closed(hook) && !hook.Ordered {
+		return true, nil
 	}
-	return broker.Insist(j.partition.working, r.Log, "read a log's state", func() error {
+	if !j.InQueue() && j.log.loaded {
+		return true, nil
+	}
+	err = broker.Insist(j.partition.working, r.Log, "read a log's state", func() (err error) {
+		if open, err = j.partition.Confirm(j.partition.working, j.Item); !open || j.log.loaded {
+			return err
+		}
 		saved, kept, err := j.partition.Load(j.partition.working, j.LogID)
 		j.log.state, j.log.kept, j.log.loaded = j.log.state.Merge(saved), kept, err == nil
 		return err
 	})
+	return open, err
 }
 
 // webhookOf returns a delivery's webhook as it stands now, or nil if it has been deleted. Another may have its id since.

@@ -9,11 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/workqueue"
 )
@@ -250,4 +252,28 @@ func TestCrashesAndStopsLoseNothingAndKeepOrderAndCounts(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	require.Len(t, slices.Compact(got["/ordered"]), each, "a repeat may only follow its own first copy")
+}
+
+// A replica that is behind hands out such a message. Here it is removed while the dispatcher holds it.
+func TestAnEarlierOwnersMessageThatTheLeaderLacksIsNotSent(t *testing.T) {
+	t.Parallel()
+	r := rigOn(t, brokertest.Connect(t, brokertest.Server(t, server.Options{})))
+	r.change(func(d *registry.Draft) { d.Status, d.MaxConcurrency = events.Paused, 1 })
+	first, removed, last := r.newLog(), r.newLog(), r.newLog()
+	r.record(first, removed, last)
+	stop, _ := r.start()
+	r.awaitQueued(3)
+	stop(nil)
+
+	r.gate.Lock()
+	r.setStatus(events.Active)
+	r.start()
+	require.Eventually(t, func() bool { return r.arrived.Load() == 1 }, patient, often)
+	time.Sleep(10 * often) // For the next to be read ahead. The test passes without.
+	err := r.Broker.Retry.DeleteMsg(t.Context(), 2)
+	r.gate.Unlock()
+	require.NoError(t, err)
+	r.awaitIdle()
+	require.Equal(t, []string{"1", "delivered"}, r.story(last))
+	require.Empty(t, r.story(removed))
 }

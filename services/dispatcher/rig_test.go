@@ -46,9 +46,12 @@ type rig struct {
 
 func newRig(t *testing.T, schedule ...time.Duration) *rig {
 	t.Parallel()
+	return rigOn(t, brokertest.New(t), schedule...)
+}
+
+func rigOn(t *testing.T, b *broker.Broker, schedule ...time.Duration) *rig {
 	addresses, err := guard.New([]string{"127.0.0.0/8"})
 	require.NoError(t, err)
-	b := brokertest.New(t)
 	r := &rig{t: t, Config: Config{
 		Broker: b, Registry: registrytest.New(t, b), Destination: httpsender.New(httpsender.Config{Guard: addresses}), Metrics: metrics.New(), Log: zerolog.Nop(),
 	}}
