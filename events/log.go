@@ -43,7 +43,10 @@ type Log struct {
 	// Discarded is set when the policy allows no manual retry.
 	Discarded       bool       `json:"discarded"`
 	NextAttemptDate *time.Time `json:"nextAttemptDate"`
-	WebhookAttempts []Attempt  `json:"webhookAttempts"`
-	CreatedDate     time.Time  `json:"createdDate"`
-	UpdatedDate     time.Time  `json:"updatedDate"`
+	// RetryRequestedDate is set while a manual retry waits or runs. [Fold] leaves it out,
+	// since a log's own facts do not show that disabling its webhook has dropped one.
+	RetryRequestedDate *time.Time `json:"retryRequestedDate,omitempty"`
+	WebhookAttempts    []Attempt  `json:"webhookAttempts"`
+	CreatedDate        time.Time  `json:"createdDate"`
+	UpdatedDate        time.Time  `json:"updatedDate"`
 }

@@ -56,6 +56,9 @@ type Webhook struct {
 	UpdatedDate  time.Time  `json:"updatedDate"`
 }
 
+// Failing reports whether w is being sent to, and its last attempt failed. One that is paused or disabled keeps FailingSince.
+func (w *Webhook) Failing() bool { return w.Status == Active && w.FailingSince != nil }
+
 // Ref returns how a log names w.
 func (w *Webhook) Ref() WebhookRef { return WebhookRef{ID: w.ID, URL: w.URL, Email: w.Email} }
 

@@ -45,6 +45,7 @@ func (c *logsShowCmd) Run(ctx context.Context) error {
 	}
 	if err := printFields(
 		"Log", log.ID.String(), "As of", asOf, "Status", string(log.Status), "Next attempt", optionalTimeText(log.NextAttemptDate),
+		"Manual retry since", optionalTimeText(log.RetryRequestedDate),
 		"Event", log.EventID, "Event type", log.EventType, "Webhook", log.WebhookID.String(), "URL", log.Webhook.URL, "Created", timeText(log.CreatedDate),
 	); err != nil {
 		return err
@@ -55,7 +56,7 @@ func (c *logsShowCmd) Run(ctx context.Context) error {
 	if err := printAttempts(log); err != nil {
 		return err
 	}
-	if !log.InProgress && log.Status != events.Delivered && log.Status != events.Cancelled && !log.Discarded && asOf == "" {
+	if !log.InProgress && log.Status != events.Delivered && log.Status != events.Cancelled && !log.Discarded && log.RetryRequestedDate == nil && asOf == "" {
 		note("Send it again with: hookline retry %s%s", log.ID, c.schemeFlag())
 	}
 	return nil

@@ -23,7 +23,7 @@ func (*webhookListCmd) Help() string {
 	return `Examples:
 
   hookline webhook list
-  hookline webhook list --scheme '*' --filters 'failingSince!=null'`
+  hookline webhook list --scheme '*' --filters 'failing==true'`
 }
 
 func (c *webhookListCmd) Run(ctx context.Context) error {

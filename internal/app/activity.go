@@ -35,6 +35,7 @@ func (a *App) Activity(ctx context.Context, who Caller, scheme string, since tim
 
 // WebhookActivity sums up one webhook's attempts.
 type WebhookActivity struct {
+	SchemeID  string    `json:"schemeId"`
 	WebhookID uuid.UUID `json:"webhookId"`
 	views.Bucket
 }
@@ -46,11 +47,11 @@ func (a *App) ActivityByWebhook(ctx context.Context, who Caller, scheme string, 
 	}
 	buckets, err := a.cfg.Views.WebhookActivity(ctx, scheme, since)
 	all := make([]WebhookActivity, 0, len(buckets))
-	for id, bucket := range buckets {
-		all = append(all, WebhookActivity{id, bucket})
+	for hook, bucket := range buckets {
+		all = append(all, WebhookActivity{hook.Scheme, hook.ID, bucket})
 	}
 	slices.SortFunc(all, func(x, y WebhookActivity) int {
-		return cmp.Or(cmp.Compare(y.Failed, x.Failed), bytes.Compare(x.WebhookID[:], y.WebhookID[:]))
+		return cmp.Or(cmp.Compare(y.Failed, x.Failed), bytes.Compare(x.WebhookID[:], y.WebhookID[:]), cmp.Compare(x.SchemeID, y.SchemeID))
 	})
 	return all, viewsError(err)
 }

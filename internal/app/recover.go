@@ -19,6 +19,7 @@ type Recovery struct {
 }
 
 // RecoverLogs makes one more attempt for each selected log that ended undelivered, and returns how many those are.
+// A log whose manual retry is still open gets no second one.
 func (a *App) RecoverLogs(ctx context.Context, who Caller, scheme string, id uuid.UUID, in Recovery) (int, error) {
 	hook, err := a.webhookFor(who, scheme, Manage, id)
 	if err != nil {

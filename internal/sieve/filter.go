@@ -44,7 +44,7 @@ func ParseFilter(text string, fields []Field) (Filter, error) {
 func parseTerm(term string, fields []Field, room int) ([]Comparison, error) {
 	left, o, right, found := cutOperator(term)
 	if !found {
-		return nil, errorf(`%.80q has no operator; use ==, !=, >, <, >=, <=, @=, _= or _-=, and write a comma in a value as \,`, term)
+		return nil, errorf(`%.80q has no operator; use ==, !=, >, <, >=, <=, @=, _=, _-= or ~=, and write a comma in a value as \,`, term)
 	}
 	if left = strings.TrimSpace(left); strings.HasPrefix(left, "(") && strings.HasSuffix(left, ")") {
 		left = left[1 : len(left)-1]
@@ -54,17 +54,26 @@ func parseTerm(term string, fields []Field, room int) ([]Comparison, error) {
 		return nil, errorf("%.80q takes the filter past its limit of %d comparisons; a term makes one for each name with each value", term, MaxComparisons)
 	}
 	comparisons := make([]Comparison, 0, len(names)*len(values))
+	var notID error
 	for _, name := range names {
 		field, err := findField(name, fields)
 		if err != nil {
 			return nil, err
 		}
-		if o.op.needsText() && field.Kind != Text {
+		if (o.op.needsText() || o.op == Mentions && field.Kind != UUID) && field.Kind != Text {
 			return nil, errorf("%.80q: the operator %s needs text, and %s is not text", term, o.spelling, field.Name)
 		}
 		for _, written := range values {
 			c := Comparison{Field: field, Op: o.op, Negate: o.negate, IgnoreCase: o.ignoreCase && field.Kind == Text}
-			if c.Value, err = parseValue(written, field, o.op); err != nil {
+			c.Value, err = parseValue(written, field, o.op)
+			// One search can so cover ids and text: an id matches only as a whole.
+			if o.op == Mentions && field.Kind == UUID {
+				if c.Op = Equal; err != nil {
+					notID = errorf("%s: %v", field.Name, err)
+					continue
+				}
+			}
+			if err != nil {
 				return nil, errorf("%s: %v", field.Name, err)
 			}
 			if field.Kind == Time && o.op.isEquality() && isDate(written) {
@@ -72,6 +81,9 @@ func parseTerm(term string, fields []Field, room int) ([]Comparison, error) {
 			}
 			comparisons = append(comparisons, c)
 		}
+	}
+	if len(comparisons) == 0 {
+		return nil, notID
 	}
 	return comparisons, nil
 }

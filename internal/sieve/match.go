@@ -23,6 +23,8 @@ func (c Comparison) holds(got Value) bool {
 		return got.Null == (c.Op == Equal)
 	case got.Null:
 		return false
+	case c.Op == Mentions:
+		return NewPhrase(want.Text).In(got.Text)
 	case c.IgnoreCase:
 		got.Text, want.Text = Fold(got.Text), Fold(want.Text)
 	}

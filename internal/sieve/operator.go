@@ -5,7 +5,7 @@ import "strings"
 // Op is how a field is compared with a value.
 type Op int
 
-// The operators. Contains, StartsWith and EndsWith apply to [Text] alone.
+// The operators. Contains, StartsWith, EndsWith and Mentions apply to [Text] alone.
 const (
 	Equal Op = iota
 	NotEqual
@@ -18,6 +18,8 @@ const (
 	EndsWith
 	// OnDay is == or, negated, != with a date alone. The value is that day's midnight.
 	OnDay
+	// Mentions looks for the value as a [Phrase]. It always ignores case.
+	Mentions
 )
 
 func (op Op) needsText() bool { return op == Contains || op == StartsWith || op == EndsWith }
@@ -42,6 +44,7 @@ var operators = []operator{
 	{spelling: "@=", op: Contains},
 	{spelling: "_=", op: StartsWith},
 	{spelling: "_-=", op: EndsWith},
+	{spelling: "~=", op: Mentions, ignoreCase: true},
 	{spelling: "!@=", op: Contains, negate: true},
 	{spelling: "!_=", op: StartsWith, negate: true},
 	{spelling: "!_-=", op: EndsWith, negate: true},

@@ -53,17 +53,24 @@ func (s *Store) Activity(ctx context.Context, scheme string, since time.Time, st
 	})
 }
 
+// WebhookKey names a webhook. Its id is unique only within its scheme.
+type WebhookKey struct {
+	Scheme string
+	ID     uuid.UUID
+}
+
 // WebhookActivity returns one bucket for each webhook of a scheme that had
 // attempts, from the start of the hour that holds since.
-func (s *Store) WebhookActivity(ctx context.Context, scheme string, since time.Time) (map[uuid.UUID]Bucket, error) {
+func (s *Store) WebhookActivity(ctx context.Context, scheme string, since time.Time) (map[WebhookKey]Bucket, error) {
 	start := since.UTC().Truncate(time.Hour)
-	buckets := map[uuid.UUID]Bucket{}
-	query := compose("SELECT webhook_id, "+tallySums+" FROM webhook_activity WHERE {} AND {} GROUP BY 1", inScheme(scheme), frag("start >= ?", start.UnixMicro()))
+	buckets := map[WebhookKey]Bucket{}
+	query := compose("SELECT (SELECT id FROM schemes WHERE key = scheme), webhook_id, "+tallySums+" FROM webhook_activity WHERE {} AND {} GROUP BY scheme, webhook_id",
+		inScheme(scheme), frag("start >= ?", start.UnixMicro()))
 	return buckets, s.query(ctx, scheme, func(tx *transaction) error {
 		return tx.each(query, func(rows *sql.Rows) error {
-			var id uuid.UUID
-			t, err := scanTally(rows, &id)
-			buckets[id] = t.bucket(start)
+			var hook WebhookKey
+			t, err := scanTally(rows, &hook.Scheme, &hook.ID)
+			buckets[hook] = t.bucket(start)
 			return err
 		})
 	})
@@ -82,8 +89,8 @@ type tally struct{ successful, failed, totalMicros, maxMicros int64 }
 
 const tallySums = "CAST(sum(successful) AS bigint), CAST(sum(failed) AS bigint), CAST(sum(total_micros) AS bigint), max(max_micros)"
 
-func scanTally(rows *sql.Rows, group any) (t tally, err error) {
-	err = rows.Scan(group, &t.successful, &t.failed, &t.totalMicros, &t.maxMicros)
+func scanTally(rows *sql.Rows, group ...any) (t tally, err error) {
+	err = rows.Scan(append(group, &t.successful, &t.failed, &t.totalMicros, &t.maxMicros)...)
 	return t, err
 }
 

@@ -4,7 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
@@ -32,7 +31,11 @@ func countsActivity(t *testing.T, cfg views.Config) {
 	require.EqualValues(t, 2, buckets[0].Successful)
 	byWebhook, err := store.WebhookActivity(t.Context(), "a", start)
 	require.NoError(t, err)
-	require.Equal(t, map[uuid.UUID]views.Bucket{hook.ID: want}, byWebhook)
+	require.Equal(t, map[views.WebhookKey]views.Bucket{{Scheme: "a", ID: hook.ID}: want}, byWebhook)
+	byWebhook, err = store.WebhookActivity(t.Context(), events.AllSchemes, start)
+	require.NoError(t, err)
+	require.Len(t, byWebhook, 2, "two schemes use one id")
+	require.Equal(t, want, byWebhook[views.WebhookKey{Scheme: "a", ID: hook.ID}])
 
 	_, err = store.Activity(t.Context(), "a", start, time.Second)
 	require.ErrorContains(t, err, "whole number of minutes")

@@ -94,7 +94,14 @@ func (b *batch) add(e *Entry) error {
 	case *events.WebhookCreated:
 		return b.setWebhook(e, &data.Webhook)
 	case *events.WebhookUpdated:
-		return b.setWebhook(e, &data.Webhook)
+		if err := b.setWebhook(e, &data.Webhook); err != nil || data.Webhook.Status != events.Disabled {
+			return err
+		}
+		return b.closeWebhook(e, data.Webhook.ID)
+	case *events.WebhookDisabled:
+		return b.closeWebhook(e, data.Webhook.ID)
+	case *events.WebhookDeleted:
+		return b.closeWebhook(e, data.Webhook.ID)
 	case *events.EventRejected:
 		return b.addEvent(e, true, data.EventType, data.Reason, data.Excerpt, nil)
 	case *events.EventUnmatched:

@@ -65,6 +65,9 @@ func (b *batch) flushDeliveries() error {
 			}
 		}
 	}
+	if err := b.writeManualRetries(); err != nil {
+		return err
+	}
 	b.deliveries = b.deliveries[:0]
 	if err := b.placePayloads(requested); err != nil {
 		return err

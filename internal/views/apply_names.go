@@ -41,7 +41,7 @@ func (b *batch) deleteScheme(id string) error {
 	for _, rows := range []string{
 		"payloads WHERE first_log IN (SELECT " + payloadOfLog + " FROM logs l WHERE scheme = ?)", "logs WHERE scheme = ?",
 		"backlog_seconds WHERE target IN (SELECT key FROM targets WHERE scheme = ?)", "backlogs WHERE scheme = ?", "scheme_backlogs WHERE scheme = ?",
-		"targets WHERE scheme = ?", "webhooks WHERE scheme = ?", "events WHERE scheme = ?",
+		"targets WHERE scheme = ?", "webhooks WHERE scheme = ?", "events WHERE scheme = ?", "manual_retries WHERE scheme = ?",
 		"activity WHERE scheme = ?", "webhook_activity WHERE scheme = ?", "schemes WHERE key = ?",
 	} {
 		if err == nil {
@@ -92,7 +92,7 @@ func (b *batch) targetKey(e *Entry, scheme int64, r *events.Request) (int64, err
 func (b *batch) setWebhook(e *Entry, w *events.Webhook) error {
 	scheme, err := b.schemeKey(e)
 	if err == nil {
-		err = b.tx.exec(`INSERT INTO webhooks VALUES (?, ?, ?, ?, ?) ON CONFLICT (scheme, id) DO UPDATE
+		err = b.tx.exec(`INSERT INTO webhooks (scheme, id, url, email, changed) VALUES (?, ?, ?, ?, ?) ON CONFLICT (scheme, id) DO UPDATE
 			SET url = excluded.url, email = excluded.email, changed = excluded.changed WHERE excluded.changed >= webhooks.changed`,
 			scheme, w.ID[:], []byte(w.URL), nullableText(w.Email), e.Fact.Time.UnixMicro())
 	}

@@ -111,7 +111,7 @@ func deletesSchemes(t *testing.T, cfg views.Config) {
 	}
 	require.Len(t, viewstest.Logs(t, store), 2)
 	viewstest.Apply(t, store, events.New("a", "a", &events.SchemeDeleted{Scheme: events.Scheme{ID: "a"}}))
-	for _, table := range strings.Fields("schemes webhooks targets logs payloads events activity webhook_activity backlogs scheme_backlogs backlog_seconds") {
+	for _, table := range strings.Fields("schemes webhooks targets logs payloads events activity webhook_activity backlogs scheme_backlogs backlog_seconds manual_retries") {
 		// Copying a row into its own table breaks the primary key, so this passes only if there is none.
 		require.NoError(t, store.Exec(t.Context(), "INSERT INTO "+table+" SELECT * FROM "+table), table)
 	}

@@ -2,12 +2,8 @@ package views
 
 import (
 	"database/sql/driver"
-	"fmt"
 	"strconv"
 	"strings"
-	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"modernc.org/sqlite"
 
@@ -32,6 +28,11 @@ func init() {
 			return strings.Contains(folded, text), nil
 		}
 	})
+	sqlite.MustRegisterDeterministicScalarFunction("mentions", 2, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+		raw, _ := args[0].([]byte)
+		phrase, _ := args[1].([]byte)
+		return sieve.Phrase(phrase).In(string(raw)), nil
+	})
 }
 
 func (sqliteDialect) bind(query string) string { return query }
@@ -55,6 +56,10 @@ func (sqliteDialect) contains(expr, text string) fragment {
 
 func (sqliteDialect) matchFolded(expr, text string, atStart, atEnd bool) fragment {
 	return interruptible(frag("match_folded("+expr+", ?, ?, ?)", sieve.Fold(text), bit(atStart), bit(atEnd)))
+}
+
+func (sqliteDialect) mentions(expr string, phrase sieve.Phrase) fragment {
+	return interruptible(frag("mentions("+expr+", ?)", []byte(phrase)))
 }
 
 // interruptible lets a query stop after test, and not only after all the tests of a row, which on a
@@ -93,57 +98,6 @@ func (postgresDialect) oneOf(values [][]byte) fragment { return frag("= ANY(?)",
 func (d postgresDialect) contains(expr, text string) fragment {
 	return frag("position("+d.blob()+" IN "+expr+") > 0", []byte(text))
 }
-
-// matchFolded lists each character's spellings in a regular expression,
-// because lower() follows the server's locale and cannot take bytes.
-func (postgresDialect) matchFolded(expr, text string, atStart, atEnd bool) fragment {
-	var pattern strings.Builder
-	pattern.WriteString("^")
-	if !atStart {
-		// Whole bytes only, so that digits do not match inside an escape.
-		pattern.WriteString(`(?:[^\\]|\\\\|\\[0-7]{3})*`)
-	}
-	for _, folded := range sieve.Fold(text) {
-		pattern.WriteString("(?:" + escapedPattern(folded))
-		for _, other := range unfolded()[folded] {
-			pattern.WriteString("|" + escapedPattern(other))
-		}
-		pattern.WriteString(")")
-	}
-	if atEnd {
-		pattern.WriteString("$")
-	}
-	return frag("encode("+expr+`, 'escape') COLLATE "C" ~ ?`, pattern.String())
-}
-
-// escapedPattern matches r as PostgreSQL's escape encoding writes it.
-func escapedPattern(r rune) string {
-	var pattern strings.Builder
-	for _, b := range []byte(string(r)) {
-		switch {
-		case b == 0 || b >= utf8.RuneSelf:
-			fmt.Fprintf(&pattern, `\\%03o`, b)
-		case b == '\\':
-			pattern.WriteString(`\\\\`)
-		default:
-			fmt.Fprintf(&pattern, `\u%04x`, b)
-		}
-	}
-	return pattern.String()
-}
-
-// unfolded maps a character to the others that [sieve.Fold] turns into it.
-var unfolded = sync.OnceValue(func() map[rune][]rune {
-	others := map[rune][]rune{}
-	for _, cased := range unicode.CaseRanges {
-		for r := rune(cased.Lo); r <= rune(cased.Hi); r++ {
-			if folded, _ := utf8.DecodeRuneInString(sieve.Fold(string(r))); folded != r {
-				others[folded] = append(others[folded], r)
-			}
-		}
-	}
-	return others
-})
 
 func (postgresDialect) logsBy(string) string { return "logs l" }
 

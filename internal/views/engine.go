@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"strings"
 	"sync"
+
+	"github.com/hookline/hookline/internal/sieve"
 )
 
 type access int
@@ -52,6 +54,8 @@ type dialect interface {
 	contains(expr, text string) fragment
 	// matchFolded tests an expression for text in any case, tied to its start, its end, both or neither.
 	matchFolded(expr, text string, atStart, atEnd bool) fragment
+	// mentions is [sieve.Phrase.In].
+	mentions(expr string, phrase sieve.Phrase) fragment
 	// logsBy names the table logs as l, to be read through index.
 	logsBy(index string) string
 	// indexedBy follows the name of a table that is to be read through index.

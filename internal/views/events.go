@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/sieve"
 )
 
 // The statuses of an event.
@@ -90,8 +91,8 @@ func (tx *transaction) eventOfLogs(logs []part) (Event, error) {
 
 // UndeliveredEvents returns rejected and unmatched events from before a time
 // (zero means now), newest first: up to limit, or fewer if they pass 8 MiB.
-// search, unless empty, must occur in an event's id, type, reason or data, in
-// any case. [events.AllSchemes] includes [events.ServerScope].
+// search, unless empty, must occur in an event's id, type, reason or data, as
+// a [sieve.Phrase]. [events.AllSchemes] includes [events.ServerScope].
 func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, before time.Time, limit int) (found []Event, err error) {
 	if err := checkFolded(search); err != nil {
 		return nil, err
@@ -107,7 +108,7 @@ func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, be
 		if search != "" {
 			var places []fragment
 			for _, column := range []string{eventIDOfRow, "type", "reason", "data"} {
-				places = append(places, tx.matchFolded(column, search, false, false))
+				places = append(places, tx.mentions(column, sieve.NewPhrase(search)))
 			}
 			conditions = append(conditions, anyOf(places))
 		}

@@ -23,6 +23,7 @@ var (
 	targetsTable  = table{"targets", "o.key = l.target"}
 	statesTable   = table{"states", "o.key = l.state"}
 	payloadsTable = table{"payloads", "o.first_log = " + payloadOfLog}
+	retriesTable  = table{"manual_retries", "o.scheme = l.scheme AND o.log_id = l.id"}
 )
 
 // column is a field of a log, in SQL and in Go.
@@ -52,6 +53,7 @@ var (
 	webhookField   = sieve.Field{Name: "webhookId", Kind: sieve.UUID}
 	statusField    = sieve.Field{Name: "status"}
 	discardedField = sieve.Field{Name: "discarded", Kind: sieve.Bool}
+	retryField     = sieve.Field{Name: "retryRequestedDate", Kind: sieve.Time, Nullable: true}
 	createdField   = sieve.Field{Name: "createdDate", Kind: sieve.Time}
 	updatedField   = sieve.Field{Name: "updatedDate", Kind: sieve.Time}
 )
@@ -89,6 +91,7 @@ var columns = []column{
 		func(l *events.Log) sieve.Value { return numberValue(len(l.WebhookAttempts)) },
 	},
 	{sieve.Field{Name: "lastStatusCode", Kind: sieve.Number, Nullable: true}, logsTable, "last_code", lastStatusCode},
+	{retryField, retriesTable, "requested", func(l *events.Log) sieve.Value { return nullable(l.RetryRequestedDate, timeValue) }},
 	{createdField, logsTable, "created", func(l *events.Log) sieve.Value { return timeValue(l.CreatedDate) }},
 	{updatedField, logsTable, "updated", func(l *events.Log) sieve.Value { return timeValue(l.UpdatedDate) }},
 }

@@ -75,6 +75,9 @@ func comparison(d dialect, expr string, c sieve.Comparison) fragment {
 // matchText leaves negation, and a null field, to its caller.
 func matchText(d dialect, expr string, c sieve.Comparison) fragment {
 	text := c.Value.Text
+	if c.Op == sieve.Mentions {
+		return d.mentions(expr, sieve.NewPhrase(text))
+	}
 	if c.IgnoreCase {
 		return d.matchFolded(expr, text, c.Op != sieve.Contains && c.Op != sieve.EndsWith, c.Op != sieve.Contains && c.Op != sieve.StartsWith)
 	}

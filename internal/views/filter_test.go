@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -157,5 +158,57 @@ func agreesWithMatch(t *testing.T, cfg views.Config) {
 		page := pageOf(t, store, q)
 		require.Equal(t, want[min(3, len(want)):min(6, len(want))], idsOf(page.Logs), "%+v", q)
 		require.EqualValues(t, len(want), page.Total, "%+v", q)
+	}
+}
+
+func findsPhrases(t *testing.T, cfg views.Config) {
+	store := viewstest.Open(t, cfg)
+	const (
+		escaped = `{"name":"Jos\u00E9 \ud83d\ude00","firm":"AT\u0026T","url":"https:\/\/h\/a","amount":4711,"note":"one\r\ntwo \"x\""}`
+		spaced  = "{\n\t\"name\" : \"JOSÉ 😀\",\n\t\"amount\" : 4711,\n\t\"path\": \"C:\\\\new\"\n}"
+		other   = `{"name":"Jose","amount":47,"rest":"11 onetwo \u"}`
+	)
+	facts := []events.Fact{requested("a", escaped), requested("a", spaced), requested("a", other), requested("b", escaped)}
+	viewstest.Apply(t, store, facts...)
+	viewstest.Apply(t, store, events.New("a", "lonely", &events.EventUnmatched{EventType: "a", Payload: escaped}))
+	logs := pageOf(t, store, views.LogQuery{Scheme: "a"}).Logs
+
+	for phrase, want := range map[string][]string{
+		"josé":                {escaped, spaced},
+		"É  😀":                {escaped, spaced},
+		`"name": "Jos\u00e9`:  {escaped},
+		"at&t":                {escaped},
+		"https://h/a":         {escaped},
+		`"amount": 4711`:      {escaped, spaced},
+		`"amount":4711 \, "`:  {escaped, spaced},
+		`one two "x"`:         {escaped},
+		`C:\new`:              {spaced},
+		`C:\\\\new`:           {spaced},
+		"onetwo":              {other},
+		"303":                 nil,
+		facts[2].Subject:      {other},
+		facts[2].Subject[:35]: nil,
+		strings.Repeat("k", views.MaxFoldedLength):       nil,
+		strings.Repeat("ж: k ", views.MaxFoldedLength/5): nil,
+	} {
+		q := views.LogQuery{Scheme: "a", Filters: "(id|data)~=" + phrase}
+		found := pageOf(t, store, q).Logs
+		var got []string
+		for _, log := range found {
+			got = append(got, log.Data)
+		}
+		require.ElementsMatch(t, want, got, "%.60s", phrase)
+		require.Equal(t, evaluate(t, logs, q), idsOf(found), "%.60s", phrase)
+	}
+
+	published, err := store.Events(t.Context(), views.EventQuery{Scheme: "a", Filters: "data~=AT&T"})
+	require.NoError(t, err)
+	require.Len(t, published.Events, 2)
+	unmatched, err := store.UndeliveredEvents(t.Context(), "a", "José", time.Time{}, 0)
+	require.NoError(t, err)
+	require.Len(t, unmatched, 1)
+	for _, filters := range []string{"id~=12", "attemptCount~=1", "data~=" + strings.Repeat("k", views.MaxFoldedLength+1)} {
+		_, err := store.Logs(t.Context(), views.LogQuery{Filters: filters})
+		require.ErrorAs(t, err, new(*sieve.Error), "%.60s", filters)
 	}
 }

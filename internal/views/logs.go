@@ -116,8 +116,8 @@ type RecoverQuery struct {
 	IncludeRetrying bool
 }
 
-// EachRecoverable hands over the logs that ended undelivered and are not
-// discarded, oldest first, in batches of at most 500 logs or about 8 MiB.
+// EachRecoverable hands over the logs that ended undelivered, are not discarded
+// and have no manual retry open, oldest first, in batches of at most 500 logs or about 8 MiB.
 // No transaction is open while handle runs.
 func (s *Store) EachRecoverable(ctx context.Context, q RecoverQuery, handle func([]events.Log) error) error {
 	var wantedStatuses []sieve.Value
@@ -130,6 +130,7 @@ func (s *Store) EachRecoverable(ctx context.Context, q RecoverQuery, handle func
 		equalsAny(webhookField, idValue(q.WebhookID)),
 		equalsAny(statusField, wantedStatuses...),
 		equalsAny(discardedField, sieve.Value{Bool: false}),
+		equalsAny(retryField, sieve.Value{Null: true}),
 		{{Field: createdField, Op: sieve.GreaterOrEqual, Value: timeValue(q.Since)}},
 	}
 	if !q.Until.IsZero() {

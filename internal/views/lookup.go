@@ -78,19 +78,24 @@ func (tx *transaction) logsByKey(keys []int64) (map[int64]events.Log, error) {
 	for i, key := range keys {
 		list[i] = frag("?", key)
 	}
-	query := compose("SELECT "+logColumns+`, s.id, l.event_id, l.event_type, p.data, t.webhook_id, t.url, t.email, t.revision
+	query := compose("SELECT "+logColumns+`, s.id, l.event_id, l.event_type, p.data, t.webhook_id, t.url, t.email, t.revision, `+columnOf(retryField).ofLog()+`
 		FROM logs l JOIN schemes s ON s.key = l.scheme JOIN targets t ON t.key = l.target JOIN payloads p ON p.first_log = `+payloadOfLog+`
 		WHERE l.key IN {}`, join(", ", list))
 	logs := make(map[int64]events.Log, len(keys))
 	return logs, tx.each(query, func(rows *sql.Rows) error {
 		var scheme string
 		var r events.Request
-		row, err := scanLog(rows, &scheme, &r.EventID, &r.EventType, &r.Payload, &r.Webhook.ID, &r.Webhook.URL, &r.Webhook.Email, &r.PolicyRevision)
+		var retried sql.NullInt64
+		row, err := scanLog(rows, &scheme, &r.EventID, &r.EventType, &r.Payload, &r.Webhook.ID, &r.Webhook.URL, &r.Webhook.Email, &r.PolicyRevision, &retried)
 		if err != nil {
 			return err
 		}
 		row.Scheme, row.Request = scheme, &r
-		logs[row.key], _ = row.Log()
+		log, _ := row.Log()
+		if retried.Valid {
+			log.RetryRequestedDate = new(fromMicros(retried.Int64))
+		}
+		logs[row.key] = log
 		return nil
 	})
 }

@@ -122,6 +122,9 @@ func (tx *transaction) eachPayloadAt(m moment, use func(of eventName, firstLog i
 
 // deleteLogs also deletes the payloads that no other log has. It counts the logs, without stubs.
 func (tx *transaction) deleteLogs(keys fragment) (deleted int64, err error) {
+	if _, err := tx.deleteRows(compose("manual_retries WHERE (scheme, log_id) IN (SELECT scheme, id FROM logs WHERE key IN {})", keys)); err != nil {
+		return 0, err
+	}
 	had := map[moment]map[int64]bool{}
 	err = tx.each(compose("DELETE FROM logs WHERE key IN {} RETURNING id, coalesce(payload, key), state", keys), func(rows *sql.Rows) error {
 		var id uuid.UUID

@@ -33,6 +33,10 @@ func routes(d dialect, filter sieve.Filter) []route {
 
 	onSchemes, rest := partition(filter, schemesTable)
 	schemes := keys(d, schemesTable, onSchemes)
+	if onRetries, others := partition(rest, retriesTable); !onRetries.Match(LogValues(&events.Log{})) {
+		open := compose("SELECT scheme, log_id FROM manual_retries WHERE {} AND scheme IN ({})", where(d, onRetries, (*column).ofOwnTable), schemes)
+		return []route{{"logs_by_id", open, "l.id = d.log_id AND l.scheme = d.scheme", others}}
+	}
 	onStates, besidesStates := partition(rest, statesTable)
 	byState := route{
 		"logs_by_state", compose("SELECT s.key AS scheme, t.key AS state FROM ({}) s CROSS JOIN ({}) t", schemes, keys(d, statesTable, onStates)),

@@ -26,7 +26,7 @@ func (s *Service) activityRoutes() []route {
 	}, {
 		method: http.MethodGet, path: "/api/UndeliveredEvent", access: readersAcross, handler: gives(s.listUndelivered),
 		query: []parameter{
-			{name: "search", description: "Text in the id, type, reason or data, in any letter case."},
+			{name: "search", description: "Text in the id, type, reason or data, as the filter operator ~= finds it."},
 			{name: "before", description: "Only events older than this.", example: "2026-03-01T00:00:00Z"},
 			{name: "pageSize", kind: "integer", description: "50 by default, and 1,000 at most."},
 		},

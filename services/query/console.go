@@ -2,6 +2,7 @@ package query
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net/http"
 	"sync"
@@ -46,7 +47,14 @@ type inProcess struct {
 func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	var exchange fasthttp.RequestCtx
 	exchange.Init(&fasthttp.Request{}, nil, nil)
-	exchange.SetUserValue(visitLifetime{}, r.Context().Value(visitLifetime{}))
+	if lifetime, ok := r.Context().Value(visitLifetime{}).(context.Context); ok {
+		if deadline, limited := r.Context().Deadline(); limited {
+			var cancel context.CancelFunc
+			lifetime, cancel = context.WithDeadline(lifetime, deadline)
+			defer cancel()
+		}
+		exchange.SetUserValue(visitLifetime{}, lifetime)
+	}
 	exchange.Request.Header.SetMethod(r.Method)
 	exchange.Request.SetRequestURI(r.URL.RequestURI())
 	for name := range r.Header {

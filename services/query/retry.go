@@ -17,7 +17,7 @@ func (s *Service) retryRoutes() []route {
 		method: http.MethodPost, path: "/api/Webhook/{id}/Recover", access: managers, handler: takes(s.recoverLogs),
 		status: http.StatusAccepted, patient: true,
 		id: "recoverLogs", summary: "Send again a webhook's logs that ended undelivered", example: `{"since": "2026-03-01T00:00:00Z"}`,
-		description: "The answer comes once every retry is durable.",
+		description: "Logs whose manual retry still waits or runs are left out. The answer comes once every retry is durable.",
 		also:        map[int]string{http.StatusConflict: "The webhook is disabled."},
 	}, {
 		method: http.MethodPost, path: "/api/Webhook/{id}/Replay", access: managers, handler: takes(s.replayEvents),

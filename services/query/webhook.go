@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/sieve"
+	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -24,7 +26,7 @@ func (s *Service) webhookRoutes() []route {
 	}, {
 		method: http.MethodGet, path: "/api/Webhook", access: readersAcross, handler: gives(s.listWebhooks), query: listParameters,
 		id: "listWebhooks", summary: "List the webhooks, oldest first", answerHeaders: listHeaders,
-		description: "filters=failingSince!=null lists those that are failing now.",
+		description: "filters=failing==true lists those that are failing now.",
 	}, {
 		method: http.MethodGet, path: "/api/Webhook/{id}", access: webhookReaders, handler: gives(s.getWebhook),
 		id: "getWebhook", summary: "Read a webhook",
@@ -58,6 +60,7 @@ var webhookColumns = []column[*events.Webhook]{
 	numberColumn("maxConcurrency", func(w *events.Webhook) float64 { return float64(w.MaxConcurrency) }),
 	{Field: sieve.Field{Name: "ordered", Kind: sieve.Bool}, get: func(w *events.Webhook) sieve.Value { return sieve.Value{Bool: w.Ordered} }},
 	choiceColumn("status", webhookStatuses, func(w *events.Webhook) string { return string(w.Status) }),
+	{Field: sieve.Field{Name: "failing", Kind: sieve.Bool}, get: func(w *events.Webhook) sieve.Value { return sieve.Value{Bool: w.Failing()} }},
 	timeColumn("failingSince", func(w *events.Webhook) *time.Time { return w.FailingSince }),
 	timeColumn("createdDate", func(w *events.Webhook) *time.Time { return &w.CreatedDate }),
 	timeColumn("updatedDate", func(w *events.Webhook) *time.Time { return &w.UpdatedDate }),
@@ -92,12 +95,31 @@ func (s *Service) listWebhooks(c *call) ([]events.Webhook, error) {
 	if err != nil {
 		return nil, err
 	}
-	page, err := list(c, hooks, webhookColumns, "createdDate,id,schemeId")
+	var rates map[views.WebhookKey]float64
+	var ratesErr error
+	// Only a query that names this field needs the database.
+	failureRate := numberColumn("failureRate", func(w *events.Webhook) float64 {
+		if rates == nil {
+			rates, ratesErr = s.failureRates(c)
+		}
+		return rates[views.WebhookKey{Scheme: w.SchemeID, ID: w.ID}]
+	})
+	page, err := list(c, hooks, append(slices.Clip(webhookColumns), failureRate), "createdDate,id,schemeId")
 	shown := make([]events.Webhook, len(page))
 	for i, hook := range page {
 		shown[i] = *hook
 	}
-	return shown, err
+	return shown, cmp.Or(err, ratesErr)
+}
+
+// failureRates returns each webhook's share of failed attempts in the last day. The map is never nil.
+func (s *Service) failureRates(c *call) (map[views.WebhookKey]float64, error) {
+	all, err := s.app.ActivityByWebhook(c.ctx, c.caller, c.scheme, events.Now().Add(-24*time.Hour))
+	rates := make(map[views.WebhookKey]float64, len(all))
+	for _, a := range all {
+		rates[views.WebhookKey{Scheme: a.SchemeID, ID: a.WebhookID}] = float64(a.Failed) / float64(a.Failed+a.Successful)
+	}
+	return rates, err
 }
 
 func (s *Service) getWebhook(c *call) (events.Webhook, error) {

@@ -80,13 +80,28 @@ func TestWebhooksAreFilteredSortedAndPaged(t *testing.T) {
 func TestOneCallSaysWhoIsFailingInAnyScheme(t *testing.T) {
 	c := start(t)
 	c.webhook(`{"url": "https://well.example/"}`)
-	ill, _ := c.otherScheme().webhook(`{"url": "https://ill.example/"}`)
+	ill, path := c.otherScheme().webhook(`{"url": "https://ill.example/"}`)
 	require.NoError(t, c.service.cfg.Registry.ReportHealth(t.Context(),
 		registry.WebhookKey{Scheme: "other", ID: ill.ID}, registry.Health{Failures: 1, Since: events.Now(), Created: ill.CreatedDate}))
 
 	failing := read[[]events.Webhook](c.in("*").get("/api/Webhook?filters=failingSince!=null"))
 	require.Len(t, failing, 1)
 	require.Equal(t, []any{"other", ill.ID}, []any{failing[0].SchemeID, failing[0].ID})
+
+	require.Len(t, read[[]events.Webhook](c.in("*").get("/api/Webhook?filters=failing==true")), 1)
+	c.in("other").patch(path, `{"status": "disabled"}`).is(http.StatusOK)
+	require.Empty(t, read[[]events.Webhook](c.in("*").get("/api/Webhook?filters=failing==true")))
+}
+
+func TestWebhooksAreRankedByTheirFailuresBeforeAPageIsCut(t *testing.T) {
+	c := start(t)
+	well, _ := c.webhook(`{"url": "https://well.example/"}`)
+	ill, _ := c.otherScheme().webhook(`{"url": "https://ill.example/", "id": "` + well.ID.String() + `"}`)
+	c.apply(story(ill, "1", events.DeliveryFinished{Status: events.Exhausted})...)
+
+	for _, query := range []string{"sorts=-failureRate&pageSize=1", "filters=failureRate>0.5"} {
+		require.Equal(t, []events.Webhook{ill.Webhook}, read[[]events.Webhook](c.in("*").get("/api/Webhook?"+query)), query)
+	}
 }
 
 func TestATestEventBeginsOneLog(t *testing.T) {
