@@ -51,6 +51,10 @@ func (c *Client) EachLine(ctx context.Context, r Request, handle func(line []byt
 type FactQuery struct {
 	Since   time.Time
 	EventID string
+	// Type may also be several with commas, or a kind such as "webhook.*".
+	Type events.Type
+	// Actor selects what one token did: its id, its name, or "admin".
+	Actor string
 	// Follow goes on with new facts, until the context ends or the server stops. Either is an error.
 	Follow bool
 }
@@ -60,6 +64,11 @@ var errEnough = errors.New("the caller stopped reading")
 // Facts walks the record in order. An error ends the walk.
 func (c *Client) Facts(ctx context.Context, q FactQuery) iter.Seq2[events.Fact, error] {
 	query := url.Values{"eventId": {q.EventID}, "follow": {strconv.FormatBool(q.Follow)}}
+	for key, value := range map[string]string{"type": string(q.Type), "actor": q.Actor} {
+		if value != "" { // An older server refuses these keys.
+			query.Set(key, value)
+		}
+	}
 	if !q.Since.IsZero() {
 		query.Set("since", q.Since.UTC().Format(time.RFC3339Nano))
 	}

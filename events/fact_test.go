@@ -74,6 +74,7 @@ func samples() []events.Fact {
 		&events.WebhookRecovered{Webhook: hook.Ref(), FailingSince: start},
 		&events.WebhookDisabled{Webhook: hook.Ref(), Reason: "410"},
 		&events.WebhookDeleted{Webhook: hook.Ref(), Reason: "failing"},
+		&events.SecretRead{Webhook: hook.Ref()},
 		&events.SchemeCreated{Scheme: scheme},
 		&events.SchemeUpdated{Scheme: scheme},
 		&events.SchemeDeleted{Scheme: scheme},

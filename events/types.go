@@ -25,6 +25,7 @@ const (
 	TypeWebhookRecovered       Type = "hookline.webhook.recovered"
 	TypeWebhookDisabled        Type = "hookline.webhook.disabled"
 	TypeWebhookDeleted         Type = "hookline.webhook.deleted"
+	TypeSecretRead             Type = "hookline.secret.read"
 	TypeSchemeCreated          Type = "hookline.scheme.created"
 	TypeSchemeUpdated          Type = "hookline.scheme.updated"
 	TypeSchemeDeleted          Type = "hookline.scheme.deleted"
@@ -51,6 +52,7 @@ var catalogue = map[Type]func() Data{
 	TypeWebhookRecovered:       func() Data { return new(WebhookRecovered) },
 	TypeWebhookDisabled:        func() Data { return new(WebhookDisabled) },
 	TypeWebhookDeleted:         func() Data { return new(WebhookDeleted) },
+	TypeSecretRead:             func() Data { return new(SecretRead) },
 	TypeSchemeCreated:          func() Data { return new(SchemeCreated) },
 	TypeSchemeUpdated:          func() Data { return new(SchemeUpdated) },
 	TypeSchemeDeleted:          func() Data { return new(SchemeDeleted) },

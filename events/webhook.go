@@ -110,6 +110,11 @@ type WebhookDeleted struct {
 	Reason string `json:"reason,omitempty"`
 }
 
+// SecretRead records that a token was shown a webhook's signing secret.
+type SecretRead struct {
+	Webhook WebhookRef `json:"webhook"`
+}
+
 // FactType implements [Data].
 func (*WebhookCreated) FactType() Type { return TypeWebhookCreated }
 
@@ -127,3 +132,6 @@ func (*WebhookDisabled) FactType() Type { return TypeWebhookDisabled }
 
 // FactType implements [Data].
 func (*WebhookDeleted) FactType() Type { return TypeWebhookDeleted }
+
+// FactType implements [Data].
+func (*SecretRead) FactType() Type { return TypeSecretRead }

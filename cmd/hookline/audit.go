@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"maps"
 	"net/url"
 	"os"
 	"strconv"
@@ -31,10 +32,17 @@ type factFlags struct {
 	LogID     string `name:"log-id" aliases:"log" placeholder:"ID" help:"One log's facts."`
 	EventID   string `name:"event-id" aliases:"event" placeholder:"ID" help:"One event's facts, in all its logs."`
 	WebhookID string `name:"webhook-id" aliases:"webhook" placeholder:"ID" help:"One webhook's changes and deliveries. It may be uid:TEXT."`
+	Type      string `placeholder:"TYPE" help:"Facts of these types, with commas, such as secret.read or webhook.*."`
+	Actor     string `placeholder:"TOKEN" help:"What one token did: its id, its name, or admin."`
 }
 
 func (f factFlags) query() url.Values {
-	return url.Values{"since": {f.Since}, "until": {f.Until}, "logId": {f.LogID}, "eventId": {f.EventID}, "webhookId": {f.WebhookID}}
+	query := url.Values{
+		"since": {f.Since}, "until": {f.Until}, "logId": {f.LogID}, "eventId": {f.EventID}, "webhookId": {f.WebhookID},
+		"type": {f.Type}, "actor": {f.Actor},
+	}
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" }) // An older server refuses keys that it lacks.
+	return query
 }
 
 type auditReplayCmd struct {
@@ -48,6 +56,7 @@ func (*auditReplayCmd) Help() string {
 
   hookline audit replay --event-id order-4711
   hookline audit replay --since 2026-03-01 --follow
+  hookline audit replay --type secret.read
   hookline audit replay --scheme '*'`
 }
 

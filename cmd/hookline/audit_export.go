@@ -110,6 +110,9 @@ func (c *auditExportCmd) inherit(earlier audit.Header) error {
 	if at, err := sieve.ParseTime(c.Since); err == nil && at.Equal(s.Since) {
 		c.Since = since
 	}
+	if types, err := audit.ParseTypes(c.Type); err == nil {
+		c.Type = string(types)
+	}
 	for _, flag := range []struct {
 		name    string
 		given   *string
@@ -117,9 +120,10 @@ func (c *auditExportCmd) inherit(earlier audit.Header) error {
 	}{
 		{"--scheme", &c.Scheme, s.Scheme}, {"--since", &c.Since, since}, {"--event-id", &c.EventID, s.EventID},
 		{"--log-id", &c.LogID, idText(s.LogID)}, {"--webhook-id", &c.WebhookID, idText(s.WebhookID)},
+		{"--type", &c.Type, string(s.Type)}, {"--actor", &c.Actor, s.Actor},
 	} {
 		given := strings.TrimSpace(*flag.given)
-		if _, isUID := events.CutUID(given); isUID && flag.given != &c.EventID {
+		if _, isUID := events.CutUID(given); isUID && (flag.given == &c.Scheme || flag.given == &c.WebhookID) {
 			continue // The new export's header will say what it names.
 		}
 		if given != "" && given != flag.earlier && (flag.given == &c.EventID || !strings.EqualFold(given, flag.earlier)) {

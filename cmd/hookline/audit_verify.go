@@ -126,7 +126,7 @@ func scope(h audit.Header) string {
 		text string
 	}{
 		{idText(s.WebhookID) != "", "webhook " + idText(s.WebhookID)}, {s.EventID != "", "event " + s.EventID},
-		{idText(s.LogID) != "", "log " + idText(s.LogID)},
+		{idText(s.LogID) != "", "log " + idText(s.LogID)}, {s.Type != "", "type " + string(s.Type)}, {s.Actor != "", "actor " + s.Actor},
 		{!s.Since.IsZero(), "since " + timeText(s.Since)}, {!s.Until.IsZero(), "until " + timeText(s.Until)},
 		{h.WithoutPayloads, "without payloads"},
 	} {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -18,12 +20,22 @@ type WebhookSecret struct {
 }
 
 // Secret returns a webhook's newest secret.
-func (a *App) Secret(who Caller, scheme string, id uuid.UUID) (WebhookSecret, error) {
+func (a *App) Secret(ctx context.Context, who Caller, scheme string, id uuid.UUID) (WebhookSecret, error) {
 	hook, err := a.webhookFor(who, scheme, Manage, id)
+	if err == nil {
+		err = a.recordRead(ctx, who, hook)
+	}
 	if err != nil {
 		return WebhookSecret{}, err
 	}
 	return WebhookSecret{hook.Secret(), hook.PublicKey}, nil
+}
+
+// recordRead must succeed before a caller is shown a secret that the same call did not make.
+func (a *App) recordRead(ctx context.Context, who Caller, hook *registry.Webhook) error {
+	fact := events.New(hook.SchemeID, hook.ID.String(), &events.SecretRead{Webhook: hook.Ref()})
+	fact.Actor = who.actor()
+	return a.cfg.Broker.Record(ctx, fact)
 }
 
 // Rotation asks for a new secret.

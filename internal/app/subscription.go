@@ -51,6 +51,9 @@ func (a *App) Subscribe(ctx context.Context, who Caller, scheme string, in Subsc
 			URL: in.URL, Email: in.Email, EventTypes: []string{in.Topic}, Policy: a.defaultPolicy(scheme),
 		})
 	})
+	if err == nil && hook == twin {
+		err = a.recordRead(ctx, who, hook)
+	}
 	if err != nil {
 		return CreatedWebhook{}, false, err
 	}

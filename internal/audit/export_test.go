@@ -108,7 +108,7 @@ func TestCopiesShareOneSealedKey(t *testing.T) {
 	again, err := OpenKey(t.Context(), b, v)
 	require.NoError(t, err)
 	require.Equal(t, key, again)
-	stored, err := b.State.Get(t.Context(), keyLabel)
+	stored, err := b.State.Get(t.Context(), "audit-key")
 	require.NoError(t, err)
 	require.False(t, bytes.Contains(stored.Value(), key.Seed()))
 }

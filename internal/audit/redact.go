@@ -41,6 +41,8 @@ func withoutPayloads(f events.Fact) ([]byte, error) {
 		hide(nil, data.Webhook.Email)
 	case *events.WebhookDisabled:
 		hide(nil, data.Webhook.Email)
+	case *events.SecretRead:
+		hide(nil, data.Webhook.Email)
 	case *events.WebhookDeleted:
 		hide(nil, data.Webhook.Email)
 	case *events.Unknown:

@@ -47,7 +47,7 @@ func (r Record) Replay(ctx context.Context, s Selection, follow bool, emit func(
 	if err := p.run(ctx); err != nil || !follow {
 		return err
 	}
-	live := broker.Range{Subjects: p.subjects(">"), After: p.through}
+	live := broker.Range{Subjects: p.selected(), After: p.through}
 	p.through = math.MaxUint64
 	return r.Broker.Log.Follow(ctx, live, p.offerAll)
 }
@@ -92,7 +92,7 @@ func (p *replay) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	rest := broker.Range{Subjects: p.subjects(">"), After: covered, Through: p.through}
+	rest := broker.Range{Subjects: p.selected(), After: covered, Through: p.through}
 	since := p.selection.Since
 	switch {
 	case p.previous == nil:
@@ -134,6 +134,9 @@ func (p *replay) run(ctx context.Context) error {
 }
 
 func (p *replay) readCopies(ctx context.Context) error {
+	if !p.selection.Type.mayBeCarried() {
+		return nil
+	}
 	state, err := p.Broker.Log.State(ctx)
 	if err != nil {
 		return err
@@ -145,6 +148,21 @@ func (p *replay) readCopies(ctx context.Context) error {
 
 func (p *replay) subjects(rest string) []string {
 	return []string{events.LogPrefix + p.selection.Scheme + "." + rest}
+}
+
+// selected returns the subjects that can hold a selected fact, so that a rare type is found without reading the rest.
+func (p *replay) selected() (subjects []string) {
+	types := p.selection.Type
+	if types == "" {
+		return p.subjects(">")
+	}
+	for _, t := range types.known() {
+		subjects = append(subjects, events.LogSubject(p.selection.Scheme, t))
+	}
+	if types.mayBeCarried() {
+		subjects = append(subjects, p.subjects("carried.*")...)
+	}
+	return subjects
 }
 
 func (p *replay) offerAll(batch []broker.Message) error {

@@ -143,6 +143,8 @@ func TestCarriedAndRepeatedFactsComeOnceAndInOrder(t *testing.T) {
 			r.expect(everything, append([]events.Fact{setup}, a...)...)
 			r.expect(Selection{Scheme: "default", LogID: s.log}, a...)
 			r.expect(Selection{Scheme: "default", EventID: "e", Until: epoch}, a[:2]...)
+			r.expect(Selection{Scheme: "default", Type: "hookline.delivery.attempted,hookline.scheme.*"}, setup, a[1], a[2])
+			r.expect(Selection{Scheme: "*", Type: "hookline.scheme.created"}, setup)
 			r.project()
 		}
 	}

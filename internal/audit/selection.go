@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/registry"
 )
 
 // Selection picks the facts that meet all of its fields that are set.
@@ -21,6 +22,9 @@ type Selection struct {
 	LogID     uuid.UUID `json:"logId,omitzero"`
 	EventID   string    `json:"eventId,omitzero"`
 	WebhookID uuid.UUID `json:"webhookId,omitzero"`
+	Type      Types     `json:"type,omitzero"`
+	// Actor is as [registry.IsActor] takes it.
+	Actor string `json:"actor,omitzero"`
 }
 
 func (s Selection) picks(f events.Fact) bool {
@@ -30,13 +34,18 @@ func (s Selection) picks(f events.Fact) bool {
 		!f.Time.Before(s.Since) && (s.Until.IsZero() || !f.Time.After(s.Until)) &&
 		(s.LogID == uuid.Nil || s.LogID == logID) &&
 		(s.EventID == "" || s.EventID == eventID) &&
-		(s.WebhookID == uuid.Nil || s.WebhookID == webhookID)
+		(s.WebhookID == uuid.Nil || s.WebhookID == webhookID) &&
+		s.Type.has(f.Data.FactType()) && (s.Actor == "" || registry.IsActor(f.Actor, s.Actor))
 }
+
+// splitsLogs reports whether s can pick some facts of a log, and leave out others between them.
+func (s Selection) splitsLogs() bool { return s.Type != "" || s.Actor != "" }
 
 // Continues reports whether s picks the same facts as earlier, up to another end.
 func (s Selection) Continues(earlier Selection) bool {
 	return s.Scheme == earlier.Scheme && s.Since.Equal(earlier.Since) &&
-		s.LogID == earlier.LogID && s.EventID == earlier.EventID && s.WebhookID == earlier.WebhookID
+		s.LogID == earlier.LogID && s.EventID == earlier.EventID && s.WebhookID == earlier.WebhookID &&
+		s.Type == earlier.Type && s.Actor == earlier.Actor
 }
 
 // concerns returns the event and the webhook that a fact is about, if any.
@@ -53,7 +62,7 @@ func concerns(f events.Fact) (eventID string, webhookID uuid.UUID) {
 	case *events.EventRejected, *events.EventUnmatched:
 		return f.Subject, uuid.Nil
 	case *events.WebhookCreated, *events.WebhookUpdated, *events.WebhookFailing,
-		*events.WebhookRecovered, *events.WebhookDisabled, *events.WebhookDeleted:
+		*events.WebhookRecovered, *events.WebhookDisabled, *events.WebhookDeleted, *events.SecretRead:
 		webhookID, _ = uuid.Parse(f.Subject)
 	}
 	return "", webhookID

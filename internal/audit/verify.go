@@ -36,7 +36,11 @@ func verify(ctx context.Context, key *PublicKey, files []File, held int) (*Repor
 		}
 	}
 	err := v.steps.eachLog(func(steps []step) error {
-		judge(v.report, v.policies, steps)
+		if v.report.Exports[0].Header.Selection.splitsLogs() {
+			v.report.PartialLogs++
+		} else {
+			judge(v.report, v.policies, steps)
+		}
 		return ctx.Err()
 	})
 	if err != nil {

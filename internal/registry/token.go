@@ -39,18 +39,6 @@ func tokenScope(scheme string) string {
 	return scheme
 }
 
-// AdminActor is how facts name the admin token.
-const AdminActor = "admin"
-
-// Actor returns how facts name a token. Its id and its maker keep one called "admin" apart from [AdminActor].
-func Actor(t events.Token) string {
-	actor := t.Name + " (" + t.ID.String() + ")"
-	if maker := t.CreatedBy; maker != nil {
-		actor += ", made by " + maker.Name + " (" + maker.ID.String() + ")"
-	}
-	return actor
-}
-
 // tokenIndex finds a token, or a scheme's, without looking at the others.
 type tokenIndex struct {
 	byID     map[uuid.UUID]*storedToken

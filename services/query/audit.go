@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -22,6 +23,8 @@ func (s *Service) auditRoutes() []route {
 		{name: "logId", description: "One log's facts."},
 		{name: "eventId", description: "One event's facts, in all its logs."},
 		{name: "webhookId", description: "One webhook's changes and deliveries. Its id, or uid: and its uid."},
+		{name: "type", description: "Facts of these types, with commas. webhook.* is all of a kind.", example: "secret.read"},
+		{name: "actor", description: "What one token did: its id, its name, or admin."},
 	}
 	return []route{{
 		method: http.MethodGet, path: "/api/Audit", access: auditors, handler: writes(s.replay, jsonLines), patient: true,
@@ -91,6 +94,12 @@ func (c *call) selection(a *app.App) (s audit.Selection, err error) {
 	s.Scheme, s.EventID = c.scheme, c.query["eventId"]
 	if err := events.CheckEventID(s.EventID); err != nil {
 		return s, badRequest("eventId: %v", err)
+	}
+	if s.Type, err = audit.ParseTypes(c.query["type"]); err != nil {
+		return s, badRequest("type: %v", err)
+	}
+	if s.Actor = c.query["actor"]; !utf8.ValidString(s.Actor) {
+		return s, badRequest("actor: is not UTF-8")
 	}
 	since, sinceErr := c.instant("since")
 	until, untilErr := c.instant("until")

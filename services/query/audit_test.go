@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/audit"
 	"github.com/hookline/hookline/internal/views"
 )
@@ -60,6 +62,49 @@ func TestASchemeReplaysItsOwnFactsAndTheAdminAll(t *testing.T) {
 	} {
 		c.get("/api/Audit?"+query).refused(http.StatusBadRequest, cause)
 	}
+}
+
+func TestTheRecordShowsWhoReadASecret(t *testing.T) {
+	c := start(t)
+	const subscription = `{"topic": "a", "url": "https://shop.example/", "email": "ops@shop.example"}`
+	hook := read[app.CreatedWebhook](c.post("/api/Webhook/Subscribe", subscription).is(http.StatusCreated))
+	secret := "/api/Webhook/" + hook.ID.String() + "/Secret"
+	named := func(name string) createdToken {
+		return read[createdToken](c.post("/api/Token", `{"name": "`+name+`", "scopes": ["manage"]}`))
+	}
+	ci := named("CI")
+	made := read[createdToken](c.as(ci.Text).post("/api/Token", `{"name": "admin", "scopes": ["manage"]}`))
+	impostor := named("CI (" + ci.ID.String() + "), made by me")
+
+	c.token(events.ScopeRead).get(secret).is(http.StatusForbidden)
+	require.Empty(t, c.facts(events.TypeSecretRead))
+	c.get(secret).is(http.StatusOK)
+	c.as(ci.Text).post("/api/Webhook/Subscribe", subscription).is(http.StatusOK)
+	c.as(made.Text).get(secret).is(http.StatusOK)
+	c.as(impostor.Text).get(secret).is(http.StatusOK)
+	reads := c.facts(events.TypeSecretRead)
+	require.Len(t, reads, 4)
+
+	for query, want := range map[string][]events.Fact{
+		"type=secret.read": reads, "type=+Hookline.Secret.*,secret.read,delivery.finished,": reads,
+		"type=secret.read&webhookId=" + hook.ID.String(): reads,
+		"type=secret.read&actor=Admin":                   reads[:1], "type=secret.read&actor=ci": reads[1:2],
+		"type=secret.read&actor=" + strings.ToUpper(ci.ID.String()): reads[1:2],
+		"actor=" + url.QueryEscape(reads[2].Actor):                  reads[2:3], "actor=" + impostor.ID.String(): reads[3:], "actor=nobody": nil,
+	} {
+		var lines strings.Builder
+		for _, fact := range want {
+			line, err := fact.MarshalJSON()
+			require.NoError(t, err)
+			lines.WriteString(string(line) + "\n")
+		}
+		require.Equal(t, lines.String(), c.get("/api/Audit?"+query).is(http.StatusOK).body, query)
+	}
+	c.get("/api/Audit?type=secrets.read").refused(http.StatusBadRequest, "not a type of fact")
+	require.Empty(t, c.otherScheme().get("/api/Audit?type=secret.read").is(http.StatusOK).body)
+	require.Equal(t, 4, strings.Count(c.in("*").get("/api/Audit?type=secret.read").body, "\n"))
+	require.NotContains(t, c.get("/api/Audit").body, hook.Secret)
+	require.NotContains(t, c.get("/api/Audit/Export?withoutPayloads=true").body, "ops@")
 }
 
 func TestFollowingEndsLoudly(t *testing.T) {

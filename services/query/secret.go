@@ -10,7 +10,7 @@ import (
 func (s *Service) secretRoutes() []route {
 	return []route{{
 		method: http.MethodGet, path: "/api/Webhook/{id}/Secret", access: managers, handler: gives(s.getSecret),
-		id: "getSecret", summary: "Read a webhook's secret",
+		id: "getSecret", summary: "Read a webhook's secret", description: "The record gains a `secret.read` fact.",
 	}, {
 		method: http.MethodPost, path: "/api/Webhook/{id}/RotateSecret", access: managers, handler: takes(s.rotateSecret),
 		id: "rotateSecret", summary: "Give a webhook a new secret", example: `{"grace": "24h"}`, optionalBody: true,
@@ -27,7 +27,7 @@ func (s *Service) getSecret(c *call) (app.WebhookSecret, error) {
 	if err != nil {
 		return app.WebhookSecret{}, err
 	}
-	return s.app.Secret(c.caller, c.scheme, id)
+	return s.app.Secret(c.ctx, c.caller, c.scheme, id)
 }
 
 func (s *Service) rotateSecret(c *call, in rotationInput) (app.WebhookSecret, error) {
