@@ -29,6 +29,8 @@ type Token struct {
 	CreatedDate time.Time  `json:"createdDate"`
 	// CreatedBy is nil if the admin made the token, or a version that kept no makers.
 	CreatedBy *TokenMaker `json:"createdBy,omitempty"`
+	// Link is set for the token of a portal link.
+	Link bool `json:"link,omitzero"`
 }
 
 // TokenMaker is a token that made another. It may have been revoked since.

@@ -31,6 +31,7 @@ type commands struct {
 	Webhook   webhookCmd   `cmd:"" group:"Manage:" aliases:"webhooks" help:"Add, change, test and recover webhooks."`
 	Scheme    schemeCmd    `cmd:"" group:"Manage:" aliases:"schemes" help:"Add and remove tenants."`
 	Token     tokenCmd     `cmd:"" group:"Manage:" aliases:"tokens" help:"Make and revoke API tokens."`
+	Portal    portalCmd    `cmd:"" group:"Manage:" help:"Brand the customers' portal, and make links to it."`
 	EventType eventTypeCmd `cmd:"" group:"Manage:" aliases:"event-types" help:"Keep the catalogue of event types, and hold events to it."`
 
 	Listen   listenCmd   `cmd:"" group:"Build a receiver:" help:"Run a local receiver that verifies and prints what it gets."`

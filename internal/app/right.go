@@ -19,6 +19,8 @@ type Right struct {
 	// Operator lets a token for all schemes work in [events.ServerScope], where the operator's webhooks and their logs are.
 	// Unless Across is set, [App.SchemeID] takes * for it.
 	Operator bool
+	// NoLinks bars the token of a portal link, whatever its scopes.
+	NoLinks bool
 }
 
 // Reach says who may work in all schemes at once.
@@ -45,7 +47,8 @@ var (
 	Publish       = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish}
 	PublishAcross = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish, Across: TokensAcross}
 	Manage        = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Operator: true}
-	ManageTokens  = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross}
+	ManageTokens  = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross, NoLinks: true}
+	MakeLinks     = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, NoLinks: true}
 )
 
 // noScheme goes with a right that is not InScheme.
@@ -59,6 +62,8 @@ func (a *App) Check(who Caller, scheme string, need Right) error {
 		return errNoSuchToken
 	case !need.Tokens && !who.Admin:
 		return refuse(Forbidden, "only the admin token may do this")
+	case need.NoLinks && who.Link:
+		return refuse(Forbidden, "the token of a portal link may not do this")
 	// Before the scheme is looked up, so that a tenant cannot learn which others exist.
 	case need.InScheme && who.SchemeID != events.AllSchemes && who.SchemeID != scheme:
 		return refuse(Forbidden, "the token works in the scheme %q alone, not in %q", who.SchemeID, scheme)

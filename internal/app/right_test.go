@@ -71,7 +71,7 @@ func TestEveryUseCaseChecksItsCaller(t *testing.T) {
 
 	walked := 0
 	for method, useCase := range reflect.ValueOf(newApp(t)).Methods() {
-		if slices.Contains([]string{"Authenticate", "Identify"}, method.Name) {
+		if slices.Contains([]string{"Authenticate", "Identify", "Links"}, method.Name) {
 			continue
 		}
 		walked++

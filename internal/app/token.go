@@ -24,25 +24,34 @@ func (a *App) CreateToken(ctx context.Context, who Caller, scheme string, in New
 	if err := a.Check(who, scheme, ManageTokens); err != nil {
 		return events.Token{}, "", err
 	}
-	scopes, err := registry.ParseScopes(in.Scopes)
+	token, err := who.newToken(scheme, in.Name, in.Scopes)
 	if err != nil {
-		return events.Token{}, "", err
+		return token, "", err
 	}
-	for _, scope := range scopes {
-		if !who.has(scope) {
-			return events.Token{}, "", refuse(Forbidden, "scopes: a token cannot give %q, which it does not have itself", scope)
-		}
-	}
-	expires := cmp.Or(in.ExpiresDate, who.ExpiresDate)
-	if who.ExpiresDate != nil && expires.After(*who.ExpiresDate) {
-		return events.Token{}, "", refuse(Forbidden, "expiresDate: %s is after %s, when the token that makes it expires",
-			expires.Format(time.RFC3339Nano), who.ExpiresDate.Format(time.RFC3339Nano))
-	}
-	token := events.Token{SchemeID: scheme, Name: in.Name, Scopes: scopes, ExpiresDate: expires}
-	if !who.Admin {
-		token.CreatedBy = &events.TokenMaker{ID: who.ID, Name: who.Name}
+	token.ExpiresDate = cmp.Or(in.ExpiresDate, who.ExpiresDate)
+	if who.ExpiresDate != nil && token.ExpiresDate.After(*who.ExpiresDate) {
+		return token, "", refuse(Forbidden, "expiresDate: %s is after %s, when the token that makes it expires",
+			token.ExpiresDate.Format(time.RFC3339Nano), who.ExpiresDate.Format(time.RFC3339Nano))
 	}
 	return a.cfg.Registry.CreateToken(ctx, who.actor(), token)
+}
+
+// newToken describes a token that c makes, but for its expiry.
+func (c Caller) newToken(scheme, name string, asked []events.Scope) (events.Token, error) {
+	scopes, err := registry.ParseScopes(asked)
+	if err != nil {
+		return events.Token{}, err
+	}
+	for _, scope := range scopes {
+		if !c.has(scope) {
+			return events.Token{}, refuse(Forbidden, "scopes: a token cannot give %q, which it does not have itself", scope)
+		}
+	}
+	token := events.Token{SchemeID: scheme, Name: name, Scopes: scopes}
+	if !c.Admin {
+		token.CreatedBy = &events.TokenMaker{ID: c.ID, Name: c.Name}
+	}
+	return token, nil
 }
 
 // Tokens returns a scheme's tokens, oldest first.

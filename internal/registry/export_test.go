@@ -10,3 +10,6 @@ func (r *Registry) HoldChecks(scheme string) {
 		continue
 	}
 }
+
+// RemoveExpired is one sweep.
+func (r *Registry) RemoveExpired(ctx context.Context) error { return r.removeExpired(ctx) }

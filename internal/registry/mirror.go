@@ -35,7 +35,7 @@ func (r *Registry) watch(ctx context.Context) error {
 		})
 	})
 	r.stopped.Go(func() { r.recordLeftovers(following) })
-	r.stopped.Go(func() { r.sweepRequests(following) })
+	r.stopped.Go(func() { r.sweep(following) })
 	return r.Sync(ctx)
 }
 
@@ -82,7 +82,9 @@ func (r *Registry) apply(v *version) error {
 	case limitsKind:
 		r.limits.putDefaults(&limitEntry{SchemeLimits: orZero(e.Limits), revision: v.Sequence})
 	case settingKind:
-		put(r.settings, name, e.Setting)
+		if put(r.settings, name, e.Setting); name == PortalSetting {
+			r.putPortal(e.Setting)
+		}
 	case policyKind:
 		r.policies[name] = e.Policy
 	case eventTypeKind:

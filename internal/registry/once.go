@@ -14,7 +14,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/broker"
 )
 
 // RequestLifetime is how long a repeat is recognised.
@@ -22,9 +21,6 @@ const RequestLifetime = 24 * time.Hour
 
 // requestKind is followed by the hash of a request's name.
 const requestKind = "request"
-
-// sweepInterval is how often the requests that have outlived that are removed.
-const sweepInterval = 10 * time.Minute
 
 // ErrOtherBody refuses a request that has the name of an earlier one, and another body.
 var ErrOtherBody = errors.New("was used with another body")
@@ -222,40 +218,4 @@ func (r *Registry) putRequest(key string, request *storedRequest) {
 	if delete(r.requests, key); request != nil {
 		r.requests[key] = request.Expires
 	}
-}
-
-// sweepRequests removes those that have expired, until ctx ends.
-func (r *Registry) sweepRequests(ctx context.Context) {
-	for {
-		for _, key := range r.expiredRequests() {
-			err := r.change(ctx, key, func(e *entry) error {
-				if e.Request == nil || !e.Request.expired() {
-					return errUnchanged
-				}
-				e.Request = nil
-				return nil
-			})
-			if err != nil {
-				if ctx.Err() == nil {
-					r.cfg.Log.Warn().Err(err).Msg("could not remove the expired idempotency keys; trying again later")
-				}
-				break
-			}
-		}
-		if broker.Sleep(ctx, sweepInterval) != nil {
-			return
-		}
-	}
-}
-
-func (r *Registry) expiredRequests() (keys []string) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	now := time.Now()
-	for key, expires := range r.requests {
-		if !now.Before(expires) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }

@@ -66,6 +66,7 @@ type Registry struct {
 	webhooks  map[string]*subscriptions
 	tokens    tokenIndex
 	settings  map[string]string
+	portal    events.Portal
 	policies  map[string]*policy.Policy
 	catalogue catalogue
 	// schemeUIDs indexes schemes.

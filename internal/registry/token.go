@@ -108,7 +108,17 @@ func (r *Registry) countTokens(scheme string) int {
 
 // CreateToken takes the scheme, name, scopes, expiry and maker from token. It
 // returns the token's text, which is not stored.
-func (r *Registry) CreateToken(ctx context.Context, actor string, token events.Token) (_ events.Token, text string, err error) {
+func (r *Registry) CreateToken(ctx context.Context, actor string, token events.Token) (_ events.Token, text string, _ error) {
+	return r.createToken(ctx, actor, token, "hl_"+rand.Text())
+}
+
+// CreateLink is CreateToken for a portal link, whose text ends in suffix. It is removed once it has expired.
+func (r *Registry) CreateLink(ctx context.Context, actor string, token events.Token, suffix string) (_ events.Token, text string, _ error) {
+	token.Link = true
+	return r.createToken(ctx, actor, token, events.LinkTokenPrefix+rand.Text()+suffix)
+}
+
+func (r *Registry) createToken(ctx context.Context, actor string, token events.Token, text string) (_ events.Token, _ string, err error) {
 	if token.Name, err = cleanName(token.Name); err != nil {
 		return token, "", err
 	}
@@ -134,7 +144,6 @@ func (r *Registry) CreateToken(ctx context.Context, actor string, token events.T
 	if err != nil {
 		return token, "", err
 	}
-	text = "hl_" + rand.Text()
 	hash := sha256.Sum256([]byte(text))
 	undo := func() error { return r.DeleteToken(ctx, actor, token.SchemeID, token.ID) }
 	create := func() error {

@@ -36,6 +36,7 @@ var (
 	publishers       = access{Right: app.Publish}
 	publishersAcross = access{Right: app.PublishAcross}
 	managers         = access{Right: app.Manage}
+	linkMakers       = access{Right: app.MakeLinks}
 	tokenManagers    = access{Right: app.ManageTokens}
 )
 

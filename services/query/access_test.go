@@ -60,7 +60,8 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 				require.Equal(t, status, c.do(r.Method, path, "").status, "%s %s", r.Method, path)
 			}
 			admits := func(c client) {
-				require.NotContains(t, []int{401, 403}, c.do(r.Method, path, "").status, "%s %s", r.Method, path)
+				body := map[string]string{"/api/PortalLink": `{"scopes": ["manage"]}`}[r.Path] // By default it would pass on read too.
+				require.NotContains(t, []int{401, 403}, c.do(r.Method, path, body).status, "%s %s", r.Method, path)
 			}
 			if right == "public" {
 				admits(root.with("Authorization", ""))

@@ -20,10 +20,10 @@ type visitLifetime struct{}
 // consoleRoutes hand / and /console to the console. They are public because it
 // has no rights of its own: it calls the API with its visitor's token.
 func (s *Service) consoleRoutes() []route {
-	serve := adaptor.HTTPHandler(s.cfg.Console(inProcess{sync.OnceValue(s.server.app.Handler)}))
+	serve := adaptor.HTTPHandler(s.cfg.Console(inProcess{sync.OnceValue(s.server.app.Handler)}, s.app.Links()))
 	h := writes(func(c *call) error {
 		// A form is charged to its sender's scheme. Without a good token, that is the one of all strangers.
-		c.caller, _ = s.app.Identify(console.Token(c.header(fiber.HeaderHost), c.header(fiber.HeaderCookie)))
+		c.caller, _ = s.app.Identify(console.Token(c.header(fiber.HeaderHost), c.http.Path(), c.header(fiber.HeaderCookie)))
 		body, err := c.body() // The adaptor would read one of any size.
 		if err != nil {
 			return err

@@ -13,12 +13,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/certs/certstest"
 	"github.com/hookline/hookline/services/query/console"
 )
 
 func withConsole(cfg *Config) {
-	cfg.Console = func(api http.RoundTripper) http.Handler { return console.New(api, zerolog.Nop()) }
+	cfg.Console = func(api http.RoundTripper, links app.Links) http.Handler {
+		return console.New(api, links, zerolog.Nop())
+	}
 }
 
 // browser sends forms, holds no token and follows no redirect.

@@ -13,6 +13,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hookline/hookline/internal/app"
+
 	"github.com/hookline/hookline/internal/certs/certstest"
 )
 
@@ -40,7 +42,7 @@ func TestAReadStopsWhenItsClientHasGone(t *testing.T) {
 	for _, path := range []string{"/slow", "/console/page"} {
 		for _, secure := range []bool{false, true} {
 			cfg := testConfig(t)
-			cfg.Console = func(api http.RoundTripper) http.Handler {
+			cfg.Console = func(api http.RoundTripper, _ app.Links) http.Handler {
 				return http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 					request, _ := http.NewRequestWithContext(r.Context(), http.MethodGet, "http://api/slow", nil)
 					if response, err := api.RoundTrip(request); err == nil {

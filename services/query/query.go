@@ -24,7 +24,7 @@ type Config struct {
 	Version string
 	Metrics http.Handler
 	// Console, if set, makes the handler of / and /console from a way to call this API.
-	Console func(api http.RoundTripper) http.Handler
+	Console func(api http.RoundTripper, links app.Links) http.Handler
 	// Ready's error is shown at /readyz, without a token, so it must hold no secret.
 	Ready func(context.Context) error
 	Log   zerolog.Logger
@@ -48,6 +48,7 @@ func New(cfg Config) (*Service, error) {
 	routes := s.routes()
 	s.document = sync.OnceValues(func() ([]byte, error) { return document(routes, cfg.Version) })
 
+	s.server.app.Use("/api", s.crossOrigin())
 	// First, or /api/Webhook/{id} would take them for ids.
 	for _, path := range removedPaths {
 		s.server.app.All(path, func(*fiber.Ctx) error { return errRemovedPath })
@@ -71,6 +72,7 @@ func (s *Service) routes() []route {
 		tagged("EventType", s.eventTypeRoutes()),
 		tagged("Scheme", s.schemeRoutes()),
 		tagged("Token", s.tokenRoutes()),
+		tagged("Portal", s.portalRoutes()),
 		tagged("Setting", s.settingRoutes(), s.eventTypeCheckRoutes(), s.limitRoutes()),
 		tagged("Server", s.backupRoutes(), probeRoutes(s.cfg.Metrics, s.cfg.Ready), s.documentRoutes()),
 	)

@@ -147,7 +147,7 @@ func (s *Server) addQuery(ctx context.Context, log zerolog.Logger) error {
 	}
 	service, err := query.New(query.Config{
 		Config:  useCases,
-		Console: func(api http.RoundTripper) http.Handler { return console.New(api, log) },
+		Console: func(api http.RoundTripper, links app.Links) http.Handler { return console.New(api, links, log) },
 		Version: s.version, Metrics: s.metrics.Handler(), Ready: s.ready, Log: log,
 	})
 	if err != nil {

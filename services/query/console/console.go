@@ -1,5 +1,5 @@
 // Package console is the web console: pages that are rendered on the server.
-// docs/console.md describes it for users.
+// docs/console.md describes it for users, and docs/portal.md the same pages as a company's customers get them.
 //
 // It is a client of the REST API and no more. Every page calls the API with its
 // visitor's token, so what may be seen or done, and what is valid, is decided there.
@@ -7,38 +7,44 @@ package console
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/rs/zerolog"
 )
 
-const (
-	root = "/console/"
+const root = "/console/"
 
-	contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-)
+func contentSecurityPolicy(images, ancestors string) string {
+	return "default-src 'none'; script-src 'self'; style-src 'self'; img-src " + images + "; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors " + ancestors
+}
 
 type console struct {
-	api *http.Client
-	log zerolog.Logger
+	api   *http.Client
+	links Links
+	log   zerolog.Logger
 }
 
 // New returns the handler of / and /console. api carries its calls to the REST
 // API, whatever host they name. The caller limits the size of bodies.
-func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
-	c := &console{api: &http.Client{Transport: api}, log: log}
+func New(api http.RoundTripper, links Links, log zerolog.Logger) http.Handler {
+	c := &console{api: &http.Client{Transport: api}, links: links, log: log}
 	mux := http.NewServeMux()
 	mux.Handle("/", http.RedirectHandler(root, http.StatusFound))
 	mux.Handle("/console", http.RedirectHandler(root, http.StatusFound))
 	mux.Handle("GET /console/static/{name}", http.HandlerFunc(serveStatic))
+	mux.Handle("GET /console/accent/{color}", http.HandlerFunc(serveAccent))
 	mux.Handle("GET /console/signin", c.open(showSignIn))
 	mux.Handle("POST /console/signin", c.open(signIn))
 	mux.Handle("POST /console/signout", c.open(signOut))
+	mux.Handle("GET /console/{$}", c.open(signedIn(goHome)))
+	mux.Handle("GET "+linkPattern+"{$}", c.open(showLink))
+	mux.Handle("POST "+linkPattern+"open", c.open(openLink))
+	mux.Handle("GET "+linkPattern+"open", c.open(confirmLink))
 
 	const scheme, webhook = "/console/s/{scheme}", "/console/s/{scheme}/webhooks/{id}"
 	for pattern, handle := range map[string]handler{
 		"/console/":            func(*visit) error { return errNoPage },
-		"GET /console/{$}":     goHome,
 		"GET /console/schemes": showSchemes,
 
 		"GET " + scheme + "/{$}":               showOverview,
@@ -50,7 +56,7 @@ func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
 		"GET " + scheme + "/logs/{id}":         showLog,
 		"GET " + scheme + "/logs/{id}/payload": downloadPayload,
 
-		"GET " + scheme + "/usage":   ofOneScheme(showUsage),
+		"GET " + scheme + "/usage":   ofOneScheme(notInPortal(showUsage)),
 		"GET " + scheme + "/limits":  ofOneScheme(provisioning(showLimits)),
 		"POST " + scheme + "/limits": ofOneScheme(updateLimits),
 		"POST " + scheme + "/status": ofOneScheme(setSchemeStatus),
@@ -85,6 +91,7 @@ func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
 		"POST " + webhook + "/delete":         deleteWebhook,
 	} {
 		mux.Handle(pattern, c.open(signedIn(handle)))
+		mux.Handle(strings.Replace(pattern, root, linkPattern, 1), c.open(signedIn(handle)))
 	}
 
 	sameOrigin := http.NewCrossOriginProtection()
@@ -96,7 +103,7 @@ func New(api http.RoundTripper, log zerolog.Logger) http.Handler {
 
 func withHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy("'self'", "'none'"))
 		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
 		w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 		w.Header().Set("Referrer-Policy", "same-origin") // no-referrer would blank the Origin of our own forms.

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -41,11 +42,36 @@ type view[T any] struct {
 	*visit
 	Title  string
 	Notice notice
-	Page   T
+	// SchemeName is empty if the scheme has none, or the visitor may not read it.
+	SchemeName string
+	Page       T
 }
 
 func render[T any](v *visit, status int, name, title string, page T) error {
-	return execute(v, status, name, "layout", view[T]{v, title, v.takeNotice(), page})
+	return execute(v, status, name, "layout", view[T]{v, title, v.takeNotice(), v.schemeName(), page})
+}
+
+func (v *visit) schemeName() string {
+	if v.Me == nil || v.Across() {
+		return ""
+	}
+	scheme, _ := v.client.Scheme(v.ctx, v.Scheme)
+	return scheme.Name
+}
+
+// Tab is the page's title in the browser. It names the scheme, since one is often open beside another.
+func (v view[T]) Tab() string {
+	scheme := printable.Short(v.SchemeName, 64)
+	switch {
+	case v.Me == nil || v.Portal != nil:
+	case v.Across():
+		scheme = "All schemes"
+	case scheme == "" || scheme == v.Scheme:
+		scheme = printable.Short(v.Scheme, 64)
+	default:
+		scheme += " (" + printable.Short(v.Scheme, 64) + ")"
+	}
+	return strings.Join(slices.Compact(slices.DeleteFunc([]string{v.Title, scheme, v.Product()}, func(part string) bool { return part == "" })), " · ")
 }
 
 // execute writes nothing if the template fails.
@@ -56,7 +82,7 @@ func execute[T any](v *visit, status int, file, name string, data T) error {
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
-	_, _ = html.WriteTo(v.w) // Only a visitor who has left can fail it.
+	_, _ = v.w.Write(v.rebase(html.Bytes())) //nolint:gosec // Only a visitor who has left can fail it.
 	return nil
 }
 

@@ -25,7 +25,11 @@ const (
 )
 
 // cookieName holds the port, which browsers ignore: two servers on one host would sign each other out.
+// A link's cookies have names of their own, since its pages are sent the console's too.
 func (v *visit) cookieName(name string) string {
+	if v.Home != root {
+		name += "_link"
+	}
 	if port := (&url.URL{Host: v.r.Host}).Port(); port != "" {
 		return name + "_" + port
 	}
@@ -35,11 +39,15 @@ func (v *visit) cookieName(name string) string {
 // setCookie keeps text until the browser closes. Empty text removes the cookie.
 func (v *visit) setCookie(name, text string) {
 	cookie := &http.Cookie{ //nolint:gosec // Secure would lock out plain HTTP.
-		Name: v.cookieName(name), Path: root, HttpOnly: true,
+		Name: v.cookieName(name), Path: v.Home, HttpOnly: true,
 		Value:    base64.RawURLEncoding.EncodeToString([]byte(text[:min(len(text), maxCookieText)])),
 		SameSite: http.SameSiteLaxMode, // So that a link in a ticket opens signed in.
 		// Origin tells of TLS that ends at a proxy.
 		Secure: v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://"),
+	}
+	if v.Portal != nil && v.Framed() {
+		// Browsers that block third-party cookies take this kind, which they keep apart for each site that frames the page.
+		cookie.SameSite, cookie.Secure, cookie.Partitioned = http.SameSiteNoneMode, true, true
 	}
 	if text == "" {
 		cookie.MaxAge = -1
@@ -56,10 +64,19 @@ func (v *visit) cookie(name string) string {
 	return string(text)
 }
 
-// Token returns the token, unchecked, that a request with these Host and Cookie headers is signed in with.
-func Token(host, cookies string) string {
-	v := visit{r: &http.Request{Host: host, Header: http.Header{"Cookie": {cookies}}}}
-	return v.cookie(tokenCookie)
+// token is the session's, unchecked. A link's pages may be framed, so they take no token but that link's.
+func (v *visit) token() string {
+	token := v.cookie(tokenCookie)
+	if v.Home != root && (!isLink(token) || linkHome(token) != v.Home) {
+		return ""
+	}
+	return token
+}
+
+// Token returns the token, unchecked, that a request with this path and these Host and Cookie headers is signed in with.
+func Token(host, path, cookies string) string {
+	v := visit{r: &http.Request{Host: host, Header: http.Header{"Cookie": {cookies}}}, Home: homeOf(path)}
+	return v.token()
 }
 
 // Theme is light or dark if the visitor has chosen, and else empty.
@@ -106,19 +123,22 @@ func (v *visit) identify(token string) error {
 
 func signedIn(handle handler) handler {
 	return func(v *visit) error {
-		if err := v.identify(v.cookie(tokenCookie)); err != nil {
+		if err := v.identify(v.token()); err != nil {
 			return err
 		}
 		return handle(v)
 	}
 }
 
+// askToSignIn leads to the sign-in page, or to a link's home.
 func (v *visit) askToSignIn() {
-	if v.cookie(tokenCookie) != "" {
+	to := root + "signin"
+	if v.Portal != nil {
+		to = root
+	} else if v.token() != "" {
 		v.setCookie(tokenCookie, "")
 		v.tell("warn", "Your token has expired or was revoked. Sign in again.")
 	}
-	to := root + "signin"
 	if v.r.Method == http.MethodGet && v.Here() != root {
 		to += "?" + url.Values{"next": {v.Here()}}.Encode()
 	}
@@ -135,6 +155,10 @@ func signIn(v *visit) error {
 	token := v.field("token")
 	if kind, rest, _ := strings.Cut(token, " "); strings.EqualFold(kind, "Bearer") {
 		token = strings.TrimSpace(rest)
+	}
+	if isLink(token) { // It gets a session of its own, and leaves this one alone.
+		http.Redirect(v.w, v.r, LinkAddress(token), http.StatusSeeOther) //nolint:gosec // A path of this server.
+		return nil
 	}
 	err := v.identify(token)
 	switch {

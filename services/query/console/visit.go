@@ -33,11 +33,19 @@ type visit struct {
 	Me *client.Caller
 	// Scheme is an id, uid: and a uid, or [events.AllSchemes].
 	Scheme string
+	// Home is the path that the session's pages are below: root, or a portal link's.
+	Home string
+	// Portal is nil unless the page is a portal link's, and so a customer's.
+	Portal *portal
 }
 
 func (c *console) open(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{console: c, ctx: r.Context(), w: w, r: r}
+		v := &visit{console: c, ctx: r.Context(), w: w, r: r, Home: homeOf(r.URL.EscapedPath())}
+		if v.Home != root {
+			v.Portal = &portal{c.links.Portal(), c.links.ReturnURL(v.token())}
+			v.Portal.allow(w.Header())
+		}
 		err := r.ParseForm()
 		if err != nil {
 			err = refusal(http.StatusBadRequest, "The address or the form cannot be read: %v.", err)
@@ -55,6 +63,16 @@ func managing(handle handler) handler {
 	return func(v *visit) error {
 		if !v.CanManage() {
 			return refusal(http.StatusForbidden, `This needs a token with the scope "manage".`)
+		}
+		return handle(v)
+	}
+}
+
+// notInPortal is for the operator's pages that the API would let a link's token see.
+func notInPortal(handle handler) handler {
+	return func(v *visit) error {
+		if v.Portal != nil {
+			return errNoPage
 		}
 		return handle(v)
 	}
@@ -79,9 +97,19 @@ func (v *visit) fail(err error) {
 		v.askToSignIn()
 		return
 	}
+	// The page's links must lead where the visitor may go, which the scheme of this address may not be.
+	if v.Me != nil && (!v.CanSwitch() || v.lacksScheme()) {
+		v.Scheme = v.Me.SchemeID
+	}
 	if render(v, p.Status, "error", http.StatusText(p.Status), p) != nil {
 		http.Error(v.w, p.Detail, p.Status)
 	}
+}
+
+// lacksScheme says whether the address names a scheme that does not exist.
+func (v *visit) lacksScheme() bool {
+	_, err := v.client.ListWebhooks(v.ctx, client.Query{PageSize: 1})
+	return client.StatusOf(err)/100 == 4
 }
 
 // outcome is the status of a page, and the message on it, after a call that may have failed.
@@ -106,8 +134,9 @@ func (v *visit) id() (uuid.UUID, error) {
 	return id, nil
 }
 
+// redirect takes one of the console's addresses.
 func (v *visit) redirect(to string) error {
-	http.Redirect(v.w, v.r, to, http.StatusSeeOther)
+	http.Redirect(v.w, v.r, v.below(to), http.StatusSeeOther)
 	return nil
 }
 
@@ -137,7 +166,7 @@ func (v *visit) Here() string { return v.r.URL.RequestURI() }
 
 // Section is the part of the navigation that the page belongs to.
 func (v *visit) Section() string {
-	below, ok := strings.CutPrefix(v.r.URL.Path, root+"s/"+v.r.PathValue("scheme")+"/")
+	below, ok := strings.CutPrefix(v.r.URL.Path, v.Home+"s/"+v.r.PathValue("scheme")+"/")
 	if !ok {
 		return "none"
 	}

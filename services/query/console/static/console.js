@@ -19,7 +19,8 @@ function switchTheme() {
   const page = document.documentElement.dataset;
   const dark = page.theme ? page.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   page.theme = dark ? "light" : "dark";
-  document.cookie = `hookline_theme=${page.theme}; Path=/console/; Max-Age=31536000; SameSite=Lax`;
+  const reach = window !== parent && isSecureContext ? "SameSite=None; Secure; Partitioned" : "SameSite=Lax";
+  document.cookie = `hookline_theme=${page.theme}; Path=/console/; Max-Age=31536000; ${reach}`;
 }
 
 /** @param {HTMLElement} button names the element to copy in data-copy. */
