@@ -1,6 +1,6 @@
 # Every module of the workspace. `./...` alone would stop at the root module's edge.
 PACKAGES = github.com/hookline/hookline/...
-LINT_VERSION = v2.15.0
+LINT_VERSION = 2.12.2
 LINT = bin/golangci-lint-$(LINT_VERSION)
 
 .PHONY: help build demo test bench chaos dist check-deploy lint clean
@@ -15,7 +15,7 @@ demo: build ## Run the server with sample receivers and traffic
 	bin/hookline demo
 
 # Without -count, Go would reuse the results of the suites that run the binary, whatever has changed in it.
-TEST = RAPID_SEED=$${RAPID_SEED:-1} go test -vet=off -count 1 -p 2 -timeout 20m
+TEST = RAPID_SEED=$${RAPID_SEED:-1} go test -vet=off -count 1 -p 3 -timeout 20m
 # What runs side by side in the server, and the client. The other suites are pure, or drive a binary.
 CONCURRENT = ./internal/... ./services/... ./client/...
 
@@ -59,9 +59,15 @@ lint: $(LINT) ## Run golangci-lint and go vet on all code
 	go vet $(PACKAGES)
 	$(LINT) run $(addsuffix /...,$(shell go list -m -f '{{.Dir}}'))
 
+# conda-forge's build saves compiling it.
 $(LINT):
-	GOWORK=off GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p $(CURDIR)/bin/conda -c conda-forge --override-channels golangci-lint=$(LINT_VERSION)
+	cp bin/conda/bin/golangci-lint $@
+else
+	GOWORK=off GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 	mv bin/golangci-lint $@
+endif
 
 clean: ## Remove what was built
 	rm -rf bin dist
