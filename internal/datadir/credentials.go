@@ -28,8 +28,8 @@ type Credentials struct {
 // it. Only generated values are stored, so a given key never lies beside the data.
 func (d *Dir) Complete(given Credentials) (_ Credentials, generated bool, err error) {
 	path := filepath.Join(d.Path, CredentialsFile)
-	var stored Credentials
-	if err := readJSON(path, &stored); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	stored, err := d.Generated()
+	if err != nil {
 		return given, false, err
 	}
 	for field, kept := range map[*string]*string{
@@ -48,6 +48,24 @@ func (d *Dir) Complete(given Credentials) (_ Credentials, generated bool, err er
 		err = writeJSON(path, stored)
 	}
 	return given, generated, err
+}
+
+// Generated returns the credentials that the directory holds.
+func (d *Dir) Generated() (stored Credentials, _ error) {
+	if err := readJSON(filepath.Join(d.Path, CredentialsFile), &stored); !errors.Is(err, fs.ErrNotExist) {
+		return stored, err
+	}
+	return stored, nil
+}
+
+// ForgetKey removes the generated encryption key, if it is this one.
+func (d *Dir) ForgetKey(key string) error {
+	stored, err := d.Generated()
+	if err != nil || key == "" || stored.EncryptionKey != key {
+		return err
+	}
+	stored.EncryptionKey = ""
+	return writeJSON(filepath.Join(d.Path, CredentialsFile), stored)
 }
 
 // Client is how a command beside the directory reaches its running server.

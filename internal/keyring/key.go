@@ -1,4 +1,3 @@
-// Package keyring holds the keys that Hookline generates, each sealed under the encryption key.
 package keyring
 
 import (
@@ -25,6 +24,7 @@ const keyPrefix = "key."
 func Key(ctx context.Context, b *broker.Broker, v *vault.Vault, name string) ([]byte, error) {
 	key, place := make([]byte, KeySize), placeOf(name)
 	_, _ = rand.Read(key) // It never fails.
+	defer v.Hold()()
 	sealed, err := b.Once(ctx, place, v.Seal(place, key))
 	if err != nil {
 		return nil, err

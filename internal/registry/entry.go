@@ -127,6 +127,11 @@ func (r *Registry) read(ctx context.Context, key string) (e entry, revision uint
 
 // write returns jetstream.ErrKeyExists if the entry is no longer at revision.
 func (r *Registry) write(ctx context.Context, key string, e entry, revision uint64) (_ uint64, err error) {
+	// What was sealed or read before a rotation began must not be stored under the previous key.
+	defer r.cfg.Vault.Hold()()
+	if _, err := e.reseal(r.cfg.Vault, key); err != nil {
+		return 0, err
+	}
 	m := nats.NewMsg(broker.ConfigSubjectPrefix + key)
 	m.Header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(revision, 10))
 	if e.empty() {

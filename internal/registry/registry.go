@@ -85,16 +85,8 @@ type Registry struct {
 }
 
 // Open loads the registry, records any change that a crash left unrecorded,
-// and creates the default scheme. It refuses a vault with the wrong key.
+// and creates the default scheme.
 func Open(ctx context.Context, cfg Config) (*Registry, error) {
-	const label = "key-check"
-	sealed, err := cfg.Broker.Once(ctx, label, cfg.Vault.Seal(label, nil))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := cfg.Vault.Open(label, sealed); err != nil {
-		return nil, fmt.Errorf("%w; set --encryption-key to that one", err)
-	}
 	r := &Registry{
 		cfg: cfg, schemes: map[string]events.Scheme{}, webhooks: map[string]*subscriptions{},
 		tokens: newTokenIndex(), filters: newFilters(),
@@ -107,6 +99,9 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 	}
 	if err := r.start(ctx); err != nil {
 		r.Close()
+		if errors.Is(err, vault.ErrWrongKey) { // As in a backup that was taken during a rotation.
+			err = fmt.Errorf("%w; give the newer key as --encryption-key and the older as --previous-encryption-key", err)
+		}
 		return nil, fmt.Errorf("load registry: %w", err)
 	}
 	return r, nil

@@ -121,6 +121,7 @@ func TestARestartFindsEverythingAndRecordsNothing(t *testing.T) {
 
 func TestTheWrongKeyIsRefused(t *testing.T) {
 	r := newRig(t)
+	r.create(draft())
 	other, err := vault.New(strings.Repeat("x", vault.MinKeyLength))
 	require.NoError(t, err)
 	_, err = registry.Open(t.Context(), registry.Config{Broker: r.broker, Vault: other})

@@ -55,19 +55,20 @@ func Blocked(err error) bool {
 	return ok
 }
 
-// countCopies counts the copies that have started. Whatever its services, each
-// follows the config bucket, and so keeps a pull waiting on a consumer of its own.
+// countCopies is [CountCopies] that looks twice before it says none.
 func countCopies(ctx context.Context, js jetstream.JetStream) (int, error) {
-	if count, err := countPulling(ctx, js); err != nil || count > 0 {
+	if count, err := CountCopies(ctx, js); err != nil || count > 0 {
 		return count, err
 	}
 	if err := broker.Sleep(ctx, lookInterval); err != nil {
 		return 0, err
 	}
-	return countPulling(ctx, js)
+	return CountCopies(ctx, js)
 }
 
-func countPulling(ctx context.Context, js jetstream.JetStream) (count int, err error) {
+// CountCopies counts the copies that have started, but for one that is between two pulls. Whatever its
+// version and services, each follows the config bucket, and so keeps a pull waiting on a consumer of its own.
+func CountCopies(ctx context.Context, js jetstream.JetStream) (count int, err error) {
 	config, err := js.Stream(ctx, "KV_"+broker.ConfigBucket)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return 0, nil

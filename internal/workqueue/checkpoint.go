@@ -140,12 +140,14 @@ func (p *Partition) store(ctx context.Context, next checkpoint) error {
 		return nil
 	}
 	if broker.IsConflict(err) {
-		// A write of this owner's that got no answer may have been stored all the same.
+		// A write of this owner's that got no answer may have been stored all the same,
+		// and a rotation of the encryption key writes every note again.
 		if now, loadErr := broker.Load[checkpoint](ctx, p.cfg.Broker, key); loadErr == nil && now.Revision > p.saved.Revision {
 			if now.Value.Owner != p.run {
 				return ErrFenced
 			}
 			p.saved = now
+			return p.store(ctx, next)
 		}
 	}
 	return fmt.Errorf("save %s: %w", key, err)

@@ -91,7 +91,7 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config, up *upgrad
 		s.NATSAddr = reachable(addr)
 	}
 	cfg.Options = s.embedded.ClientOptions()
-	if err := upgradeEmbedded(ctx, up, cfg.Options); err != nil {
+	if err := useEmbedded(ctx, cfg.Options, s.checkAndUpgrade(up)); err != nil {
 		return err
 	}
 	settle := s.embedded.SyncStreams
@@ -109,7 +109,7 @@ func (s *Server) openEmbedded(ctx context.Context, cfg broker.Config, up *upgrad
 	return natsd.AnswerRefused(s.broker.Conn)
 }
 
-func upgradeEmbedded(ctx context.Context, up *upgrade.Upgrade, options []nats.Option) error {
+func useEmbedded(ctx context.Context, options []nats.Option, work func(context.Context, jetstream.JetStream) error) error {
 	conn, err := nats.Connect("", options...)
 	if err != nil {
 		return fmt.Errorf("connect to NATS: %w", err)
@@ -119,7 +119,7 @@ func upgradeEmbedded(ctx context.Context, up *upgrade.Upgrade, options []nats.Op
 	if err != nil {
 		return err
 	}
-	return up.Run(ctx, js)
+	return work(ctx, js)
 }
 
 // openExternal changes no stream before it has checked the server, and then weakens none.
@@ -131,7 +131,7 @@ func (s *Server) openExternal(ctx context.Context, cfg broker.Config, up *upgrad
 	if err != nil {
 		return err
 	}
-	if err := s.settings.Use(ctx, external.Optional{Subject: upgrade.ConnectionsSubject}, up.Run); err != nil {
+	if err := s.settings.Use(ctx, external.Optional{Subject: upgrade.ConnectionsSubject}, s.checkAndUpgrade(up)); err != nil {
 		return err
 	}
 	if survey.Replicas > cfg.Replicas {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/destination/httpsender"
+	"github.com/hookline/hookline/internal/keyring"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/natsd"
 	"github.com/hookline/hookline/internal/registry"
@@ -48,8 +48,11 @@ type Server struct {
 	reserve  *datadir.Reserve
 	roles    *roles.Roles
 	broker   *broker.Broker
-	vault    *vault.Vault
-	registry *registry.Registry
+	keys     *keyring.Ring
+	// earlierKey is the generated encryption key that the data dir held before this start, if any.
+	earlierKey string
+	vault      *vault.Vault
+	registry   *registry.Registry
 	// views is nil in a process that runs neither projector nor query.
 	views          *views.Store
 	viewsContested atomic.Bool
@@ -71,7 +74,7 @@ func Open(ctx context.Context, settings Settings, version string, log zerolog.Lo
 	err := steps(ctx, s.openSender, s.openDir, s.addGauges, s.listen)
 	if err == nil {
 		s.starting = answerWhileStarting(s.door.turn(), s.metrics.Handler())
-		err = steps(ctx, s.openBroker, s.openRegistry, s.openViews, s.watchDisk, s.addServices)
+		err = steps(ctx, s.openBroker, s.joinKeys, s.openRegistry, s.openViews, s.watchDisk, s.addServices)
 		s.starting.end()
 	}
 	if err != nil {
@@ -123,21 +126,27 @@ func (s *Server) openDir(context.Context) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.dir.Close)
+	earlier, err := s.dir.Generated()
+	if err != nil {
+		return err
+	}
+	s.earlierKey = earlier.EncryptionKey
 	var generated bool
 	s.Credentials, generated, err = s.dir.Complete(datadir.Credentials{
 		AdminToken: s.settings.AdminToken, EncryptionKey: s.settings.EncryptionKey,
 		PublisherPassword: s.settings.NATSPublisherPassword, AuditorPassword: s.settings.NATSAuditorPassword,
 	})
-	if generated && err == nil {
+	if err != nil {
+		return err
+	}
+	if generated {
 		s.log.Info().Str("file", filepath.Join(s.dir.Path, datadir.CredentialsFile)).Msg("generated the credentials that were not given")
 	}
+	s.keys, err = keyring.New(s.Credentials.EncryptionKey, s.settings.PreviousEncryptionKey)
 	return err
 }
 
 func (s *Server) openRegistry(ctx context.Context) (err error) {
-	if s.vault, err = vault.New(s.Credentials.EncryptionKey); err != nil {
-		return fmt.Errorf("--encryption-key: %w", err)
-	}
 	err = s.withNATS(ctx, func() (err error) {
 		s.registry, err = registry.Open(ctx, registry.Config{Broker: s.broker, Vault: s.vault, Log: s.log})
 		return err

@@ -11,8 +11,8 @@ import (
 
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/guard"
+	"github.com/hookline/hookline/internal/keyring"
 	"github.com/hookline/hookline/internal/natsd"
-	"github.com/hookline/hookline/internal/vault"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/services/ingest/source"
 	"github.com/hookline/hookline/services/notifier"
@@ -31,6 +31,7 @@ type Settings struct {
 	NATSPublisherPassword string `name:"nats-publisher-password" help:"Password of the NATS user publisher. Generated at the first start unless given."`
 	NATSAuditorPassword   string `name:"nats-auditor-password" help:"Password of the NATS user auditor. Generated at the first start unless given."`
 	EncryptionKey         string `help:"Encrypts webhook secrets and headers at rest: 32 or more characters. Generated at the first start unless given."`
+	PreviousEncryptionKey string `help:"The key until now, beside a new --encryption-key. Everything moves to the new one once all copies have it."`
 
 	external.Flags
 	Source      []string `placeholder:"STREAM:SUBJECT" help:"Also take events from a stream on --nats-url, such as ORDERS:app.{scheme}.{type}."`
@@ -140,8 +141,8 @@ func (s *Settings) checkParts() error {
 	if _, err := guard.New(s.AllowNetworks); err != nil {
 		return fmt.Errorf("--allow-networks: %w", err)
 	}
-	if _, err := vault.New(s.EncryptionKey); err != nil && s.EncryptionKey != "" {
-		return fmt.Errorf("--encryption-key: %w", err)
+	if _, err := keyring.New(s.EncryptionKey, s.PreviousEncryptionKey); err != nil && s.EncryptionKey+s.PreviousEncryptionKey != "" {
+		return err
 	}
 	if s.SMTPURL != "" {
 		return notifier.Config{SMTPURL: s.SMTPURL, HELO: s.SMTPHELO, From: s.MailFrom}.CheckAddresses()

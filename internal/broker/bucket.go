@@ -1,0 +1,52 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// bucketBlock is the size of the files in which nats-server keeps a bucket.
+	bucketBlock = 4 << 20
+	paddingKey  = "padding"
+)
+
+// Keys returns every key that a bucket has a message for, those that were deleted included.
+func (b *Broker) Keys(ctx context.Context, bucket jetstream.KeyValue) ([]string, error) {
+	stream, err := b.JS.Stream(ctx, "KV_"+bucket.Bucket())
+	if err != nil {
+		return nil, fmt.Errorf("open bucket %s: %w", bucket.Bucket(), err)
+	}
+	prefix := "$KV." + bucket.Bucket() + "."
+	subjects, err := b.Reader(stream).Subjects(ctx, prefix+">")
+	keys := slices.Sorted(maps.Keys(subjects))
+	for i, subject := range keys {
+		keys[i] = strings.TrimPrefix(subject, prefix)
+	}
+	return keys, err
+}
+
+// EndBlock makes JetStream begin a new file for a bucket.
+//
+// An overwritten value stays in its file for as long as another key lives there, and a bucket
+// refuses to erase a message. But once every key has been written again, the earlier files are deleted.
+func (b *Broker) EndBlock(ctx context.Context, bucket jetstream.KeyValue) (err error) {
+	// It is JSON, since the registry reads every value of its bucket.
+	padding := append(bytes.Repeat([]byte(" "), min(256<<10, int(b.Conn.MaxPayload())/2)), "{}"...)
+	for written := 0; written <= bucketBlock && err == nil; written += len(padding) {
+		_, err = bucket.Put(ctx, paddingKey, padding)
+	}
+	if err == nil {
+		err = bucket.Delete(ctx, paddingKey)
+	}
+	if err != nil {
+		return fmt.Errorf("write to bucket %s: %w", bucket.Bucket(), err)
+	}
+	return nil
+}
