@@ -17,16 +17,18 @@ import (
 )
 
 type backupCmd struct {
-	Out string `required:"" placeholder:"FILE" help:"Where to write the archive. A file that is there is replaced only by a whole backup."`
+	Out       string   `required:"" placeholder:"FILE" help:"Where to write the archive. A file that is there is replaced only by a whole backup."`
+	Recipient []string `sep:"none" placeholder:"KEY" help:"Encrypt the archive with age, for this public key (age1...) or those in this file. May be repeated."`
 	remote
 }
 
 func (*backupCmd) Help() string {
-	return `The archive holds the credentials that the server generated, so keep it as you would them.
+	return `The archive holds the credentials that the server generated, so encrypt it, or keep it as you would them.
 
-Example:
+Examples:
 
-  hookline backup --out hookline.tar.gz`
+  hookline backup --out hookline.tar.gz
+  hookline backup --out hookline.tar.gz.age --recipient backup.pub`
 }
 
 // archiveReport is what backup and restore tell a script.
@@ -36,11 +38,16 @@ type archiveReport struct {
 	CreatedDate time.Time `json:"createdDate"`
 	// HoldsEncryptionKey is false where the server was given its key.
 	HoldsEncryptionKey bool `json:"holdsEncryptionKey"`
+	Encrypted          bool `json:"encrypted"`
 }
 
 func (c *backupCmd) Run(ctx context.Context) error {
 	if there, err := os.Stat(c.Out); c.Out == "-" || (err == nil && !there.Mode().IsRegular()) {
 		return usagef("--out: %s is not a plain file; name one, such as hookline.tar.gz", c.Out)
+	}
+	recipients, err := readRecipients(c.Recipient)
+	if err != nil {
+		return err
 	}
 	api, err := c.client(ctx)
 	if err != nil {
@@ -58,7 +65,7 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	defer response.Body.Close()
 
 	bar := newByteProgress("backing up", -1)
-	manifest, err := backup.Verify(io.TeeReader(response.Body, io.MultiWriter(file, bar)))
+	manifest, err := backup.Save(io.MultiWriter(file, bar), response.Body, recipients)
 	bar.Close()
 	if err != nil {
 		return fmt.Errorf("%w; %s was not written", err, c.Out)
@@ -70,10 +77,15 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}
-	done := archiveReport{c.Out, size, manifest.CreatedDate, manifest.Credentials.EncryptionKey != ""}
+	done := archiveReport{c.Out, size, manifest.CreatedDate, manifest.Credentials.EncryptionKey != "", len(recipients) > 0}
 	keys := "It does not hold the encryption key, which a restored server must be given."
 	if done.HoldsEncryptionKey {
-		keys = "It holds the encryption key, so keep it secret."
+		keys = "It holds the encryption key."
+	}
+	if done.Encrypted {
+		keys += " It is encrypted: restore it with --identity."
+	} else {
+		warn("%s is not encrypted, and holds credentials and payloads; keep it secret, or encrypt it with --recipient", c.Out)
 	}
 	return report(c.JSON, done, "Wrote %s (%s). %s", c.Out, humanize.IBytes(uint64(size)), keys) //nolint:gosec // Never negative.
 }

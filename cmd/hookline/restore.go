@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,8 +18,9 @@ import (
 const natsPatience = 2 * time.Minute
 
 type restoreCmd struct {
-	File    string `arg:"" help:"An archive from hookline backup."`
-	DataDir string `default:"./hookline-data" placeholder:"DIR" help:"An empty or new data dir. With --nats-url it gets only the archive's credentials."`
+	File     string   `arg:"" help:"An archive from hookline backup."`
+	DataDir  string   `default:"./hookline-data" placeholder:"DIR" help:"An empty or new data dir. With --nats-url it gets only the archive's credentials."`
+	Identity []string `sep:"none" placeholder:"FILE" help:"The secret key of age for an encrypted archive, in a file as age-keygen writes it. May be repeated."`
 	external.Flags
 	JSON bool `name:"json" help:"Print JSON, for scripts."`
 }
@@ -29,11 +31,16 @@ func (*restoreCmd) Help() string {
 Examples:
 
   hookline restore hookline.tar.gz --data-dir ./restored
+  hookline restore hookline.tar.gz.age --data-dir ./restored --identity backup.key
   hookline restore hookline.tar.gz --data-dir ./restored --nats-url nats://nats:4222 --replicas 3`
 }
 
 func (c *restoreCmd) Run(ctx context.Context) error {
 	go tuneGC(ctx)
+	identities, err := readIdentities(c.Identity)
+	if err != nil {
+		return err
+	}
 	file, err := os.Open(c.File)
 	if err != nil {
 		return err
@@ -46,9 +53,13 @@ func (c *restoreCmd) Run(ctx context.Context) error {
 	if !info.Mode().IsRegular() {
 		return usagef("%s is not a plain file, which a restore must read twice", c.File)
 	}
+	encrypted := backup.IsEncrypted(file)
+	if !encrypted && len(identities) > 0 {
+		warn("%s is not encrypted, so --identity is not used", c.File)
+	}
 	bar := newByteProgress("checking and restoring", 2*info.Size())
 	remind := rate.Sometimes{Interval: external.RemindInterval}
-	target := backup.Target{DataDir: c.DataDir, NATS: c.Flags, Patience: natsPatience, Waiting: func(reason error) {
+	target := backup.Target{DataDir: c.DataDir, NATS: c.Flags, Identities: identities, Patience: natsPatience, Waiting: func(reason error) {
 		remind.Do(func() { fmt.Fprintf(os.Stderr, "Waiting for NATS: %s\n", printable.Line(reason.Error())) })
 	}}
 	manifest, err := target.Restore(ctx, struct {
@@ -56,10 +67,15 @@ func (c *restoreCmd) Run(ctx context.Context) error {
 		io.Seeker
 	}{io.TeeReader(file, bar), file})
 	bar.Close()
-	if err != nil {
+	switch {
+	case errors.Is(err, backup.ErrNoIdentity):
+		return fmt.Errorf("%w; give --identity with the file that holds the secret key of its --recipient", err)
+	case errors.Is(err, backup.ErrWrongIdentity):
+		return fmt.Errorf("%w; --identity must hold the secret key of a --recipient that it was made with", err)
+	case err != nil:
 		return err
 	}
-	done := archiveReport{c.File, info.Size(), manifest.CreatedDate, manifest.Credentials.EncryptionKey != ""}
+	done := archiveReport{c.File, info.Size(), manifest.CreatedDate, manifest.Credentials.EncryptionKey != "", encrypted}
 	next := "hookline serve --data-dir " + c.DataDir
 	if c.NATSURL != "" {
 		next += " with the same --nats-url and --replicas"

@@ -3,7 +3,7 @@
 // The archive is a tar.gz: manifest.json, then for each stream its stream.json
 // and the numbered pieces of JetStream's own snapshot. A bucket's are followed by
 // the changes that were made meanwhile. Gzip's checksum covers all of it, and is
-// written only when the backup has succeeded.
+// written only when the backup has succeeded. The whole may be encrypted with age.
 package backup
 
 import (

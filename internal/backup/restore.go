@@ -46,8 +46,12 @@ func (t Target) load(ctx context.Context, js jetstream.JetStream, m Manifest, ar
 	if _, err := archive.Seek(0, io.SeekStart); err != nil {
 		return fmt.Errorf("read the backup again: %w", err)
 	}
+	plain, err := t.open(archive)
+	if err != nil {
+		return err
+	}
 	l := &loader{js: js, replicas: t.NATS.Replicas, waiting: t.Waiting}
-	_, err := read(archive, func(name string, content []byte) error {
+	_, err = read(plain, func(name string, content []byte) error {
 		switch {
 		case path.Base(name) == streamFile:
 			return l.begin(ctx, content)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"filippo.io/age"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
@@ -29,6 +30,8 @@ type Target struct {
 	// DataDir must be empty or missing. It gets the archive's credentials, and its streams unless NATS names a server.
 	DataDir string
 	NATS    external.Flags
+	// Identities open an archive that is encrypted.
+	Identities []age.Identity
 	// Patience bounds the wait for a NATS that is not ready, such as a cluster that is still forming.
 	// No try counts for more than a quarter of it, so a long load that fails is made again, a few times at most.
 	Patience time.Duration
@@ -45,7 +48,11 @@ func (t Target) Restore(ctx context.Context, archive io.ReadSeeker) (m Manifest,
 	if err := checkEmpty(t.DataDir); err != nil {
 		return m, err
 	}
-	if m, err = Verify(archive); err != nil {
+	plain, err := t.open(archive)
+	if err != nil {
+		return m, err
+	}
+	if m, err = Verify(plain); err != nil {
 		return m, err
 	}
 	if t.Waiting == nil {
