@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"filippo.io/age"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
@@ -45,6 +46,12 @@ func TestTheManualsExamplesRun(t *testing.T) {
 			if document := openAPIFile.FindStringSubmatch(text); document != nil {
 				require.NoError(t, os.WriteFile(filepath.Join(dir, "openapi.yaml"), []byte(document[1]), 0o600))
 				env = append(env, "ID="+s.AddWebhook(receiver.URL, nil).ID.String())
+			}
+			if strings.Contains(text, "age-keygen") {
+				identity, err := age.GenerateX25519Identity()
+				require.NoError(t, err)
+				require.NoError(t, os.WriteFile(filepath.Join(dir, "backup.key"), []byte(identity.String()+"\n"), 0o600))
+				require.NoError(t, os.WriteFile(filepath.Join(dir, "backup.pub"), []byte(identity.Recipient().String()+"\n"), 0o600))
 			}
 
 			preamble, ran := "cd "+dir+"\n", 0
