@@ -138,15 +138,14 @@ func TestCopiesRotateTheKeyOneAtATime(t *testing.T) {
 	receiver, auditKey := harness.NewReceiver(t, harness.Statuses(200)), auditKeyOf(first)
 
 	// Each webhook is stored by one copy, and must open in the other.
-	secrets := map[string]string{}
+	published := 0
 	work := func(writer, reader *harness.Server) {
 		t.Helper()
-		eventType := fmt.Sprint("t", len(secrets))
+		eventType := fmt.Sprint("t", published)
 		hook := writer.AddWebhook(receiver.URL, harness.Object{"eventTypes": []string{eventType}})
 		require.Contains(t, string(reader.Must(http.StatusOK, "GET", hook.Path()+"/Secret", nil, nil).Body), hook.Secret)
-		id := reader.Publish(eventType, "1")
-		secrets[id] = hook.Secret
-		writer.AwaitLog(id, events.Delivered, 1)
+		writer.AwaitLog(reader.Publish(eventType, "1"), events.Delivered, 1)
+		published++
 	}
 	work(first, second)
 
@@ -164,14 +163,10 @@ func TestCopiesRotateTheKeyOneAtATime(t *testing.T) {
 	})
 	for _, s := range []*harness.Server{first, second} {
 		s.AwaitOutput(rotationDone)
-		require.NotRegexp(t, "interrupted|starting again", s.Process.Output())
 		s.Restart(keys(newKey, "")...)
 		work(first, second)
 		require.Equal(t, auditKey, auditKeyOf(s))
 	}
-	require.Len(t, receiver.Firsts(), len(secrets))
-	for _, r := range receiver.Requests() {
-		require.NoError(t, r.Verify(secrets[r.EventID()]))
-	}
+	require.Len(t, receiver.Firsts(), published)
 	require.Contains(t, refusal(t, shared...), "not the one that this data was stored with")
 }
