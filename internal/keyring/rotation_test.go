@@ -161,6 +161,25 @@ func TestARotationThatIsCutOffResumesAndMovesEverything(t *testing.T) {
 	require.False(t, join(t, b, "c", "a").Rotates(), "a key that was not the last must not be said to have been moved from")
 }
 
+func TestWhatWasSealedBeforeTheSwitchIsStoredUnderTheNewKey(t *testing.T) {
+	t.Parallel()
+	b := brokertest.New(t)
+	join(t, b, "a", "").Close()
+	both := join(t, b, "b", "a")
+	// The copy that answers repeats is stored last.
+	hook, err := registry.Once(t.Context(), both.Registry, registry.Request{Name: "one"}, func(ctx context.Context) (*registry.Webhook, error) {
+		defer both.Vault.Switch()
+		return both.CreateWebhook(ctx, registry.AdminActor, events.DefaultScheme, uuid.Nil, registry.Draft{URL: "https://shop.example/", Policy: policy.Default()})
+	})
+	require.NoError(t, err)
+	require.NoError(t, both.DeleteWebhook(t.Context(), registry.AdminActor, hook.SchemeID, hook.ID))
+
+	next, err := registry.Open(t.Context(), registry.Config{Broker: b, Vault: vaultOf(t, "b")})
+	require.NoError(t, err)
+	defer next.Close()
+	require.Equal(t, hook.Secret(), (&process{Registry: next, t: t}).create(hook.SchemeID, "one").Secret())
+}
+
 func TestACopyThatWasOutOfReachStopsAndWhatItStoredIsMoved(t *testing.T) {
 	t.Parallel()
 	nats := brokertest.Server(t, server.Options{})
