@@ -119,7 +119,7 @@ func (b *tab) see(texts ...string) {
 func (b *tab) click(text string) {
 	b.t.Helper()
 	find := fmt.Sprintf(`[...document.querySelectorAll("main :is(a, button, summary, label)"), ...document.querySelectorAll("header :is(a, button)")]
-		.find(e => e.checkVisibility() && (e.innerText || e.ariaLabel).includes(%q))`, text)
+		.find(e => e.checkVisibility() && (e.innerText || e.ariaLabel || "").includes(%q))`, text)
 	b.until("%s", find)
 	at := eval[[2]float64](b, `(e => { e.scrollIntoView({block: "center"}); const r = e.getClientRects()[0]; return [r.x + r.width/2, r.y + r.height/2] })(%s)`, find)
 	b.do(chromedp.MouseClickXY(at[0], at[1]))

@@ -62,3 +62,40 @@ func darkAndPhone(t *testing.T, b *tab, c *harness.Client) {
 		require.LessOrEqual(t, eval[int](b, "document.documentElement.scrollWidth"), 360, page)
 	}
 }
+
+func lineBreaks(t *testing.T, b *tab, c *harness.Client) {
+	hook := c.AddWebhook(harness.NewReceiver(t, harness.Statuses(200)).URL, object{
+		"description": "Billing\r\nOwned by finance", "filter": "true &&\n\ttrue", "metadata": object{"note": "one\ntwo"},
+	})
+	c.AwaitLog(c.Publish("order.paid", "{\n  \"total\": 1\n}"), events.Delivered, 1)
+	b.enter(manager(c))
+	for page, shows := range map[string]string{
+		"/webhooks": "Billing Owned by finance", "/webhooks/" + hook.ID.String(): "Billing\nOwned by finance", "/published": `"total":`,
+	} {
+		b.visit(base(c) + page)
+		b.see(shows)
+		require.NotRegexp(t, `\\[nrt]`, b.text(), page)
+	}
+}
+
+func phoneCutsNothing(t *testing.T, b *tab, c *harness.Client) {
+	start := harness.NewReceiver(t, harness.Statuses(500)).URL + strings.Repeat("/hooks/incoming", 10)
+	c.AddWebhook(start+"/europe", once())
+	c.AddWebhook(start+"/america", once())
+	c.Must(http.StatusOK, "PATCH", "/api/Scheme/"+c.Scheme, object{"name": "Northwind Traders International Holdings, staging"}, nil)
+	c.Publish("order.paid", "1")
+	c.AwaitLogs(2, "status==exhausted")
+	b.enter(harness.AdminToken)
+	b.do(chromedp.EmulateViewport(360, 740))
+
+	for _, page := range []string{"/../../schemes?q=" + c.Scheme, "/webhooks", "/logs"} {
+		b.visit(base(c) + page)
+		require.Empty(t, eval[[]string](b, `[...document.querySelectorAll(".scheme, td.main, td.main .mono, td.target")]
+			.filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)`), page)
+	}
+	b.see("/europe", "/america")
+	require.InDelta(t, 24, eval[float64](b, `document.querySelector("[name=log]").getBoundingClientRect().width`), 0)
+	require.GreaterOrEqual(t, eval[int](b, `(e => Math.min(e.offsetWidth, e.offsetHeight))(document.querySelector("td.pick label"))`), 44)
+	b.click("Select all")
+	b.see("Retry 2 selected")
+}

@@ -84,7 +84,8 @@ func (a *App) Event(ctx context.Context, who Caller, scheme, id string) (views.E
 			return event, err
 		}
 	}
-	return views.Event{}, refuse(NotFound, "event %.300q is not known in the scheme %q; retention and deleting a scheme remove events, and the admin finds one that named no scheme at /api/UndeliveredEvent with X-Scheme: *", id, scheme)
+	return views.Event{}, refuse(NotFound, "event %.300q is not known in the scheme %q; an event that was refused over REST is not kept, "+
+		"retention and deleting a scheme remove events, and the admin finds one that named no scheme at /api/UndeliveredEvent with X-Scheme: *", id, scheme)
 }
 
 func (a *App) findEvent(ctx context.Context, scheme, id string) (event views.Event, found bool, err error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/gofiber/fiber/v2/middleware/adaptor"
 	"github.com/valyala/fasthttp"
 
+	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/services/query/console"
 )
 
@@ -50,7 +51,7 @@ func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
 	if lifetime, ok := r.Context().Value(visitLifetime{}).(context.Context); ok {
 		if deadline, limited := r.Context().Deadline(); limited {
 			var cancel context.CancelFunc
-			lifetime, cancel = context.WithDeadline(lifetime, deadline)
+			lifetime, cancel = context.WithDeadlineCause(lifetime, deadline, views.ErrTimeout)
 			defer cancel()
 		}
 		exchange.SetUserValue(visitLifetime{}, lifetime)

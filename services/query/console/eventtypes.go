@@ -39,9 +39,7 @@ func provisioning(handle handler) handler {
 type eventTypesPage struct {
 	Types  []events.EventType
 	Search string
-	Number int
-	// Next is the following page's number, if there is one.
-	Next string
+	pager
 	// Check is shown to the admin alone.
 	Check events.EventTypeCheck
 }

@@ -105,8 +105,16 @@ func judge(log *events.Log, hook *events.Webhook) (v verdict) {
 		v.Obstacle = "It cannot be sent again, because its policy has discarded it."
 	case hook.Status == events.Disabled:
 		v.Obstacle = "To send it again, enable its webhook first."
-	case hook.Status == events.Paused && log.Status != events.Delivered:
+	case hook.Status != events.Paused:
+	case log.RetryRequestedDate != nil:
+		v.Detail += " Its webhook is paused, so the manual retry waits until that is resumed."
+	case log.InProgress:
 		v.Detail += " Its webhook is paused, so it waits until that is resumed."
+		if p := policyOf(log, hook); p != nil && p.Window > 0 && log.Status == events.Retrying {
+			v.Detail += fmt.Sprintf(" The retry window of %s from its first attempt keeps running, and no automatic attempt starts after it.", p.Window)
+		}
+	default:
+		v.Detail += " Its webhook is paused. Resuming that does not send this log again."
 	}
 	return v
 }

@@ -28,7 +28,8 @@ func TestAFailureIsExplainedByTheLogsOwnPolicy(t *testing.T) {
 func TestAVerdictNamesWhatStandsInTheWay(t *testing.T) {
 	log := &events.Log{Status: events.Exhausted}
 	require.Empty(t, judge(log, &events.Webhook{Status: events.Active}).Obstacle)
-	require.Contains(t, judge(log, &events.Webhook{Status: events.Paused}).Detail, "paused")
+	require.Contains(t, judge(log, &events.Webhook{Status: events.Paused}).Detail, "does not send this log again")
+	require.Contains(t, judge(&events.Log{InProgress: true}, &events.Webhook{Status: events.Paused}).Detail, "waits until")
 	require.Contains(t, judge(log, &events.Webhook{Status: events.Disabled}).Obstacle, "enable")
 	require.Contains(t, judge(log, nil).Obstacle, "deleted")
 	require.Contains(t, judge(&events.Log{Discarded: true}, &events.Webhook{}).Obstacle, "discarded")

@@ -10,10 +10,9 @@ import (
 )
 
 type logPage struct {
-	events.Log
+	logRow
 	Verdict verdict
-	// Hook is nil once it is deleted, and Policy once the webhook has another.
-	Hook   *events.Webhook
+	// Policy is nil once the webhook has another, or is deleted.
 	Policy *policy.Policy
 	// Attempts come newest first.
 	Attempts []attempt
@@ -39,7 +38,7 @@ func showLog(v *visit) error {
 	} else if err != nil {
 		return err
 	}
-	p := logPage{Log: log}
+	p := logPage{logRow: logRow{Log: log}}
 	if hook, err := v.client.Webhook(v.ctx, log.WebhookID); err == nil {
 		p.Hook = &hook
 	} else if client.StatusOf(err) != http.StatusNotFound {

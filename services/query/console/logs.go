@@ -2,76 +2,88 @@ package console
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
 )
 
-// undelivered selects every status but one.
-const undelivered = "undelivered"
+const (
+	// undelivered selects every status but one, and resending the logs whose manual retry waits or runs.
+	undelivered = "undelivered"
+	resending   = "resending"
+
+	// maxWebhookChoices fit a list to choose from. Among more, a visitor types which.
+	maxWebhookChoices = 100
+)
 
 var statusChoices = []string{
-	undelivered, string(events.Delivered), string(events.Pending), string(events.Retrying),
+	undelivered, string(events.Delivered), string(events.Pending), string(events.Retrying), resending,
 	string(events.Exhausted), string(events.Failed), string(events.Skipped), string(events.Cancelled),
 }
 
-// logFilter is the query of the logs' page.
+// logFilter is the query of the logs' page. Webhook is an id, a URL or a part of one.
 type logFilter struct{ Search, Status, Webhook, Period, Sieve string }
+
+// Filtered says whether anything is asked for.
+func (f logFilter) Filtered() bool { return f != logFilter{} }
+
+// Narrowed says whether anything but the search is.
+func (f logFilter) Narrowed() bool { return f != logFilter{Search: f.Search} }
 
 type logsPage struct {
 	logFilter
+	search
 	Statuses []string
 	Periods  []period
+	// Webhooks are all that there are, unless TooMany.
 	Webhooks []events.Webhook
+	TooMany  bool
 
-	Logs []events.Log
+	Logs []logRow
 	// Named is the event whose id the search is.
 	Named *client.EventOutcome
 	// Events match the search, and have no log.
-	Events          []client.EventOutcome
-	Cursor, Older   string
-	Error           string
-	Warnings        []string
-	Filtered, Known bool
+	Events        []client.EventOutcome
+	Cursor, Older string
+	Error         string
+	Warnings      []string
+}
+
+// Known says whether the filter's webhook is among the choices.
+func (p logsPage) Known() bool {
+	return slices.ContainsFunc(p.Webhooks, func(w events.Webhook) bool { return w.ID.String() == p.Webhook })
 }
 
 func showLogs(v *visit) error {
-	f := logFilter{v.field("q"), strings.ToLower(v.field("status")), strings.ToLower(v.field("webhook")), strings.ToLower(v.field("period")), v.field("filters")}
-	hooks, err := v.client.ListWebhooks(v.ctx, client.Query{Sorts: "url", PageSize: 100})
+	f := logFilter{v.field("q"), strings.ToLower(v.field("status")), v.field("webhook"), strings.ToLower(v.field("period")), v.field("filters")}
+	if id, err := uuid.Parse(f.Webhook); err == nil {
+		f.Webhook = id.String()
+	}
+	hooks, err := v.client.ListWebhooks(v.ctx, client.Query{Sorts: "url", PageSize: maxWebhookChoices})
 	if err != nil {
 		return err
 	}
-	p := logsPage{
-		logFilter: f, Statuses: statusChoices, Periods: periods, Webhooks: hooks.Items, Cursor: v.field("cursor"), Filtered: f != logFilter{},
-		Known: slices.ContainsFunc(hooks.Items, func(w events.Webhook) bool { return w.ID.String() == f.Webhook }),
-	}
+	p := logsPage{logFilter: f, Statuses: statusChoices, Periods: periods, Webhooks: hooks.Items, TooMany: hooks.Next != nil, Cursor: v.field("cursor")}
 	var status int
 	status, p.Error = v.outcome(p.find(v))
 	return render(v, status, "logs", "Logs", p)
 }
 
 func (p *logsPage) find(v *visit) error {
-	search, err := v.searchTerm(p.Search)
-	if err != nil {
+	ofStatus, statusErr := statusTerm(p.Status)
+	ofWebhook, webhookErr := v.webhookTerm(p.Webhook)
+	ofID, idErr := v.logIDTerm(p.Search)
+	if err := cmp.Or(statusErr, webhookErr, idErr); err != nil {
 		return err
 	}
-	filters := search + term("webhookId==", p.Webhook)
-	switch {
-	case p.Status == undelivered:
-		filters += term("status!=", string(events.Delivered))
-	case p.Status == "" || slices.Contains(statusChoices, p.Status):
-		filters += term("status==", p.Status)
-	default:
-		return refusal(http.StatusBadRequest, "The status %.40q is not one of %s.", p.Status, strings.Join(statusChoices, ", "))
-	}
+	p.search = search{byText: term("(id|webhookId|eventId|eventType|webhook.url|data)~=", p.Search), byID: ofID}
+	filters := ofStatus + ofWebhook
 	// The API takes a cursor only with the filters that it came from, so ours carries the period's start.
 	cursor, since, _ := strings.Cut(p.Cursor, "~")
 	if p.Period != "" {
@@ -83,63 +95,58 @@ func (p *logsPage) find(v *visit) error {
 		filters += term("createdDate>=", since)
 	}
 	api := v.client.WithWarnings(func(text string) { p.Warnings = append(p.Warnings, text) })
-	found, err := api.ListLogs(v.ctx, client.Query{Filters: filters + p.Sieve, Cursor: cursor})
+	found, err := runSearch(v, &p.search, client.Query{Filters: filters + p.Sieve, Cursor: cursor, PageSize: logsPerPage}, api.ListLogs)
 	if err != nil {
 		return err
 	}
-	if p.Logs = found.Items; found.Next != nil {
-		p.Older = found.Next.Cursor + "~" + since
+	if found.Next != nil {
+		p.Older = p.olderLink(v, found.Next.Cursor+"~"+since)
 	}
-	if p.Search != "" && p.Cursor == "" {
+	if p.Logs, err = v.logRows(found.Items); err == nil && p.Search != "" && p.Cursor == "" {
 		p.Named = v.eventNamed(p.Search)
 		p.Events, err = v.undeliveredEvents(p.Search, "", 3)
 	}
 	return err
 }
 
-// searchTerm prefers a whole id, which an index finds at once, to reading every payload.
-func (v *visit) searchTerm(search string) (string, error) {
-	if search == "" {
+func statusTerm(status string) (string, error) {
+	switch {
+	case status == undelivered:
+		return term("status!=", string(events.Delivered)), nil
+	case status == resending:
+		return hasOpenRetry, nil
+	case status == "" || slices.Contains(statusChoices, status):
+		return term("status==", status), nil
+	}
+	return "", refusal(http.StatusBadRequest, "The status %.40q is not one of %s.", status, strings.Join(statusChoices, ", "))
+}
+
+// webhookTerm takes a whole URL for that one alone, though others may begin with it.
+func (v *visit) webhookTerm(webhook string) (string, error) {
+	if webhook == "" || uuid.Validate(webhook) == nil {
+		return term("webhookId==", webhook), nil
+	}
+	for _, url := range []string{webhook, "https://" + webhook} { // Lists show a URL without that.
+		if found, err := v.client.ListWebhooks(v.ctx, client.Query{Filters: term("url==", url), PageSize: 1}); err != nil || len(found.Items) > 0 {
+			return term("webhook.url==", url), err
+		}
+	}
+	return term("webhook.url@=*", webhook), nil
+}
+
+// logIDTerm returns the term by which an index finds the logs that have text as an id, or nothing if none has.
+func (v *visit) logIDTerm(text string) (string, error) {
+	if text == "" {
 		return "", nil
 	}
-	exact := []string{term("eventId==", search)}
-	if id, err := uuid.Parse(search); err == nil {
-		exact = append(exact, "id=="+id.String()+",", "webhookId=="+id.String()+",")
+	terms := []string{term("eventId==", text)}
+	if id, err := uuid.Parse(text); err == nil {
+		terms = append(terms, term("id==", id.String()), term("webhookId==", id.String()))
 	}
-	for _, filter := range exact {
+	for _, filter := range terms {
 		if found, err := v.client.ListLogs(v.ctx, client.Query{Filters: filter, PageSize: 1}); err != nil || len(found.Items) > 0 {
 			return filter, err
 		}
 	}
-	return term("(eventId|eventType|webhook.url|data)@=*", search), nil
-}
-
-// retryLogs takes each log as its scheme, a slash and its id.
-func retryLogs(v *visit) error {
-	byScheme := map[string][]uuid.UUID{}
-	for _, value := range v.r.PostForm["log"] {
-		scheme, text, _ := strings.Cut(value, "/")
-		id, err := uuid.Parse(text)
-		if err != nil {
-			return refusal(http.StatusBadRequest, "%.80q does not name a log.", value)
-		}
-		byScheme[scheme] = append(byScheme[scheme], id)
-	}
-	var sent int
-	var failure error
-	for _, scheme := range slices.Sorted(maps.Keys(byScheme)) {
-		count, err := v.client.WithScheme(scheme).Retry(v.ctx, byScheme[scheme]...)
-		sent, failure = sent+count, cmp.Or(failure, err)
-	}
-	switch {
-	case len(byScheme) == 0:
-		v.tell("warn", "Select the logs to retry first.")
-	case failure == nil:
-		v.tell("good", "Sending %s again.", english.Plural(sent, "log", ""))
-	case sent > 0:
-		v.tell("bad", "Sending %s again, but not the rest: %s", english.Plural(sent, "log", ""), v.explain(failure).Detail)
-	default:
-		v.tell("bad", "The retry failed: %s", v.explain(failure).Detail)
-	}
-	return v.redirect(v.returnTo(v.Base() + "/logs"))
+	return "", nil
 }

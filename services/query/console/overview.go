@@ -41,7 +41,7 @@ func showOverview(v *visit) (err error) {
 	if p.Webhooks, err = v.listWebhooks(client.Query{PageSize: overviewWebhooks}); err != nil {
 		return err
 	}
-	failing, err := v.client.ListWebhooks(v.ctx, client.Query{Filters: "failingSince!=null", PageSize: 1, Count: true})
+	failing, err := v.client.ListWebhooks(v.ctx, client.Query{Filters: "failing==true", PageSize: 1, Count: true})
 	if err != nil {
 		return err
 	}

@@ -28,11 +28,7 @@ func highlight(text string) []span {
 			return spans
 		}
 	}
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text[:min(len(text), maxShown)]), "\n")
-	for i := range lines {
-		lines[i] = printable.Line(lines[i])
-	}
-	spans := []span{{"", strings.Join(lines, "\n")}}
+	spans := []span{{"", withBreaks(text[:min(len(text), maxShown)])}}
 	if len(text) > maxShown {
 		spans = append(spans, span{"cut", "\n… and " + size(text[maxShown:]) + " more"})
 	}

@@ -11,9 +11,6 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
-// logsOfEvent bounds the logs on an event's page.
-const logsOfEvent = 50
-
 // eventPath has the id in its query, since an id may be "..".
 func eventPath(scheme, id string) string {
 	return schemePath(scheme) + "/event?id=" + url.QueryEscape(id)
@@ -24,6 +21,7 @@ func eventTone(status string) string {
 }
 
 type publishedPage struct {
+	search
 	Search, Cursor, Older, Error string
 	// Named is the event whose id the search is.
 	Named  *client.EventOutcome
@@ -32,13 +30,13 @@ type publishedPage struct {
 
 func showPublished(v *visit) error {
 	p := publishedPage{Search: v.field("q"), Cursor: v.field("cursor")}
-	q := client.Query{Filters: term("(id|type|data)@=*", p.Search), Cursor: p.Cursor, PageSize: eventsPerPage}
+	p.byText = term("(id|type|data)~=", p.Search)
 	if p.Named = v.eventNamed(p.Search); p.Named != nil {
-		q.Filters = term("id==", p.Search)
+		p.byID = term("id==", p.Search)
 	}
-	found, err := v.client.ListEvents(v.ctx, q)
+	found, err := runSearch(v, &p.search, client.Query{Cursor: p.Cursor, PageSize: eventsPerPage}, v.client.ListEvents)
 	if p.Events = found.Items; found.Next != nil {
-		p.Older = found.Next.Cursor
+		p.Older = p.olderLink(v, found.Next.Cursor)
 	}
 	var status int
 	status, p.Error = v.outcome(err)
@@ -59,7 +57,7 @@ func (v *visit) eventNamed(search string) *client.EventOutcome {
 
 type eventPage struct {
 	client.EventOutcome
-	Logs []events.Log
+	Logs []logRow
 	// Hooks holds those of NotMatched that still exist.
 	Hooks map[uuid.UUID]*events.Webhook
 }
@@ -72,8 +70,11 @@ func showEvent(v *visit) (err error) {
 	if p.EventOutcome, err = v.client.Event(v.ctx, v.field("id")); err != nil {
 		return err
 	}
-	logs, err := v.client.ListLogs(v.ctx, client.Query{Filters: term("eventId==", p.ID), PageSize: logsOfEvent})
-	if p.Logs = logs.Items; err != nil {
+	logs, err := v.client.ListLogs(v.ctx, client.Query{Filters: term("eventId==", p.ID), PageSize: logsPerPage})
+	if err == nil {
+		p.Logs, err = v.logRows(logs.Items)
+	}
+	if err != nil {
 		return err
 	}
 	if len(p.NotMatched) > 0 {

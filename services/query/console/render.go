@@ -25,7 +25,7 @@ var files embed.FS
 var templates = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("").Funcs(template.FuncMap{
 		"static": staticPath, "schemePath": schemePath, "logPath": logPath, "eventPath": eventPath, "webhookPath": webhookPath,
-		"line": printable.Line, "short": printable.Short, "comma": humanize.Comma, "bytes": size, "millis": millis,
+		"line": oneLine, "short": shortLine, "text": withBreaks, "comma": humanize.Comma, "bytes": size, "millis": millis,
 		"tone": tone, "eventTone": eventTone, "address": address, "lastAttempt": lastAttempt, "answer": answer, "highlight": highlight,
 		"lines": lines, "firstLine": firstLine, "percent": percent, "volume": volume,
 	}).ParseFS(files, "pages/shared*.html"))

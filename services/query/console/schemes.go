@@ -39,9 +39,7 @@ type schemesPage struct {
 	List      schemeList
 	Search    string
 	Yesterday bool
-	Number    int
-	// Next is the following page's number, or empty.
-	Next string
+	pager
 	Rows []schemeRow
 	// Error stands in for the figures. Schemes can be found and suspended without the database.
 	Error string

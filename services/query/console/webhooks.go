@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -13,11 +12,16 @@ import (
 	"github.com/hookline/hookline/policy/contract"
 )
 
-// troubleFirst puts those that are failing now before the paused and the disabled, and those before the rest.
-const troubleFirst = "-failingSince,-status"
+const (
+	// byHealth puts those that are failing now before the paused and the disabled, and those before the rest.
+	byHealth = "-failing,-status"
+	// troubleFirst needs the database.
+	troubleFirst = byHealth + ",-failureRate"
+)
 
 // traffic is a webhook's attempts of the last 24 hours.
 type traffic struct {
+	SchemeID   string    `json:"schemeId"`
 	WebhookID  uuid.UUID `json:"webhookId"`
 	Successful int64     `json:"successful"`
 	Failed     int64     `json:"failed"`
@@ -33,18 +37,8 @@ type webhookRow struct {
 	Traffic *traffic
 }
 
-// trouble ranks a webhook as troubleFirst does, and then by its share of failed attempts.
-func (r webhookRow) trouble() float64 {
-	switch {
-	case r.FailingSince != nil:
-		return 3
-	case r.Status != events.Active:
-		return 2
-	case r.Traffic != nil:
-		return float64(r.Traffic.Failed) / float64(r.Traffic.Attempts())
-	}
-	return 0
-}
+// PauseNote says what a pause does to the webhook's deliveries.
+func (r webhookRow) PauseNote() string { return pauseNote(&r.Webhook) }
 
 type webhookList struct {
 	Rows  []webhookRow
@@ -57,13 +51,13 @@ type webhookList struct {
 func (v *visit) withTraffic(hooks ...events.Webhook) []webhookRow {
 	var all []traffic
 	_ = v.client.Do(v.ctx, client.Request{Path: "/api/Activity/Webhook"}, &all)
-	byID := make(map[uuid.UUID]*traffic, len(all))
+	byID := make(map[webhookKey]*traffic, len(all))
 	for i := range all {
-		byID[all[i].WebhookID] = &all[i]
+		byID[webhookKey{all[i].SchemeID, all[i].WebhookID}] = &all[i]
 	}
 	rows := make([]webhookRow, len(hooks))
 	for i, hook := range hooks {
-		rows[i] = webhookRow{hook, byID[hook.ID]}
+		rows[i] = webhookRow{hook, byID[webhookKey{hook.SchemeID, hook.ID}]}
 	}
 	return rows
 }
@@ -71,21 +65,38 @@ func (v *visit) withTraffic(hooks ...events.Webhook) []webhookRow {
 func (v *visit) listWebhooks(q client.Query) (list webhookList, err error) {
 	q.Sorts, q.Count = troubleFirst, true
 	found, err := v.client.ListWebhooks(v.ctx, q)
+	if client.StatusOf(err) == http.StatusServiceUnavailable {
+		q.Sorts = byHealth
+		found, err = v.client.ListWebhooks(v.ctx, q)
+	}
 	if err != nil {
 		return list, err
 	}
 	list.Rows, list.Total = v.withTraffic(found.Items...), found.Total
-	slices.SortStableFunc(list.Rows, func(a, b webhookRow) int { return cmp.Compare(b.trouble(), a.trouble()) })
 	if found.Next != nil {
 		list.Next = strconv.Itoa(found.Next.Page)
 	}
 	return list, nil
 }
 
+// pager is a numbered page's place in its list. Next is empty on the last.
+type pager struct {
+	Number int
+	Next   string
+}
+
+// Previous is empty for the first page, whose address has no number.
+func (p pager) Previous() string {
+	if p.Number <= 2 {
+		return ""
+	}
+	return strconv.Itoa(p.Number - 1)
+}
+
 type webhooksPage struct {
+	pager
 	Webhooks webhookList
 	Search   string
-	Number   int
 }
 
 func showWebhooks(v *visit) (err error) {
@@ -93,10 +104,11 @@ func showWebhooks(v *visit) (err error) {
 	if p.Number, err = strconv.Atoi(cmp.Or(v.field("page"), "1")); err != nil {
 		return errNoPage
 	}
-	p.Webhooks, err = v.listWebhooks(client.Query{Filters: term("(url|description|eventTypes|channels|uid|email)@=*", p.Search), Page: p.Number})
+	p.Webhooks, err = v.listWebhooks(client.Query{Filters: term("(id|url|description|eventTypes|channels|uid|email)~=", p.Search), Page: p.Number})
 	if err != nil {
 		return err
 	}
+	p.Next = p.Webhooks.Next
 	return render(v, http.StatusOK, "webhooks", "Webhooks", p)
 }
 
@@ -125,7 +137,9 @@ type webhookPage struct {
 	Terms terms
 	// Testable names the event types that it gets and that have an example.
 	Testable []string
-	Logs     []events.Log
+	Logs     []logRow
+	// Resending counts its logs whose manual retry waits or runs.
+	Resending int64
 	// Error stands in for the logs.
 	Error string
 }
@@ -149,7 +163,10 @@ func showWebhook(v *visit) error {
 		}
 	}
 	latest, err := v.client.ListLogs(v.ctx, client.Query{Filters: "webhookId==" + hook.ID.String(), PageSize: 5})
-	p.Logs = latest.Items
+	if err == nil {
+		p.Logs, err = v.logRows(latest.Items)
+		p.Resending = v.countLogs(hasOpenRetry + term("webhookId==", hook.ID.String()))
+	}
 	_, p.Error = v.outcome(err)
 	return render(v, http.StatusOK, "webhook", address(hook.URL), p)
 }

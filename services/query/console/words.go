@@ -2,6 +2,8 @@ package console
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -47,8 +49,35 @@ func tone(status events.Status) string {
 	return "plain"
 }
 
-// address is a URL as a list shows it.
-func address(url string) string { return printable.Short(strings.TrimPrefix(url, "https://"), 120) }
+var lineBreaks = regexp.MustCompile(`[ \t]*[\r\n\t]\s*`)
+
+// oneLine is strangers' text with a space for each line break.
+func oneLine(text string) string { return printable.Line(lineBreaks.ReplaceAllString(text, " ")) }
+
+// shortLine is [oneLine], cut after limit characters.
+func shortLine(text string, limit int) string {
+	const readAhead = 20 // Of a large payload, only so many times the limit is looked at.
+	return printable.Short(lineBreaks.ReplaceAllString(text[:min(len(text), readAhead*limit)], " "), limit)
+}
+
+// withBreaks is strangers' text with its line breaks, for an element that shows them.
+func withBreaks(text string) string {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text), "\n")
+	for i := range lines {
+		lines[i] = printable.Line(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// address is a URL as a list shows it. A long one loses its middle, since URLs that begin alike differ at the end.
+func address(url string) string {
+	const head, tail = 60, 60
+	shown := []rune(strings.TrimPrefix(url, "https://"))
+	if len(shown) > head+tail {
+		shown = slices.Concat(shown[:head], []rune("…"), shown[len(shown)-tail:])
+	}
+	return printable.Line(string(shown))
+}
 
 func lastAttempt(log events.Log) *events.Attempt {
 	if len(log.WebhookAttempts) == 0 {

@@ -1,5 +1,5 @@
 // @ts-check
-// What pages gain from a script, other than refreshing themselves, which live.js does.
+// What pages gain from a script, other than refreshing themselves (live.js) and working in lists (lists.js).
 
 /** Signs in with a link's #token=, which browsers send to no server, and takes it out of the history. */
 function signInFromLink() {
@@ -33,22 +33,6 @@ async function copy(button) {
   button.textContent = "Copied";
 }
 
-function countSelection() {
-  const button = /** @type {HTMLButtonElement | null} */ (document.querySelector("#retry button"));
-  if (!button) return;
-  const count = document.querySelectorAll("[name=log]:checked").length;
-  button.disabled = count === 0;
-  button.classList.toggle("primary", count > 0);
-  button.textContent = count ? `Retry ${count} selected` : "Retry selected";
-}
-
-/** @param {boolean} checked */
-function selectAll(checked) {
-  for (const box of document.querySelectorAll("[name=log]:enabled")) {
-    if (box instanceof HTMLInputElement) box.checked = checked;
-  }
-}
-
 let previews = 0;
 
 /** @param {HTMLFormElement} form is shown its policy's timeline and contract, once typing rests. */
@@ -66,47 +50,18 @@ async function preview(form) {
   terms.querySelector("details")?.toggleAttribute("open", open);
 }
 
-/** @param {KeyboardEvent} event */
-function shortcut(event) {
-  const target = /** @type {HTMLElement} */ (event.target);
-  if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input:not([type=checkbox]), textarea, select")) return;
-  const rows = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("a.row, .event summary")]);
-  const row = target.closest("tr, .event");
-  const at = rows.findIndex((link) => row?.contains(link));
-  switch (event.key) {
-    case "/":
-      /** @type {HTMLElement | null} */ (document.querySelector("[type=search]"))?.focus();
-      break;
-    case "j":
-      rows[at + 1]?.focus();
-      break;
-    case "k":
-      rows[at - 1]?.focus();
-      break;
-    case "x":
-      row?.querySelector("input")?.click();
-      break;
-    default:
-      return;
-  }
-  event.preventDefault();
-}
-
 /** Arrow keys change a closed list at each press, so only a pointer's choice is applied at once. */
 let typing = false;
 
 document.addEventListener("pointerdown", () => (typing = false));
 document.addEventListener("keydown", () => (typing = true));
-document.addEventListener("keydown", shortcut);
 document.addEventListener("click", ({ target }) => {
   const button = target instanceof Element ? target.closest("button") : null;
   if (button?.id === "theme") switchTheme();
   if (button?.dataset.copy) copy(button);
 });
 document.addEventListener("change", ({ target }) => {
-  if (target instanceof HTMLInputElement && target.id === "all") selectAll(target.checked);
   if (target instanceof HTMLSelectElement && !typing && target.form?.matches("[data-submit-on-change]")) target.form.requestSubmit();
-  countSelection();
 });
 document.addEventListener("input", ({ target }) => {
   const form = target instanceof Element ? target.closest("form") : null;
@@ -125,7 +80,5 @@ document.addEventListener("submit", (event) => {
   form.ariaBusy = "true";
   setTimeout(() => (form.ariaBusy = null), 3000);
 });
-addEventListener("pageshow", countSelection);
 addEventListener("hashchange", signInFromLink);
-countSelection();
 signInFromLink();

@@ -11,8 +11,9 @@ const regions = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAl
 const written = new Map(regions().map((region) => [region.id, region.innerHTML]));
 const switchedOn = () => toggle?.ariaPressed !== "false";
 
-/** A pointer that merely rests over a list, as it does after a click, holds nothing. */
+/** A pointer or a focus that merely rests in a list, as it does after a retry, holds nothing. */
 let pointerMoved = 0;
+let keyPressed = 0;
 
 /** @param {HTMLElement} region @returns {boolean} whether a change would get in the user's way. */
 function inUse(region) {
@@ -20,7 +21,14 @@ function inUse(region) {
   if (selection && !selection.isCollapsed && selection.containsNode(region, true)) return true;
   if (region.matches(":active") || region.querySelector("[aria-busy]")) return true;
   if (region.dataset.live !== "list") return false;
-  return !!region.querySelector(":checked, :focus-visible, details[open]") || (region.matches(":hover") && Date.now() - pointerMoved < 4000);
+  if (region.querySelector(":checked, details[open]")) return true;
+  return (region.matches(":focus-within") && Date.now() - keyPressed < 10000) || (region.matches(":hover") && Date.now() - pointerMoved < 4000);
+}
+
+/** @param {Element} control @returns {string} what tells it from others, and stays the same through a refresh. */
+function identity(control) {
+  const name = control.id || control.getAttribute("href") || control.getAttribute("value") || control.closest("details")?.id || control.textContent;
+  return `${control.tagName} ${name}`;
 }
 
 /** @param {HTMLElement} region @param {string} html takes its content's place, with the same parts open, scrolled and focused. */
@@ -28,20 +36,28 @@ function replace(region, html) {
   const focused = region.contains(document.activeElement) ? document.activeElement : null;
   const details = [...region.querySelectorAll("details[id]")].map((old) => ({ id: old.id, open: old.hasAttribute("open") }));
   const scrolled = new Map([...region.querySelectorAll("pre")].map((old) => [old.textContent, old.scrollTop]));
+  const row = [...region.querySelectorAll("a.row")].findIndex((link) => focused?.closest("tr")?.contains(link));
   region.innerHTML = html;
   written.set(region.id, html);
   for (const { id, open } of details) document.getElementById(id)?.toggleAttribute("open", open);
   for (const pre of region.querySelectorAll("pre")) pre.scrollTop = scrolled.get(pre.textContent) ?? 0;
   if (!focused) return;
-  const twin = [...region.querySelectorAll(focused.tagName)].find((now) => (focused.id ? now.id === focused.id : now.textContent === focused.textContent));
+  // Failing the control itself, a row's link: it sends nothing, whichever row it is.
+  const links = [...region.querySelectorAll("a.row")];
+  const twin = [...region.querySelectorAll(`${focused.tagName}:not(:disabled)`)].find((now) => identity(now) === identity(focused)) ?? links[Math.min(row, links.length - 1)];
   if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
 }
 
 /** @returns {Promise<boolean>} whether the server gave the page. */
 async function refresh() {
   const response = await fetch(location.href, { headers: { "X-Refresh": "1" } });
-  if (response.redirected) location.reload(); // To sign in again.
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const refused = response.status >= 400 && response.status < 500 && response.status !== 429 && !page.querySelector("[data-live]");
+  // The token, the scheme or what the page shows is gone, which no further try will change. The server's page says which.
+  if (response.redirected || refused) {
+    location.reload();
+    return true;
+  }
   for (const region of regions()) {
     const html = page.getElementById(region.id)?.innerHTML;
     if (html === undefined) return false;
@@ -94,6 +110,7 @@ toggle?.addEventListener("click", () => {
 document.addEventListener("pointermove", ({ movementX, movementY }) => {
   if (movementX || movementY) pointerMoved = Date.now();
 });
+document.addEventListener("keydown", () => (keyPressed = Date.now()));
 tick();
 setInterval(tick, 1000);
 // Soon at first, because the page often follows a retry or a test.
