@@ -52,6 +52,8 @@ var measures = []struct {
 	{"schedules", tenfold((*bench).waiting, schedulesLoad)},
 	{"fanout", tenfold((*bench).fanout, 2500)},
 	{"wide", (*bench).wide},
+	{"sealed", (*bench).sealed},
+	{"erasure", (*bench).erasure},
 	{"burst", once((*bench).busy, burstLoad)},
 	{"busy", once((*bench).busy, busyLoad)},
 	{"filters", once((*bench).busy, filtersLoad)},

@@ -36,6 +36,8 @@ type SchemeInput struct {
 	// DefaultPolicy is the base of its webhooks' policies, from when they are next set.
 	DefaultPolicy Override[policy.Spec]     `json:"defaultPolicy,omitzero"`
 	Retention     Override[policy.Duration] `json:"retention,omitzero"`
+	// Payloads holds for the events that are accepted from then on.
+	Payloads Override[events.Payloads] `json:"payloads,omitzero"`
 }
 
 // CreateScheme generates the id if it is empty. All calls on schemes need the admin token, or the scope provision.

@@ -23,6 +23,8 @@ type Event struct {
 	Data []byte
 	// Channels add the webhooks that have one of them. Those without channels get the event either way.
 	Channels []string
+	// SubjectID says whom the event is about, so that [Client.Erase] finds it. It may be empty.
+	SubjectID string
 }
 
 // Receipt says that an event is durable.
@@ -52,6 +54,11 @@ func (e Event) Validate() error {
 	if _, err := events.CleanChannels(e.Channels); err != nil {
 		return fmt.Errorf("channels: %w", err)
 	}
+	if subject := strings.TrimSpace(e.SubjectID); subject != "" {
+		if err := events.CheckSubjectID(subject); err != nil {
+			return fmt.Errorf("subjectId: %w", err)
+		}
+	}
 	return nil
 }
 
@@ -65,7 +72,7 @@ func prepare(batch []Event) ([]Event, error) {
 			return nil, fmt.Errorf("[%d].%w", i, err)
 		}
 		channels, _ := events.CleanChannels(e.Channels) // Validate has passed them.
-		if ready[i] = (Event{strings.TrimSpace(e.ID), strings.TrimSpace(e.Type), e.Data, channels}); ready[i].ID == "" {
+		if ready[i] = (Event{strings.TrimSpace(e.ID), strings.TrimSpace(e.Type), e.Data, channels, strings.TrimSpace(e.SubjectID)}); ready[i].ID == "" {
 			ready[i].ID = events.NewID().String()
 		}
 	}

@@ -79,6 +79,9 @@ func (p *NATSPublisher) PublishBatch(ctx context.Context, batch []Event) ([]Rece
 		rest[i] = &nats.Msg{Subject: events.PublishSubject(p.cfg.Scheme, e.Type), Data: e.Data, Header: nats.Header{
 			jetstream.MsgIDHeader: {events.MsgID(p.cfg.Scheme, e.ID)}, events.HeaderEventID: {e.ID},
 		}}
+		if e.SubjectID != "" {
+			rest[i].Header.Set(events.HeaderSubjectID, e.SubjectID)
+		}
 		if len(e.Channels) > 0 {
 			rest[i].Header.Set(events.HeaderChannels, events.JoinChannels(e.Channels))
 		}

@@ -29,6 +29,8 @@ type EventOutcome struct {
 	// Data is the payload, or the start of a rejected message.
 	Data        string    `json:"data,omitempty"`
 	CreatedDate time.Time `json:"createdDate"`
+	// ErasedDate is set once the data and the reasons have been erased.
+	ErasedDate *time.Time `json:"erasedDate,omitempty"`
 }
 
 // Event looks an event up by its id, from the moment in which it was accepted.

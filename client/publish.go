@@ -72,6 +72,9 @@ func encodeBatch[E interface{ appendJSON(out []byte) []byte }](batch []E) (body 
 func (e Event) appendJSON(out []byte) []byte {
 	out, _ = jsontext.AppendQuote(append(out, `{"id":`...), e.ID)
 	out, _ = jsontext.AppendQuote(append(out, `,"type":`...), e.Type)
+	if e.SubjectID != "" {
+		out, _ = jsontext.AppendQuote(append(out, `,"subjectId":`...), e.SubjectID)
+	}
 	if len(e.Channels) > 0 {
 		channels, _ := json.Marshal(e.Channels) // They are UTF-8.
 		out = append(append(out, `,"channels":`...), channels...)

@@ -12,7 +12,7 @@ import (
 type Request struct {
 	EventID   string `json:"eventId"`
 	EventType string `json:"eventType"`
-	// Payload is exactly the bytes that are sent.
+	// Payload is exactly the bytes that are sent. It is empty if they are sealed or erased.
 	Payload string `json:"payload"`
 	// Webhook is as it stood when the log began.
 	Webhook WebhookRef `json:"webhook"`
@@ -25,6 +25,7 @@ type Request struct {
 	TraceParent string `json:"traceparent,omitempty"`
 	// TraceState is what tracing vendors added to it, of 512 characters at most.
 	TraceState string `json:"tracestate,omitempty"`
+	Privacy
 }
 
 // WebhookRef names a webhook in a log.
@@ -96,6 +97,8 @@ type DeliveryAttempted struct {
 	RequestID uuid.UUID `json:"requestId,omitzero"`
 	// Run changes whenever a dispatcher starts, which shows where a crash can lie.
 	Run string `json:"run"`
+	// Privacy has Sealed only if the receiver wrote something. The attempt's response then holds all of that, encrypted.
+	Privacy
 }
 
 // DeliveryFinished ends a log's automatic attempts. A successful manual retry

@@ -139,6 +139,7 @@ type EventRejected struct {
 	Reason      string `json:"reason"`
 	// Excerpt is the message's first KiB.
 	Excerpt string `json:"excerpt"`
+	Privacy
 }
 
 // EventUnmatched records an event that no webhook wanted.
@@ -148,6 +149,7 @@ type EventUnmatched struct {
 	Payload   string `json:"payload"`
 	// Matching is nil where it would be empty.
 	Matching *Matching `json:"matching,omitempty"`
+	Privacy
 }
 
 // FactType implements [Data].

@@ -38,6 +38,8 @@ func samples() []events.Fact {
 	}
 	request := hook.Request("e1", "order.created", awkwardPayload)
 	request.TraceParent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+	private := events.Privacy{SubjectHash: "9f2c", Sealed: &events.Sealed{Position: 7, Bytes: 120, Digest: "5be1"}, ErasedDate: &start}
+	request.Privacy = private
 	matching := &events.Matching{Channels: []string{"eu"}, NotMatched: []events.NotMatched{{WebhookID: otherID, Reason: "the filter did not match"}}}
 	finished := events.DeliveryFinished{
 		WebhookID: webhookID, EventID: "e1", EventType: "order.created", Status: events.Exhausted, Attempts: 2,
@@ -45,6 +47,7 @@ func samples() []events.Fact {
 	}
 	scheme := events.Scheme{ID: "acme", UID: new("auth0|5f7c"), Name: "Acme", Metadata: hook.Metadata, CreatedDate: start}
 	scheme.Status, scheme.Limits = events.SchemeSuspended, events.SchemeLimits{EventsPerSecond: new(0.5), Backlog: new(0)}
+	scheme.Payloads = events.PayloadsSealed
 	scheme.DefaultPolicy, scheme.Retention = &hook.Policy, new(policy.Duration(time.Hour))
 	token := events.Token{ID: otherID, SchemeID: "acme", Name: "ci", Scopes: []events.Scope{events.ScopeRead}, ExpiresDate: &start, CreatedDate: start}
 	eventType := events.EventType{
@@ -61,13 +64,14 @@ func samples() []events.Fact {
 				ID: otherID, Number: 1, Trigger: events.Automatic, URL: hook.URL, StatusCode: new(503), ReasonPhrase: "Busy",
 				FailureReason: new(policy.FailureStatus), Response: "later", DurationMs: 12.5, CreatedDate: start,
 			},
-			AutomaticAttempts: 1, Action: policy.Retry, RetryAfter: "3", NextAttemptDate: start, Clamped: true, RequestID: otherID, Run: "run",
+			AutomaticAttempts: 1, Action: policy.Retry, RetryAfter: "3", NextAttemptDate: start, Clamped: true, RequestID: otherID, Run: "run", Privacy: private,
 		},
 		&finished,
 		&events.DeliveryRetryRequested{Request: request, Attempts: 2, Status: events.Exhausted},
 		&events.DeliveryDeadLettered{Request: request, Outcome: finished},
-		&events.EventRejected{EventType: "a", NATSSubject: "hookline.publish.acme.a", Reason: "not JSON", Excerpt: "{"},
-		&events.EventUnmatched{EventType: "a", Reason: "no webhook", Payload: awkwardPayload, Matching: matching},
+		&events.EventRejected{EventType: "a", NATSSubject: "hookline.publish.acme.a", Reason: "not JSON", Excerpt: "{", Privacy: private},
+		&events.EventUnmatched{EventType: "a", Reason: "no webhook", Payload: awkwardPayload, Matching: matching, Privacy: private},
+		&events.PayloadErased{SubjectHash: "9f2c", EventIDs: []string{"e1"}, ErasedDate: start},
 		&events.WebhookCreated{Webhook: hook},
 		&events.WebhookUpdated{Webhook: hook, Changed: []string{"secret"}},
 		&events.WebhookFailing{Webhook: hook.Ref(), FailingSince: start, StatusCode: 503, ReasonPhrase: "Busy"},

@@ -121,6 +121,7 @@ func (h *History) Log() (Log, bool) {
 		InProgress:              status.InProgress(), Status: status, Discarded: h.Discarded,
 		WebhookAttempts: append([]Attempt{}, h.Attempts...),
 		CreatedDate:     h.CreatedDate, UpdatedDate: h.UpdatedDate,
+		ErasedDate: h.Request.ErasedDate, SubjectHash: h.Request.SubjectHash, Sealed: h.Request.Sealed,
 	}
 	if status == Retrying {
 		log.NextAttemptDate = new(h.Due)

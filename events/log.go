@@ -19,7 +19,7 @@ const (
 	Exhausted Status = "exhausted"
 	// Skipped means that the webhook was disabled.
 	Skipped Status = "skipped"
-	// Cancelled means that the webhook was deleted.
+	// Cancelled means that the webhook was deleted, or the payload erased.
 	Cancelled Status = "cancelled"
 )
 
@@ -49,4 +49,9 @@ type Log struct {
 	WebhookAttempts    []Attempt  `json:"webhookAttempts"`
 	CreatedDate        time.Time  `json:"createdDate"`
 	UpdatedDate        time.Time  `json:"updatedDate"`
+	// ErasedDate is set once the data and the responses have been erased.
+	ErasedDate *time.Time `json:"erasedDate,omitempty"`
+	// SubjectHash and Sealed are its request's, which a manual retry repeats. The API leaves them out.
+	SubjectHash string  `json:"-"`
+	Sealed      *Sealed `json:"-"`
 }

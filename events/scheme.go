@@ -27,7 +27,9 @@ type Scheme struct {
 	// DefaultPolicy and Retention take the place of the server's, unless they are nil.
 	DefaultPolicy *policy.Policy   `json:"defaultPolicy" required:"false"`
 	Retention     *policy.Duration `json:"retention" required:"false"`
-	CreatedDate   time.Time        `json:"createdDate"`
+	// Payloads is empty in older facts, whose schemes were all inline.
+	Payloads    Payloads  `json:"payloads,omitzero"`
+	CreatedDate time.Time `json:"createdDate"`
 }
 
 // SchemeCreated records a new scheme.

@@ -19,6 +19,7 @@ const (
 	TypeDeliveryDeadLettered   Type = "hookline.delivery.dead_lettered"
 	TypeEventRejected          Type = "hookline.event.rejected"
 	TypeEventUnmatched         Type = "hookline.event.unmatched"
+	TypePayloadErased          Type = "hookline.payload.erased"
 	TypeWebhookCreated         Type = "hookline.webhook.created"
 	TypeWebhookUpdated         Type = "hookline.webhook.updated"
 	TypeWebhookFailing         Type = "hookline.webhook.failing"
@@ -46,6 +47,7 @@ var catalogue = map[Type]func() Data{
 	TypeDeliveryDeadLettered:   func() Data { return new(DeliveryDeadLettered) },
 	TypeEventRejected:          func() Data { return new(EventRejected) },
 	TypeEventUnmatched:         func() Data { return new(EventUnmatched) },
+	TypePayloadErased:          func() Data { return new(PayloadErased) },
 	TypeWebhookCreated:         func() Data { return new(WebhookCreated) },
 	TypeWebhookUpdated:         func() Data { return new(WebhookUpdated) },
 	TypeWebhookFailing:         func() Data { return new(WebhookFailing) },

@@ -37,7 +37,7 @@ func (c *eventCmd) Run(ctx context.Context) error {
 	}
 	fields := []string{
 		"Event", event.ID, "Type", event.Type, "Channels", strings.Join(event.Channels, ", "), "Accepted", timeText(event.CreatedDate),
-		"Status", event.Status, "Reason", event.Reason, "Payload", event.Data,
+		"Status", event.Status, "Reason", event.Reason, "Payload", event.Data, "Erased", optionalTimeText(event.ErasedDate),
 	}
 	for _, missed := range event.NotMatched {
 		fields = append(fields, "Not matched", fmt.Sprintf("webhook %s: %s", missed.WebhookID, missed.Reason))

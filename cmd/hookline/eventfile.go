@@ -17,7 +17,7 @@ import (
 	"github.com/hookline/hookline/client"
 )
 
-const eventShape = `an event is {"type": ..., "data": ...}, with an optional "id", "channels" and "schemeId"`
+const eventShape = `an event is {"type": ..., "data": ...}, with an optional "id", "channels", "subjectId" and "schemeId"`
 
 var errOversized = fmt.Errorf("a value has over %d MiB, more than any server takes", client.MaxPayload>>20)
 
@@ -91,6 +91,8 @@ func readEvent(dec *jsontext.Decoder) (event client.SchemeEvent, err error) {
 			event.Type, err = readLabel(name, value)
 		case name == "id":
 			event.ID, err = readLabel(name, value)
+		case name == "subjectid":
+			event.SubjectID, err = readLabel("subjectId", value)
 		case name == "schemeid":
 			event.Scheme, err = readLabel("schemeId", value)
 		case name == "channels":

@@ -47,16 +47,19 @@ func (c *logsShowCmd) Run(ctx context.Context) error {
 		"Log", log.ID.String(), "As of", asOf, "Status", string(log.Status), "Next attempt", optionalTimeText(log.NextAttemptDate),
 		"Manual retry since", optionalTimeText(log.RetryRequestedDate),
 		"Event", log.EventID, "Event type", log.EventType, "Webhook", log.WebhookID.String(), "URL", log.Webhook.URL, "Created", timeText(log.CreatedDate),
+		"Erased", optionalTimeText(log.ErasedDate),
 	); err != nil {
 		return err
 	}
-	fmt.Println("\nPayload")
-	printIndented(log.Data)
+	if log.ErasedDate == nil {
+		fmt.Println("\nPayload")
+		printIndented(log.Data)
+	}
 	fmt.Println()
 	if err := printAttempts(log); err != nil {
 		return err
 	}
-	if !log.InProgress && log.Status != events.Delivered && log.Status != events.Cancelled && !log.Discarded && log.RetryRequestedDate == nil && asOf == "" {
+	if !log.InProgress && log.Status != events.Delivered && log.Status != events.Cancelled && !log.Discarded && log.RetryRequestedDate == nil && log.ErasedDate == nil && asOf == "" {
 		note("Send it again with: hookline retry %s%s", log.ID, c.schemeFlag())
 	}
 	return nil

@@ -27,6 +27,7 @@ type commands struct {
 	Events  eventsCmd  `cmd:"" group:"Send and look up:" help:"List events, with their payloads, newest first."`
 	Logs    logsCmd    `cmd:"" group:"Send and look up:" aliases:"log" help:"List, follow and export deliveries, or show one."`
 	Retry   retryCmd   `cmd:"" group:"Send and look up:" help:"Send logs again."`
+	Erase   eraseCmd   `cmd:"" group:"Send and look up:" help:"Erase a person's payloads, or those of some events."`
 
 	Webhook   webhookCmd   `cmd:"" group:"Manage:" aliases:"webhooks" help:"Add, change, test and recover webhooks."`
 	Scheme    schemeCmd    `cmd:"" group:"Manage:" aliases:"schemes" help:"Add and remove tenants."`

@@ -11,12 +11,13 @@ import (
 )
 
 type publishCmd struct {
-	Type     string   `arg:"" optional:"" help:"The event's type, such as order.created."`
-	Payload  *string  `arg:"" optional:"" name:"json" help:"Its payload; - is standard input. The default is {}."`
-	ID       string   `placeholder:"ID" help:"The event's id. A second event with it is dropped, so the command is safe to repeat."`
-	Channels []string `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"Its channels. A webhook that has channels gets it only if they share one."`
-	File     string   `short:"f" placeholder:"FILE" help:"Publish a file of {type, data, id?, channels?, schemeId?}: JSON Lines or an array; - is standard input."`
-	Skip     uint     `placeholder:"N" help:"Leave out the file's first N events, to go on after a failure."`
+	Type      string   `arg:"" optional:"" help:"The event's type, such as order.created."`
+	Payload   *string  `arg:"" optional:"" name:"json" help:"Its payload; - is standard input. The default is {}."`
+	ID        string   `placeholder:"ID" help:"The event's id. A second event with it is dropped, so the command is safe to repeat."`
+	Channels  []string `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"Its channels. A webhook that has channels gets it only if they share one."`
+	SubjectID string   `aliases:"subject" placeholder:"ID" help:"Whom it is about, so that hookline erase finds it."`
+	File      string   `short:"f" placeholder:"FILE" help:"Publish a file of {type, data, id?, channels?, subjectId?, schemeId?}: JSON Lines or an array; - is standard input."`
+	Skip      uint     `placeholder:"N" help:"Leave out the file's first N events, to go on after a failure."`
 	remote
 }
 
@@ -35,8 +36,8 @@ Examples:
 
 func (c *publishCmd) Run(ctx context.Context) error {
 	switch {
-	case c.File != "" && (c.Type != "" || c.ID != "" || c.Channels != nil):
-		return usagef("--file takes no type, no --id and no --channels; each event in the file has its own")
+	case c.File != "" && (c.Type != "" || c.ID != "" || c.Channels != nil || c.SubjectID != ""):
+		return usagef("--file takes no type, no --id, no --channels and no --subject-id; each event in the file has its own")
 	case c.File != "":
 		return c.publishFile(ctx)
 	case c.Type == "":
@@ -69,7 +70,7 @@ func (c *publishCmd) Run(ctx context.Context) error {
 }
 
 func (c *publishCmd) event(ctx context.Context) (event client.Event, err error) {
-	event = client.Event{ID: c.ID, Type: strings.TrimSpace(c.Type), Data: []byte("{}")}
+	event = client.Event{ID: c.ID, Type: strings.TrimSpace(c.Type), Data: []byte("{}"), SubjectID: c.SubjectID}
 	if event.Channels, err = channelsFlag(c.Channels); err != nil {
 		return event, err
 	}

@@ -72,6 +72,7 @@ type operatorFlags struct {
 	Status        *string `placeholder:"STATUS" help:"active; or suspended, where new events are refused and deliveries wait."`
 	DefaultPolicy *string `predictor:"policy" placeholder:"NAME|FILE" help:"The policy of its webhooks that are saved without one; default for the server's."`
 	Retention     *string `placeholder:"DURATION" help:"How long its ended logs are kept, such as 90d; default for the server's."`
+	Payloads      *string `placeholder:"MODE" help:"inline; or sealed, which encrypts its new payloads and answers; default for the server's."`
 	limitFlags
 }
 
@@ -84,6 +85,9 @@ func (f *operatorFlags) applyTo(in *client.SchemeInput) error {
 	var err error
 	if in.DefaultPolicy, err = override(f.DefaultPolicy, policy.LoadSpec); err != nil {
 		return usagef("--default-policy: %w", err)
+	}
+	if in.Payloads, err = override(f.Payloads, events.ParsePayloads); err != nil {
+		return usagef("--payloads: %w", err)
 	}
 	in.Retention, err = override(f.Retention, func(text string) (d policy.Duration, err error) {
 		err = d.UnmarshalText([]byte(text))
@@ -115,7 +119,7 @@ func operatorFields(s events.Scheme) []string {
 	if s.Retention != nil {
 		retention = s.Retention.String()
 	}
-	return append([]string{"Status", string(s.Status), "Default policy", rules, "Retention", retention}, limitFields(s.Limits, orZero(s.LimitsInForce))...)
+	return append([]string{"Status", string(s.Status), "Default policy", rules, "Retention", retention, "Payloads", string(s.Payloads)}, limitFields(s.Limits, orZero(s.LimitsInForce))...)
 }
 
 func limitFields(own, inForce events.SchemeLimits) []string {

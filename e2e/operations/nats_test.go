@@ -123,7 +123,7 @@ func TestHooklineWorksWithinTightLimits(t *testing.T) {
 			max_request_batch: 10, max_ack_pending: 100000, duplicate_window: "2m", default_max_consumers: 10,
 			batch {max_msgs: 5, max_inflight_per_stream: 1, max_inflight_total: 1}}}`,
 		"account": account(fmt.Sprintf(`limits {max_payload: 128KB, max_subscriptions: 256}, jetstream {
-			max_mem: 0, max_streams: 8, max_consumers: %d, max_ack_pending: 100000, store_max_stream_bytes: 1MB}`, workqueue.FewestConsumers)),
+			max_mem: 0, max_streams: 9, max_consumers: %d, max_ack_pending: 100000, store_max_stream_bytes: 1MB}`, workqueue.FewestConsumers)),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -173,7 +173,7 @@ func TestACopyThatWaitsForRoomInAClusterNamesTheLimit(t *testing.T) {
 	t.Parallel()
 	url := harness.ServicesURL(harness.Cluster{Limits: "max_ha_assets: 2"}.Start(t)...)
 	awaitLeader(t, url)
-	launch(t, harness.Flag("nats-url", url), harness.Flag("replicas", "3")).AwaitOutput("max_ha_assets.*Hookline needs 8")
+	launch(t, harness.Flag("nats-url", url), harness.Flag("replicas", "3")).AwaitOutput("max_ha_assets.*Hookline needs 9")
 }
 
 // tiered returns the accounts of an operator, and the flag for a user in one that has only these tiers.
@@ -210,7 +210,7 @@ func TestAnAccountWithTiersNeedsOneForConsumers(t *testing.T) {
 	on := func(t *testing.T, tiers jwt.JetStreamTieredLimits) []harness.Option {
 		t.Parallel()
 		accounts, creds := tiered(t, tiers)
-		nodes := harness.Cluster{Accounts: accounts, Limits: "max_ha_assets: 8"}.Start(t)
+		nodes := harness.Cluster{Accounts: accounts, Limits: "max_ha_assets: 9"}.Start(t)
 		return []harness.Option{creds, harness.Flag("nats-url", nodes[0].URL), harness.Flag("replicas", "3")}
 	}
 	streams := jwt.JetStreamLimits{DiskStorage: jwt.NoLimit, Streams: 8}

@@ -24,6 +24,7 @@ import (
 	"github.com/hookline/hookline/internal/app/replay"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/limit"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
@@ -33,6 +34,7 @@ import (
 type Config struct {
 	Broker    *broker.Broker
 	Registry  *registry.Registry
+	Payloads  *payload.Store
 	Views     *views.Store
 	Publisher *publish.Publisher
 	// AdminToken works in every scheme, with every scope.
@@ -44,6 +46,8 @@ type Config struct {
 	DefaultPolicy policy.Policy
 	// Retention is the flag's value. The stored setting outranks it.
 	Retention time.Duration
+	// RetentionInterval is the time between runs of the retention job.
+	RetentionInterval time.Duration
 	// AuditKey signs exports.
 	AuditKey ed25519.PrivateKey
 	// Rebuild is the projector's. Its progress function must not block.
@@ -68,8 +72,8 @@ type App struct {
 func New(cfg Config) (*App, error) {
 	cfg.AdminToken = strings.TrimSpace(cfg.AdminToken)
 	switch {
-	case cfg.Broker == nil || cfg.Registry == nil || cfg.Views == nil || cfg.Publisher == nil:
-		return nil, errors.New("app: Broker, Registry, Views and Publisher are required")
+	case cfg.Broker == nil || cfg.Registry == nil || cfg.Payloads == nil || cfg.Views == nil || cfg.Publisher == nil:
+		return nil, errors.New("app: Broker, Registry, Payloads, Views and Publisher are required")
 	case len(cfg.AuditKey) != ed25519.PrivateKeySize || cfg.Rebuild == nil:
 		return nil, errors.New("app: AuditKey and Rebuild are required")
 	case cfg.AdminToken == "":
@@ -84,7 +88,7 @@ func New(cfg Config) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	finder := queued.NewFinder(cfg.Broker)
+	finder := queued.NewFinder(cfg.Broker, cfg.Payloads)
 	return &App{
 		gate:      gate,
 		cfg:       cfg,

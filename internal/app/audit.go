@@ -15,7 +15,9 @@ import (
 // recheckInterval is how long a revoked token can go on following the record.
 const recheckInterval = time.Second
 
-func (a *App) record() audit.Record { return audit.Record{Broker: a.cfg.Broker, Views: a.cfg.Views} }
+func (a *App) record() audit.Record {
+	return audit.Record{Broker: a.cfg.Broker, Payloads: a.cfg.Payloads, Views: a.cfg.Views}
+}
 
 // ReplayFacts gives emit the selected facts, in order. With follow it goes on
 // with new ones, until ctx ends or the caller's token or the scheme is gone.

@@ -8,9 +8,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/internal/app/publish"
-	"github.com/hookline/hookline/internal/app/replay"
+	"github.com/hookline/hookline/internal/app/queued"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/limit"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/sieve"
 	"github.com/hookline/hookline/internal/views"
@@ -79,7 +80,7 @@ func Explain(err error) *Error {
 		return refuse(Conflict, "%v", err)
 	case errors.Is(err, broker.ErrFull):
 		return refuse(Unavailable, "%v; send the request again, with the same ids, once there is room", broker.ErrFull)
-	case errors.Is(err, replay.ErrViewsBehind):
+	case errors.Is(err, queued.ErrViewsBehind):
 		return refuse(Unavailable, "%v", err)
 	case errors.Is(err, registry.ErrChecksBusy):
 		return refuse(Busy, "%v; nothing was stored, so send fewer events, or the same again shortly", err)
@@ -95,7 +96,7 @@ func Explain(err error) *Error {
 // viewsError tells a query's own faults from the database's. Every error of the views goes through it.
 func viewsError(err error) error {
 	switch {
-	case err == nil, is[*Error](err), isBadQuery(err):
+	case err == nil, is[*Error](err), isBadQuery(err), errors.Is(err, payload.ErrUnavailable):
 		return err
 	case errors.Is(err, views.ErrTimeout):
 		return refuse(Unavailable, "%v", views.ErrTimeout)

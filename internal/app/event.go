@@ -107,6 +107,7 @@ func (a *App) findEvent(ctx context.Context, scheme, id string) (event views.Eve
 	}
 	return views.Event{
 		ID: id, SchemeID: scheme, Type: queued.Type, Status: views.EventQueued, Channels: queued.Channels, Data: queued.Payload, CreatedDate: queued.Accepted,
+		ErasedDate: queued.ErasedDate,
 	}, found, err
 }
 

@@ -92,6 +92,8 @@ func (r *retries) prepare(ctx context.Context, ids []uuid.UUID, faults *retryFau
 			continue
 		}
 		switch hook, exists := r.app.cfg.Registry.Webhook(r.scheme, logs[at].WebhookID); {
+		case logs[at].ErasedDate != nil:
+			faults.erased = append(faults.erased, id)
 		case !exists:
 			faults.orphaned = append(faults.orphaned, id)
 		case logs[at].Discarded:
@@ -107,7 +109,10 @@ func (r *retries) prepare(ctx context.Context, ids []uuid.UUID, faults *retryFau
 
 func (r *retries) fact(log *events.Log, hook *registry.Webhook) events.Fact {
 	request := hook.Request(log.EventID, log.EventType, log.Data)
-	request.PolicyRevision = log.PolicyRevision
+	request.PolicyRevision, request.SubjectHash = log.PolicyRevision, log.SubjectHash
+	if request.Sealed = log.Sealed; log.Sealed != nil {
+		request.Payload = ""
+	}
 	fact := events.New(r.scheme, log.ID.String(),
 		&events.DeliveryRetryRequested{Request: request, Attempts: len(log.WebhookAttempts), Status: log.Status})
 	fact.Actor = r.actor
@@ -141,7 +146,7 @@ func (r *retries) interrupted(err error) error {
 }
 
 // retryFaults are the logs that refuse a manual retry, by reason.
-type retryFaults struct{ missing, orphaned, disabled, discarded []uuid.UUID }
+type retryFaults struct{ missing, orphaned, disabled, discarded, erased []uuid.UUID }
 
 func (f *retryFaults) refusal() error {
 	var parts []string
@@ -154,11 +159,12 @@ func (f *retryFaults) refusal() error {
 	name("logs whose webhook is deleted", f.orphaned)
 	name("logs whose webhook is disabled", f.disabled)
 	name("logs that their policy has discarded", f.discarded)
+	name("logs whose payload is erased", f.erased)
 	if parts == nil {
 		return nil
 	}
 	e := refuse(Conflict, "nothing was sent; %s", strings.Join(parts, "; "))
-	if e.MissingLogs, e.RefusedLogs = f.missing, slices.Concat(f.orphaned, f.disabled, f.discarded); f.missing != nil {
+	if e.MissingLogs, e.RefusedLogs = f.missing, slices.Concat(f.orphaned, f.disabled, f.discarded, f.erased); f.missing != nil {
 		e.Kind = NotFound
 	}
 	return e

@@ -49,6 +49,7 @@ var (
 	Manage        = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Operator: true}
 	ManageTokens  = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross, NoLinks: true}
 	MakeLinks     = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, NoLinks: true}
+	Erase         = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, NoLinks: true}
 )
 
 // noScheme goes with a right that is not InScheme.

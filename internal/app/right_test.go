@@ -16,6 +16,7 @@ import (
 	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/views/viewstest"
 	"github.com/hookline/hookline/policy"
@@ -24,8 +25,9 @@ import (
 func newApp(t *testing.T) *app.App {
 	b := brokertest.New(t)
 	r := registrytest.New(t, b)
+	payloads := payloadtest.New(t, b, r)
 	a, err := app.New(app.Config{
-		Broker: b, Registry: r, Views: viewstest.SQLite(t), Publisher: &publish.Publisher{Broker: b, Registry: r, MaxPayload: 1024},
+		Broker: b, Registry: r, Payloads: payloads, Views: viewstest.SQLite(t), Publisher: &publish.Publisher{Broker: b, Registry: r, Payloads: payloads, MaxPayload: 1024},
 		AdminToken: "the-admin-token", DefaultPolicy: policy.Default(), Retention: time.Hour,
 		AuditKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)),
 		Rebuild:  func(context.Context, func(done, total uint64)) error { return nil },

@@ -22,6 +22,8 @@ type SchemeFields struct {
 	// DefaultPolicy and Retention give way to the server's if they point at nil.
 	DefaultPolicy **policy.Spec
 	Retention     **policy.Duration
+	// Payloads becomes the server's default if it is empty.
+	Payloads *events.Payloads
 }
 
 // schemeEdit returns what writes the fields that were given into a draft. The registry checks the result.
@@ -40,6 +42,7 @@ func (a *App) schemeEdit(in *SchemeFields) (func(*registry.SchemeDraft), error) 
 		set(&d.Metadata, in.Metadata)
 		set(&d.Status, in.Status)
 		set(&d.Retention, in.Retention)
+		set(&d.Payloads, in.Payloads)
 		in.Limits.applyTo(&d.Limits)
 		if in.DefaultPolicy != nil {
 			d.DefaultPolicy = rules

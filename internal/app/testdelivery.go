@@ -9,6 +9,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
 )
 
 // TestEvent is what a test sends. Its zero value is a hookline.test event.
@@ -44,16 +46,26 @@ func (a *App) TestWebhook(ctx context.Context, who Caller, scheme string, id uui
 	eventID := events.NewID().String()
 	fact := events.NewLog(scheme, hook.Request(eventID, test.Type, string(test.Payload)))
 	fact.Actor = who.actor()
+	if a.cfg.Payloads.Seals(scheme) {
+		if a.cfg.Broker.Full.Load() {
+			return TestReceipt{}, broker.ErrFull
+		}
+		draft := a.cfg.Payloads.Seal(payload.Label{Event: payload.Event{Scheme: scheme, ID: eventID, Accepted: fact.Time}}, string(test.Payload))
+		if err := a.cfg.Payloads.Write(ctx, draft); err != nil {
+			return TestReceipt{}, err
+		}
+		draft.SealFact(fact, draft.Sealed)
+	}
 	return TestReceipt{EventID: eventID, LogID: fact.ID}, a.cfg.Broker.Record(ctx, fact)
 }
 
 func ownTest(webhookID uuid.UUID) (TestEvent, error) {
-	payload, err := json.Marshal(struct {
+	body, err := json.Marshal(struct {
 		Type      string    `json:"type"`
 		WebhookID uuid.UUID `json:"webhookId"`
 		Timestamp time.Time `json:"timestamp"`
 	}{events.EventTest, webhookID, events.Now()})
-	return TestEvent{events.EventTest, payload}, err
+	return TestEvent{events.EventTest, body}, err
 }
 
 // checkTest fills in a payload that was left out, and refuses what could not be published.

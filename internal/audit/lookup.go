@@ -25,6 +25,10 @@ func (r Record) LogAsOf(ctx context.Context, scheme string, id uuid.UUID, at tim
 		return nil
 	})
 	log, found := history.Log()
+	if log.InProgress && log.ErasedDate != nil && !log.ErasedDate.After(at) {
+		history.Ending = events.Cancelled // The dispatcher records that only when it meets the log.
+		log, _ = history.Log()
+	}
 	return log, found, err
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/views"
 )
 
@@ -24,11 +25,12 @@ var errEnough = errors.New("enough messages")
 
 // Record reads facts. The views only speed it up: while they lag or fail, it scans the stream.
 type Record struct {
-	Broker *broker.Broker
-	Views  *views.Store
+	Broker   *broker.Broker
+	Payloads *payload.Store
+	Views    *views.Store
 }
 
-// Entry is a fact, and the bytes that the record holds for it.
+// Entry is a fact, and the bytes that the record holds for it. If it is sealed or erased, both are filled in or blank.
 type Entry struct {
 	Fact   events.Fact
 	Stored []byte
@@ -72,7 +74,17 @@ func (r Record) begin(ctx context.Context, s Selection, emit func(Entry) error) 
 	if err != nil {
 		return nil, err
 	}
-	p := &replay{Record: r, selection: s, emit: emit, through: state.LastSeq, emitted: positions{}}
+	p := &replay{Record: r, selection: s, through: state.LastSeq, emitted: positions{}}
+	p.emit = func(e Entry) error {
+		changed, err := r.Payloads.Reveal(ctx, e.Fact)
+		if changed && err == nil {
+			e.Stored, err = e.Fact.MarshalJSON()
+		}
+		if err != nil {
+			return err
+		}
+		return emit(e)
+	}
 	if s.Scheme == events.AllSchemes {
 		return p, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/internal/views/viewstest"
 )
@@ -29,7 +30,8 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	return &rig{Record{Broker: brokertest.New(t), Views: viewstest.SQLite(t)}, t, map[uuid.UUID]uint64{}}
+	payloads, _ := payloadtest.Apart(t)
+	return &rig{Record{Broker: brokertest.New(t), Payloads: payloads, Views: viewstest.SQLite(t)}, t, map[uuid.UUID]uint64{}}
 }
 
 func (r *rig) store(facts ...events.Fact) {

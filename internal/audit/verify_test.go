@@ -40,7 +40,7 @@ func TestTheDispatchersOwnRecordConforms(t *testing.T) {
 	require.NoError(t, err)
 	client := httpsender.New(httpsender.Config{Guard: addresses})
 	defer client.Close()
-	service, err := dispatcher.New(dispatcher.Config{Broker: r.Broker, Registry: e.Registry, Destination: client, Metrics: metrics.New(), Log: zerolog.Nop()})
+	service, err := dispatcher.New(dispatcher.Config{Broker: r.Broker, Registry: e.Registry, Payloads: r.Payloads, Destination: client, Metrics: metrics.New(), Log: zerolog.Nop()})
 	require.NoError(t, err)
 	defer brokertest.Run(t, service.Run)()
 

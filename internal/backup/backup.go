@@ -27,8 +27,8 @@ var (
 	buckets = []string{stateStream, configStream}
 	// streams are in the order of the archive. Work goes on while they are copied, so each
 	// comes before those that it points into: positions before the record, and the record
-	// before the events that it names. All but the buckets only grow while retention is held.
-	streams = []string{stateStream, configStream, events.LogStream, events.EventsStream, events.DeadStream}
+	// before the events and payloads that it names. All but the buckets only grow while retention is held.
+	streams = []string{stateStream, configStream, events.LogStream, events.EventsStream, broker.PayloadStream, events.DeadStream}
 	// queues are a view of the record. Only archives of format 1 hold them.
 	queues = []string{broker.RetryStream, broker.ProgressStream}
 )

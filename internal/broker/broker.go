@@ -45,7 +45,7 @@ type Broker struct {
 	Conn *nats.Conn
 	JS   jetstream.JetStream
 
-	Events, Log, Dead, Retry, Progress *Stream
+	Events, Log, Dead, Retry, Progress, Payloads *Stream
 	// Config holds schemes, webhooks, tokens and settings. Only the registry uses it.
 	Config jetstream.KeyValue
 	// ConfigStream is the stream behind Config, for following it and for writes that share their fsyncs.
@@ -112,7 +112,7 @@ func connectOptions(log zerolog.Logger) []nats.Option {
 
 // Close fails the writes that still wait, and disconnects.
 func (b *Broker) Close() {
-	for _, s := range []*Stream{b.Events, b.Log, b.Dead, b.Retry, b.Progress, b.ConfigStream} {
+	for _, s := range []*Stream{b.Events, b.Log, b.Dead, b.Retry, b.Progress, b.Payloads, b.ConfigStream} {
 		if s != nil {
 			s.writer.stop()
 		}
@@ -123,6 +123,9 @@ func (b *Broker) Close() {
 
 // Shared reports whether other Hookline processes may use the same streams.
 func (b *Broker) Shared() bool { return b.cfg.URL != "" }
+
+// DedupeWindow is that of [Config].
+func (b *Broker) DedupeWindow() time.Duration { return b.cfg.DedupeWindow }
 
 // MaxConsumers is that of [Config].
 func (b *Broker) MaxConsumers() int { return b.cfg.MaxConsumers }
@@ -206,6 +209,18 @@ func (s *Stream) State(ctx context.Context) (jetstream.StreamState, error) {
 		return jetstream.StreamState{}, fmt.Errorf("read %s: %w", s.name, err)
 	}
 	return info.State, s.syncs.through(info.State.LastSeq)
+}
+
+// Now reads the clock that dates the stream's messages. None that it holds is later.
+func (s *Stream) Now(ctx context.Context) (time.Time, error) {
+	info, err := s.Info(ctx)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("read %s: %w", s.name, err)
+	}
+	if info.State.LastTime.After(info.TimeStamp) {
+		return info.State.LastTime, nil
+	}
+	return info.TimeStamp, nil
 }
 
 // Subjects counts the messages on each subject that matches filter.

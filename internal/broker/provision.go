@@ -17,6 +17,7 @@ import (
 const (
 	RetryStream    = "HOOKLINE_RETRY"
 	ProgressStream = "HOOKLINE_PROGRESS"
+	PayloadStream  = "HOOKLINE_PAYLOADS"
 	ConfigBucket   = "HOOKLINE_CONFIG"
 	StateBucket    = "HOOKLINE_STATE"
 	LeaseBucket    = "HOOKLINE_LEASES"
@@ -27,6 +28,10 @@ const (
 	RetryPrefix = "hookline.retry."
 	// ProgressPrefix is followed by a log's id.
 	ProgressPrefix = "hookline.progress."
+	// PayloadPrefix is followed by a scheme's id.
+	PayloadPrefix = "hookline.payload."
+	// PaddingSubject has the messages of HOOKLINE_EVENTS that are no events, and only fill up a file.
+	PaddingSubject = events.PublishPrefix + events.ServerScope + ".padding"
 )
 
 func retryStreamConfig() jetstream.StreamConfig {
@@ -54,6 +59,18 @@ func progressStreamConfig() jetstream.StreamConfig {
 	}
 }
 
+func payloadStreamConfig() jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:        PayloadStream,
+		Description: "Sealed payloads",
+		Subjects:    []string{PayloadPrefix + "*"},
+		Discard:     jetstream.DiscardNew,
+		// No limit in effect, but with any NATS makes blocks of 4 MB and not 8. A cold read loads a whole one, and an erasure writes one.
+		MaxMsgsPerSubject:  1 << 50,
+		AllowAtomicPublish: true,
+	}
+}
+
 func (b *Broker) provision(ctx context.Context) error {
 	retry := retryStreamConfig()
 	if b.Shared() && b.cfg.MaxConsumers == 0 {
@@ -69,6 +86,7 @@ func (b *Broker) provision(ctx context.Context) error {
 		{&b.Dead, events.DeadStreamConfig()},
 		{&b.Retry, retry},
 		{&b.Progress, progressStreamConfig()},
+		{&b.Payloads, payloadStreamConfig()},
 	} {
 		s.config.Replicas = b.cfg.Replicas
 		stream, err := askAgain(ctx, b.JS.CreateOrUpdateStream, s.config)
@@ -77,6 +95,9 @@ func (b *Broker) provision(ctx context.Context) error {
 		}
 		public := s.config.Name == events.EventsStream
 		writing := writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared(), gapless: !public && b.Shared()}
+		if s.config.Name == PayloadStream { // Their order does not matter, and their facts wait for them.
+			writing.interactive, writing.gapless = true, false
+		}
 		if b.cfg.Syncer != nil && (public || s.config.Name == events.LogStream) {
 			writing.atomic, writing.syncs = false, syncs{b.cfg.Syncer, s.config.Name}
 		}

@@ -13,7 +13,7 @@ import (
 // EventID returns the id of a message of HOOKLINE_EVENTS. If it has none, or one
 // that the error refuses, the id comes from its place in the stream.
 func (m *Message) EventID() (string, error) {
-	id := cmp.Or(m.headerInAnyCase(events.HeaderEventID), m.headerInAnyCase(jetstream.MsgIDHeader))
+	id := cmp.Or(m.HeaderInAnyCase(events.HeaderEventID), m.HeaderInAnyCase(jetstream.MsgIDHeader))
 	err := events.CheckEventID(id)
 	if id == "" || err != nil {
 		id = events.DeriveID(m.Stored, m.Sequence, uuid.Nil).String()
@@ -21,8 +21,8 @@ func (m *Message) EventID() (string, error) {
 	return id, err
 }
 
-// headerInAnyCase reads a name as people expect from HTTP. NATS itself does not.
-func (m *Message) headerInAnyCase(name string) string {
+// HeaderInAnyCase reads a name as people expect from HTTP. NATS itself does not.
+func (m *Message) HeaderInAnyCase(name string) string {
 	if value := m.Header.Get(name); value != "" {
 		return strings.TrimSpace(value)
 	}

@@ -22,12 +22,24 @@ const (
 	SchemeDeleted
 )
 
+// Gone is the reason of a log that is cancelled for lack of its payload.
+type Gone string
+
+// The reasons.
+const (
+	Erased Gone = "the payload was erased"
+	// Lost is a sealed payload that a power cut has taken.
+	Lost Gone = "the sealed payload is no longer stored"
+)
+
 // Input is what a step knows, beside the state.
 type Input struct {
 	*Delivery
 	// Policy is the one under which the log began.
 	Policy  *policy.Policy
 	Webhook Standing
+	// Gone, unless empty, says why there is no payload to send.
+	Gone Gone
 	// Slot is set while the webhook's limits allow this delivery a request.
 	Slot bool
 	// Result is set in the step that follows [Send].
@@ -101,6 +113,8 @@ func (in Input) automatic(s State, now time.Time) []Command {
 		return only(Finish)
 	case s.Last.Action != "":
 		return in.end(in.verdict(s), now)
+	case in.Gone != "":
+		return in.end(in.ending(s, events.Cancelled, string(in.Gone)), now)
 	case in.Webhook == Deleted:
 		return in.end(in.ending(s, events.Cancelled, "the webhook was deleted"), now)
 	case in.Webhook == Disabled:
@@ -134,6 +148,9 @@ func (in Input) attempted(s State, now time.Time) []Command {
 	if decision.Next.IsZero() {
 		return in.end(in.verdict(s.Apply(fact)), now, fact)
 	}
+	if in.Gone != "" {
+		return in.end(in.ending(s.Apply(fact), events.Cancelled, string(in.Gone)), now, fact)
+	}
 	return []Command{{Record, []events.Fact{fact}}, {Action: Sleep}}
 }
 
@@ -141,7 +158,7 @@ func (in Input) attempted(s State, now time.Time) []Command {
 func (in Input) manual(s State, now time.Time) []Command {
 	switch {
 	case in.Result != nil:
-	case slices.Contains(s.Answered, in.ID), in.Webhook == Deleted, in.Webhook == Disabled:
+	case slices.Contains(s.Answered, in.ID), in.Webhook == Deleted, in.Webhook == Disabled, in.Gone != "":
 		return only(Finish)
 	default:
 		return in.sendOrQueue()
@@ -160,6 +177,9 @@ func (in Input) outcome(action policy.Action) *events.DeliveryAttempted {
 	data := &events.DeliveryAttempted{
 		WebhookID: in.Request.Webhook.ID, EventID: in.Request.EventID, EventType: in.Request.EventType,
 		Attempt: in.Result.Attempt, Action: action, RetryAfter: in.Result.Outcome.RetryAfter, Run: in.Result.Run,
+	}
+	if data.SubjectHash = in.Request.SubjectHash; data.Attempt.Response != "" {
+		data.Sealed = in.Request.Sealed
 	}
 	if data.Attempt.IsSuccessful = action == policy.Acknowledge; !data.Attempt.IsSuccessful {
 		data.Attempt.FailureReason = new(cmp.Or(in.Result.Outcome.Failure, policy.FailureStatus))

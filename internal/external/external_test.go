@@ -87,14 +87,14 @@ func TestTheDocumentedRightsAreEnough(t *testing.T) {
 }
 
 func TestOthersStreamsCountAgainstTheLimit(t *testing.T) {
-	flags := start(t, "max_streams: 8", "")
+	flags := start(t, "max_streams: 9", "")
 	js, err := flags.Connect()
 	require.NoError(t, err)
 	defer js.Conn().Close()
 	_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "APP"})
 	require.NoError(t, err)
 	_, err = flags.Inspect(t.Context())
-	require.ErrorContains(t, err, "max_streams is 8 and it has 1; Hookline needs 9")
+	require.ErrorContains(t, err, "max_streams is 9 and it has 1; Hookline needs 10")
 }
 
 func TestAnOldServerIsRefused(t *testing.T) {

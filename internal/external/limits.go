@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// streamsNeeded counts five streams and three buckets.
-	streamsNeeded = 8
+	// streamsNeeded counts six streams and three buckets.
+	streamsNeeded = 9
 	// bucketWindow is the window for duplicates that the NATS client gives a bucket.
 	bucketWindow = 2 * time.Minute
 )

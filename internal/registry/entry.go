@@ -26,6 +26,8 @@ const (
 	eventTypeKind = "eventtype"
 	checkKind     = "check"
 	limitsKind    = "limits"
+	// erasureKind is followed by a scheme and an id.
+	erasureKind = "erasure"
 	// claimKind is followed by the start of its holder's key, and the hash of a uid.
 	claimKind = "uid"
 )
@@ -33,14 +35,15 @@ const (
 // entry is a value of the bucket. The field that its key's kind names is set,
 // unless the thing has just been deleted.
 type entry struct {
-	Scheme    *events.Scheme       `json:"scheme,omitempty"`
-	Webhook   *storedWebhook       `json:"webhook,omitempty"`
-	Token     *storedToken         `json:"token,omitempty"`
-	Setting   *string              `json:"setting,omitempty"`
-	Policy    *policy.Policy       `json:"policy,omitempty"`
-	EventType *events.EventType    `json:"eventType,omitempty"`
-	Check     *storedCheck         `json:"check,omitempty"`
-	Limits    *events.SchemeLimits `json:"limits,omitempty"`
+	Scheme    *events.Scheme        `json:"scheme,omitempty"`
+	Webhook   *storedWebhook        `json:"webhook,omitempty"`
+	Token     *storedToken          `json:"token,omitempty"`
+	Setting   *string               `json:"setting,omitempty"`
+	Policy    *policy.Policy        `json:"policy,omitempty"`
+	EventType *events.EventType     `json:"eventType,omitempty"`
+	Check     *storedCheck          `json:"check,omitempty"`
+	Limits    *events.SchemeLimits  `json:"limits,omitempty"`
+	Erasure   *events.PayloadErased `json:"erasure,omitempty"`
 	// Suspensions go with a scheme.
 	Suspensions suspensions `json:"suspensions,omitempty"`
 	// Holder is the key that has claimed a uid; see [Registry.claimUID].
@@ -57,7 +60,7 @@ type entry struct {
 
 func (e *entry) empty() bool {
 	return e.Scheme == nil && e.Webhook == nil && e.Token == nil && e.Setting == nil && e.Policy == nil &&
-		e.EventType == nil && e.Check == nil && e.Limits == nil && e.Request == nil && e.Holder == "" && e.Unrecorded == nil
+		e.EventType == nil && e.Check == nil && e.Limits == nil && e.Erasure == nil && e.Request == nil && e.Holder == "" && e.Unrecorded == nil
 }
 
 // encode escapes nothing for HTML, which would respell the JSON that an event type holds.

@@ -81,6 +81,8 @@ func (r *Registry) apply(v *version) error {
 		notify = r.putLimits(name, &e.entry, v.Sequence)
 	case limitsKind:
 		r.limits.putDefaults(&limitEntry{SchemeLimits: orZero(e.Limits), revision: v.Sequence})
+	case erasureKind:
+		notify = r.erasures.put(name, e.Erasure)
 	case settingKind:
 		if put(r.settings, name, e.Setting); name == PortalSetting {
 			r.putPortal(e.Setting)

@@ -1,4 +1,4 @@
-// Package registry keeps schemes, webhooks, tokens, event types and settings: in a
+// Package registry keeps schemes, webhooks, tokens, event types, settings and erasures: in a
 // key-value bucket, with secrets sealed, and mirrored in the memory of every process.
 //
 // Each change is also a fact in the record. It is visible in this process once
@@ -39,7 +39,9 @@ func invalid(format string, args ...any) error { return &InvalidError{fmt.Sprint
 type Config struct {
 	Broker *broker.Broker
 	Vault  *vault.Vault
-	Log    zerolog.Logger
+	// DefaultPayloads is that of a scheme which is saved without one. It is inline if it is empty.
+	DefaultPayloads events.Payloads
+	Log             zerolog.Logger
 }
 
 // WebhookKey names a webhook. Two schemes may use the same id.
@@ -60,6 +62,7 @@ type Registry struct {
 	reporting gate
 	checks    checks
 	limits    limitIndex
+	erasures  *erasures
 
 	mu        sync.RWMutex
 	schemes   map[string]events.Scheme
@@ -89,7 +92,7 @@ type Registry struct {
 func Open(ctx context.Context, cfg Config) (*Registry, error) {
 	r := &Registry{
 		cfg: cfg, schemes: map[string]events.Scheme{}, webhooks: map[string]*subscriptions{},
-		tokens: newTokenIndex(), filters: newFilters(),
+		tokens: newTokenIndex(), filters: newFilters(), erasures: newErasures(),
 		settings: map[string]string{}, policies: map[string]*policy.Policy{},
 		unrecorded: map[string]uint64{}, requests: map[string]time.Time{}, advanced: make(chan struct{}),
 		limits: limitIndex{changed: make(chan struct{})}, creating: map[string][]uuid.UUID{},

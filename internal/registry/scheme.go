@@ -49,6 +49,7 @@ func (r *Registry) Schemes() []events.Scheme {
 func (r *Registry) putScheme(id string, scheme *events.Scheme) {
 	if scheme != nil {
 		scheme.Status = cmp.Or(scheme.Status, events.SchemeActive) // A release stored none.
+		scheme.Payloads = cmp.Or(scheme.Payloads, events.PayloadsInline)
 	}
 	old := r.schemes[id]
 	put(r.schemes, id, scheme)
@@ -68,14 +69,16 @@ type SchemeDraft struct {
 	// DefaultPolicy and Retention are nil for the server's.
 	DefaultPolicy *policy.Policy
 	Retention     *policy.Duration
+	// Payloads becomes the server's default if it is empty.
+	Payloads events.Payloads
 }
 
 func draftOf(s *events.Scheme) SchemeDraft {
-	return SchemeDraft{s.Name, emptyIfNull(s.UID), s.Metadata, s.Status, s.Limits, s.DefaultPolicy, s.Retention}
+	return SchemeDraft{s.Name, emptyIfNull(s.UID), s.Metadata, s.Status, s.Limits, s.DefaultPolicy, s.Retention, cmp.Or(s.Payloads, events.PayloadsInline)}
 }
 
 // applyTo checks d, and writes it into a scheme.
-func (d *SchemeDraft) applyTo(scheme *events.Scheme) (err error) {
+func (d *SchemeDraft) applyTo(scheme *events.Scheme, defaultPayloads events.Payloads) (err error) {
 	if err := cmp.Or(cleanOwned(&d.UID, d.Metadata), checkLimits("limits", d.Limits)); err != nil {
 		return err
 	}
@@ -85,6 +88,9 @@ func (d *SchemeDraft) applyTo(scheme *events.Scheme) (err error) {
 	}
 	if d.Retention != nil && *d.Retention <= 0 {
 		return invalid("retention: %s must be above zero; null gives the server's", d.Retention)
+	}
+	if scheme.Payloads, err = events.ParsePayloads(string(cmp.Or(d.Payloads, defaultPayloads, events.PayloadsInline))); err != nil {
+		return invalid("payloads: %v", err)
 	}
 	scheme.Status, scheme.Limits, scheme.DefaultPolicy, scheme.Retention = status, d.Limits, d.DefaultPolicy, d.Retention
 	scheme.UID, scheme.Metadata = nullIfEmpty(d.UID), d.Metadata
@@ -112,7 +118,7 @@ func (r *Registry) CreateSchemeWith(ctx context.Context, actor, id string, d Sch
 	}
 	d.Name = cmp.Or(d.Name, id)
 	scheme := events.Scheme{ID: id, CreatedDate: events.Now()}
-	if err := d.applyTo(&scheme); err != nil {
+	if err := d.applyTo(&scheme, r.cfg.DefaultPayloads); err != nil {
 		return events.Scheme{}, err
 	}
 	return scheme, r.change(ctx, schemeKey(id), func(e *entry) error {
@@ -137,7 +143,7 @@ func (r *Registry) UpdateScheme(ctx context.Context, actor, id string, edit func
 		old := draftOf(e.Scheme)
 		d := old
 		edit(&d)
-		if err := d.applyTo(e.Scheme); err != nil {
+		if err := d.applyTo(e.Scheme, r.cfg.DefaultPayloads); err != nil {
 			return err
 		}
 		if err := r.noteStatus(ctx, e); err != nil {

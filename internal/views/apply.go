@@ -66,9 +66,9 @@ type batch struct {
 	tx     *transaction
 	memory *memory
 	meter  *meter
-	// deliveries, undelivered and replayed wait for flush.
-	deliveries            []delivery
-	undelivered, replayed [][]any
+	// deliveries, undelivered, replayed and shreds wait for flush.
+	deliveries                    []delivery
+	undelivered, replayed, shreds [][]any
 }
 
 func (b *batch) apply(entries []Entry) error {
@@ -103,10 +103,12 @@ func (b *batch) add(e *Entry) error {
 	case *events.WebhookDeleted:
 		return b.closeWebhook(e, data.Webhook.ID)
 	case *events.EventRejected:
-		return b.addEvent(e, true, data.EventType, data.Reason, data.Excerpt, nil)
+		return b.addEvent(e, true, data.EventType, data.Reason, data.Excerpt, nil, data.Privacy)
 	case *events.EventUnmatched:
 		b.meter.noteUnmatched(e)
-		return b.addEvent(e, false, data.EventType, data.Reason, data.Payload, data.Matching)
+		return b.addEvent(e, false, data.EventType, data.Reason, data.Payload, data.Matching, data.Privacy)
+	case *events.PayloadErased:
+		return b.erase(e.Fact.Scheme, data)
 	case *events.SchemeDeleted:
 		return b.deleteScheme(data.Scheme.ID)
 	default:
@@ -121,5 +123,8 @@ func (b *batch) flush() error {
 	if err := b.meter.countUnmatched(b.tx); err != nil {
 		return err
 	}
-	return b.flushEvents()
+	if err := b.flushEvents(); err != nil {
+		return err
+	}
+	return b.flushShreds()
 }

@@ -17,12 +17,16 @@ func rowID(id string, accepted time.Time) []byte {
 	return binary.AppendVarint(append(storedEventID(id), 0), accepted.UnixMicro())
 }
 
-func (b *batch) addEvent(e *Entry, rejected bool, eventType, reason, data string, matching *events.Matching) error {
+func (b *batch) addEvent(e *Entry, rejected bool, eventType, reason, data string, matching *events.Matching, private events.Privacy) error {
+	if private.ErasedDate != nil {
+		reason, data, matching = "", "", blankReasons(matching)
+		b.shred(e.Fact.Scheme, private.Sealed)
+	}
 	scheme, err := b.schemeKey(e)
-	b.undelivered = append(b.undelivered, []any{
+	b.undelivered = append(b.undelivered, appendPrivacy([]any{
 		scheme, rowID(e.Fact.Subject, e.Fact.Time), storedEventID(e.Fact.Subject), e.Fact.Time.UnixMicro(), bit(rejected),
 		[]byte(eventType), []byte(reason), []byte(data), encodeDetails(e.Sequence, matching),
-	})
+	}, private))
 	return err
 }
 
@@ -38,7 +42,13 @@ func (b *batch) noteEvent(d delivery) {
 		sequence = replay.EventSequence
 		b.replayed = append(b.replayed, []any{d.id.scheme, rowID(request.EventID, replay.EventDate), storedEventID(request.EventID), replay.EventDate.UnixMicro()})
 	}
-	if d.log.details = encodeDetails(sequence, request.Matching); d.Fact.IsTest() {
+	matching := request.Matching
+	if d.log.erased = request.ErasedDate != nil; d.log.erased {
+		blank := request.Request
+		blank.Payload, d.log.Request, matching = "", &blank, blankReasons(matching)
+		b.shred(d.Fact.Scheme, request.Sealed)
+	}
+	if d.log.details = encodeDetails(sequence, matching); d.Fact.IsTest() {
 		d.log.test = int64(1)
 	}
 }
@@ -46,8 +56,8 @@ func (b *batch) noteEvent(d delivery) {
 func (b *batch) flushEvents() error {
 	added, replayed := b.undelivered, b.replayed
 	b.undelivered, b.replayed = nil, nil
-	err := b.tx.execRows(`INSERT INTO events (scheme, id, event_id, created, rejected, type, reason, data, details)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (scheme, id) DO NOTHING`, added)
+	err := b.tx.execRows(`INSERT INTO events (scheme, id, event_id, created, rejected, type, reason, data, details, `+privacyColumns+`)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (scheme, id) DO NOTHING`, added)
 	if err != nil {
 		return err
 	}

@@ -123,8 +123,12 @@ func (b *batch) loadDrafts() ([]*draft, error) {
 func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 	const width = 17
 	var stubs, updates [][]any
-	inserts := make([]any, 0, width*requested)
+	// Most logs are spared the binding of four more columns.
+	plain, private := make([]any, 0, width*requested), []any(nil)
 	for _, d := range drafts {
+		if d.erased {
+			d.erase()
+		}
 		gainsRequest := d.Request != nil && !d.complete
 		if d.stored && !gainsRequest {
 			updates = append(updates, append(d.appendChanging(make([]any, 0, 8)), d.key))
@@ -133,7 +137,11 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 		if d.stored {
 			stubs = append(stubs, []any{d.key})
 		}
-		inserts = append(inserts, d.key, d.ID[:], d.scheme)
+		into := &plain
+		if gainsRequest && d.Request.Privacy != (events.Privacy{}) {
+			private, into = appendPrivacy(private, d.Request.Privacy), &private
+		}
+		inserts := append(*into, d.key, d.ID[:], d.scheme) //nolint:gocritic // It is stored there below.
 		if gainsRequest {
 			var shared any
 			if d.payload != d.key {
@@ -143,15 +151,19 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 		} else {
 			inserts = append(inserts, nil, nil, nil, nil, nil, nil, d.UpdatedDate.UnixMicro())
 		}
-		inserts = d.appendChanging(inserts)
+		*into = d.appendChanging(inserts)
 		b.memory.remember(d)
 	}
 	err := b.tx.execRows("DELETE FROM logs WHERE key = ?", stubs)
 	if err == nil {
 		err = b.tx.execRows("UPDATE logs SET ("+changingColumns+") = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?", updates)
 	}
+	const columns = "key, id, scheme, target, payload, event_id, event_type, details, test, created, " + changingColumns
 	if err == nil {
-		err = b.tx.insertRows("logs (key, id, scheme, target, payload, event_id, event_type, details, test, created, "+changingColumns+")", width, inserts)
+		err = b.tx.insertRows("logs ("+columns+")", width, plain)
+	}
+	if err == nil {
+		err = b.tx.insertRows("logs ("+privacyColumns+", "+columns+")", width+4, private)
 	}
 	return err
 }

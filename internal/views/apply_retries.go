@@ -7,7 +7,7 @@ import (
 )
 
 // A manual retry is open from its request to the attempt that answers it. No fact answers one whose
-// webhook is disabled or deleted first: the dispatcher drops it, and so do the views.
+// webhook is disabled or deleted first, or whose payload is erased: the dispatcher drops it, and so do the views.
 
 // writeManualRetries opens and answers those that the waiting deliveries name.
 func (b *batch) writeManualRetries() error {
@@ -16,7 +16,9 @@ func (b *batch) writeManualRetries() error {
 		d := &b.deliveries[i]
 		switch data := d.Fact.Data.(type) {
 		case *events.DeliveryRetryRequested:
-			requested = append(requested, []any{d.id.scheme, d.id.id[:], data.Webhook.ID[:], d.Fact.ID[:], d.Fact.Time.UnixMicro()})
+			if data.ErasedDate == nil {
+				requested = append(requested, []any{d.id.scheme, d.id.id[:], data.Webhook.ID[:], d.Fact.ID[:], d.Fact.Time.UnixMicro()})
+			}
 		case *events.DeliveryAttempted:
 			if data.RequestID != uuid.Nil {
 				answered = append(answered, []any{d.id.scheme, d.id.id[:], data.RequestID[:]})

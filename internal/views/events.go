@@ -37,6 +37,8 @@ type Event struct {
 	// Data is the payload, or the start of a rejected message.
 	Data        string    `json:"data,omitempty"`
 	CreatedDate time.Time `json:"createdDate"`
+	// ErasedDate is set once the data and the reasons have been erased.
+	ErasedDate *time.Time `json:"erasedDate,omitempty"`
 }
 
 // eventIDOfRow is the id of the event in the row e of the table events.
@@ -69,7 +71,7 @@ func (s *Store) Event(ctx context.Context, scheme, id string) (Event, error) {
 		if len(found) == 0 {
 			return ErrNotFound
 		}
-		event = found[0]
+		event = found[0].Event
 		return nil
 	})
 	if err != nil {
@@ -106,46 +108,74 @@ func (s *Store) UndeliveredEvents(ctx context.Context, scheme, search string, be
 			conditions = append(conditions, frag("created < ?", before.UnixMicro()))
 		}
 		if search != "" {
-			var places []fragment
+			places := []fragment{frag("e.sealed IS NOT NULL")}
 			for _, column := range []string{eventIDOfRow, "type", "reason", "data"} {
 				places = append(places, tx.mentions(column, sieve.NewPhrase(search)))
 			}
 			conditions = append(conditions, anyOf(places))
 		}
-		found, err = tx.events(allOf(conditions), "created", pageSizeOrDefault(limit))
+		found, err = tx.eventsMentioning(allOf(conditions), search, pageSizeOrDefault(limit))
 		return err
 	})
 	return found, err
 }
 
+// eventsMentioning is [transaction.events] that passes over the sealed ones which turn out to lack a text.
+func (tx *transaction) eventsMentioning(condition fragment, text string, limit int) ([]Event, error) {
+	found, room := []Event{}, batchBytes
+	for rest, step := condition, limit; ; step = MaxPageSize {
+		some, err := tx.events(rest, "created", step)
+		if err != nil {
+			return nil, err
+		}
+		read := 0
+		for _, k := range some {
+			if read += k.size(); k.Sealed == nil || k.mentions(text) {
+				found, room = append(found, k.Event), room-len(k.Data)
+			}
+			if len(found) == limit || room <= 0 {
+				return found, nil
+			}
+		}
+		if len(some) < step && read < batchBytes {
+			return found, nil
+		}
+		last := some[len(some)-1]
+		created := last.CreatedDate.UnixMicro()
+		rest = compose("{} AND {}", condition, frag("created <= ? AND (created < ? OR id < ?)", created, created, last.row))
+	}
+}
+
 var errEnough = errors.New("enough rows")
 
 // events reads rows of the table events, newest first. A + before created keeps its indexes from being chosen for their order.
-func (tx *transaction) events(condition fragment, created string, limit int) ([]Event, error) {
+func (tx *transaction) events(condition fragment, created string, limit int) ([]*Kept, error) {
 	// SQLite can be interrupted only before its first row, so the search is done by then.
 	query := compose(`WITH found AS MATERIALIZED (SELECT scheme, id FROM events e WHERE {} ORDER BY `+created+` DESC, id DESC LIMIT {})
-		SELECT s.id, `+eventIDOfRow+`, e.created, e.rejected, e.type, e.reason, e.data, e.details
+		SELECT s.id, `+eventIDOfRow+`, e.created, e.rejected, e.type, e.reason, e.data, e.details, e.id, `+privacyOfRow+`
 		FROM found f JOIN events e ON e.scheme = f.scheme AND e.id = f.id JOIN schemes s ON s.key = e.scheme
 		ORDER BY e.created DESC, e.id DESC`, condition, frag("?", limit))
-	found, room := []Event{}, batchBytes
+	found, room := []*Kept{}, batchBytes
 	err := tx.each(query, func(rows *sql.Rows) error {
 		if room <= 0 {
 			return errEnough
 		}
-		event := Event{Status: EventUnmatched, LogIDs: []uuid.UUID{}}
+		event := &Kept{Event: Event{Status: EventUnmatched, LogIDs: []uuid.UUID{}}}
 		var created int64
 		var rejected bool
 		var more details
-		err := rows.Scan(&event.SchemeID, &event.ID, &created, &rejected, &event.Type, &event.Reason, &event.Data, &more)
+		var stored privacy
+		err := rows.Scan(append([]any{&event.SchemeID, &event.ID, &created, &rejected, &event.Type, &event.Reason, &event.Data, &more, &event.row}, stored.targets()...)...)
+		event.setPrivacy(&stored)
 		event.Channels, event.NotMatched = more.Channels, more.NotMatched
 		if event.CreatedDate = fromMicros(created); rejected {
 			event.Status = EventRejected
 		}
-		found, room = append(found, event), room-len(event.Data)
+		found, room = append(found, event), room-event.size()
 		return err
 	})
-	if errors.Is(err, errEnough) {
-		err = nil
+	if err != nil && !errors.Is(err, errEnough) {
+		return nil, err
 	}
-	return found, err
+	return found, tx.openEvents(found)
 }

@@ -50,6 +50,8 @@ var (
 	schemeField    = sieve.Field{Name: "schemeId"}
 	eventIDField   = sieve.Field{Name: "eventId"}
 	eventTypeField = sieve.Field{Name: "eventType"}
+	dataField      = sieve.Field{Name: "data"}
+	erasedField    = sieve.Field{Name: "erasedDate", Kind: sieve.Time, Nullable: true}
 	webhookField   = sieve.Field{Name: "webhookId", Kind: sieve.UUID}
 	statusField    = sieve.Field{Name: "status"}
 	discardedField = sieve.Field{Name: "discarded", Kind: sieve.Bool}
@@ -63,7 +65,7 @@ var columns = []column{
 	{schemeField, schemesTable, "id", func(l *events.Log) sieve.Value { return textValue(l.SchemeID) }},
 	{eventIDField, logsTable, "event_id", func(l *events.Log) sieve.Value { return textValue(l.EventID) }},
 	{eventTypeField, logsTable, "event_type", func(l *events.Log) sieve.Value { return textValue(l.EventType) }},
-	{sieve.Field{Name: "data"}, payloadsTable, "data", func(l *events.Log) sieve.Value { return textValue(l.Data) }},
+	{dataField, payloadsTable, "data", func(l *events.Log) sieve.Value { return textValue(l.Data) }},
 	{webhookField, targetsTable, "webhook_id", func(l *events.Log) sieve.Value { return idValue(l.WebhookID) }},
 	{sieve.Field{Name: "webhook.id", Kind: sieve.UUID}, targetsTable, "webhook_id", func(l *events.Log) sieve.Value { return idValue(l.WebhookID) }},
 	{sieve.Field{Name: "webhook.url"}, targetsTable, "url", func(l *events.Log) sieve.Value { return textValue(l.Webhook.URL) }},
@@ -94,6 +96,7 @@ var columns = []column{
 	{retryField, retriesTable, "requested", func(l *events.Log) sieve.Value { return nullable(l.RetryRequestedDate, timeValue) }},
 	{createdField, logsTable, "created", func(l *events.Log) sieve.Value { return timeValue(l.CreatedDate) }},
 	{updatedField, logsTable, "updated", func(l *events.Log) sieve.Value { return timeValue(l.UpdatedDate) }},
+	{erasedField, logsTable, "erased", func(l *events.Log) sieve.Value { return nullable(l.ErasedDate, timeValue) }},
 }
 
 // LogFields returns what filters and sorts of logs may name.

@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+
+	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/payload"
 )
 
 // No table has a row for every event. One that webhooks got is put together from
@@ -19,6 +22,10 @@ type Kept struct {
 	Sequence uint64
 	// Webhooks are those that have a log of it.
 	Webhooks []uuid.UUID
+	// SubjectHash and Sealed are those of its facts. Content comes with a sealed payload, unless that is gone.
+	SubjectHash string
+	Sealed      *events.Sealed
+	Content     *payload.Content
 
 	source
 }
@@ -40,6 +47,7 @@ func compareKept(a, b *Kept) int {
 type part struct {
 	source
 	details
+	privacy                 privacy
 	created                 int64
 	schemeID, id, eventType string
 	// log and webhook are a log's, and reason a row's.
@@ -49,9 +57,9 @@ type part struct {
 
 const (
 	partOfLog = "l.scheme, (SELECT o.id FROM schemes o WHERE o.key = l.scheme), l.created, l.event_id, l.event_type, l.details, " +
-		"l.key, l.id, (SELECT o.webhook_id FROM targets o WHERE o.key = l.target), " + payloadOfLog
+		"l.key, l.id, (SELECT o.webhook_id FROM targets o WHERE o.key = l.target), " + payloadOfLog + ", " + privacyOfLog
 	schemeOfRow = "(SELECT o.id FROM schemes o WHERE o.key = e.scheme)"
-	partOfRow   = "e.scheme, " + schemeOfRow + ", e.created, " + eventIDOfRow + ", e.type, e.details, e.id, e.reason"
+	partOfRow   = "e.scheme, " + schemeOfRow + ", e.created, " + eventIDOfRow + ", e.type, e.details, e.id, e.reason, " + privacyOfRow
 )
 
 // logParts runs a query that selects partOfLog.
@@ -59,7 +67,7 @@ func (tx *transaction) logParts(query fragment) (parts []part, err error) {
 	err = tx.each(query, func(rows *sql.Rows) error {
 		var p part
 		var key uint64
-		err := rows.Scan(&p.scheme, &p.schemeID, &p.created, &p.id, &p.eventType, &p.details, &key, &p.log, &p.webhook, &p.firstLog)
+		err := rows.Scan(append([]any{&p.scheme, &p.schemeID, &p.created, &p.id, &p.eventType, &p.details, &key, &p.log, &p.webhook, &p.firstLog}, p.privacy.targets()...)...)
 		p.sequence = cmp.Or(p.sequence, key)
 		parts = append(parts, p)
 		return err
@@ -71,7 +79,7 @@ func (tx *transaction) logParts(query fragment) (parts []part, err error) {
 func (tx *transaction) rowParts(query fragment) (parts []part, err error) {
 	err = tx.each(query, func(rows *sql.Rows) error {
 		var p part
-		err := rows.Scan(&p.scheme, &p.schemeID, &p.created, &p.id, &p.eventType, &p.details, &p.row, &p.reason)
+		err := rows.Scan(append([]any{&p.scheme, &p.schemeID, &p.created, &p.id, &p.eventType, &p.details, &p.row, &p.reason}, p.privacy.targets()...)...)
 		parts = append(parts, p)
 		return err
 	})
@@ -93,14 +101,16 @@ func gather(parts []part) (all []*Kept) {
 				ID: p.id, SchemeID: p.schemeID, Type: p.eventType, Status: EventUnmatched, Reason: p.reason,
 				LogIDs: []uuid.UUID{}, Channels: p.Channels, CreatedDate: fromMicros(p.created),
 			}}
+			k.setPrivacy(&p.privacy)
 			byName[name{p.scheme, p.created, p.id}], all = k, append(all, k)
 		}
 		if p.row == nil {
 			k.Status, k.Sequence = EventMatched, min(k.Sequence, p.sequence)
 			k.LogIDs, k.Webhooks = append(k.LogIDs, p.log), append(k.Webhooks, p.webhook)
 		}
-		if k.NotMatched == nil {
+		if k.NotMatched == nil && p.NotMatched != nil {
 			k.NotMatched = p.NotMatched
+			k.setPrivacy(&p.privacy) // A crash can leave an event with two sealed payloads, and the reasons open with this one.
 		}
 	}
 	for _, k := range all {
@@ -109,10 +119,15 @@ func gather(parts []part) (all []*Kept) {
 	return all
 }
 
+func (k *Kept) setPrivacy(stored *privacy) {
+	p := stored.decode()
+	k.SubjectHash, k.Sealed, k.ErasedDate = p.SubjectHash, p.Sealed, p.ErasedDate
+}
+
 // bytesPerLog is about what each log of an event takes while a page is read.
 const bytesPerLog = 400
 
-func (k *Kept) size() int { return len(k.Data) + bytesPerLog*len(k.LogIDs) }
+func (k *Kept) size() int { return max(len(k.Data), sealedBytes(k.Sealed)) + bytesPerLog*len(k.LogIDs) }
 
 // loadPayloads returns the events up to the one that takes them past budget bytes.
 func (tx *transaction) loadPayloads(all []*Kept, budget int) ([]*Kept, error) {
@@ -124,11 +139,11 @@ func (tx *transaction) loadPayloads(all []*Kept, budget int) ([]*Kept, error) {
 		}
 		for _, k := range some {
 			if loaded, budget = loaded+1, budget-k.size(); budget < 0 {
-				return all[:loaded], nil
+				return all[:loaded], tx.openEvents(all[:loaded])
 			}
 		}
 	}
-	return all, nil
+	return all, tx.openEvents(all)
 }
 
 func (tx *transaction) setPayloads(some []*Kept) error {

@@ -36,21 +36,29 @@ func (s *Store) Events(ctx context.Context, q EventQuery) (EventPage, error) {
 	}
 	whole := newEventSearch(q.Scheme, filter, len(sorts) == 0 || sorts[0].Descending)
 	identity := fmt.Appendf(nil, "events %q %v %t", q.Scheme, filter, whole.newestFirst)
-	wanted, limit, offset := whole, pageSizeOrDefault(q.PageSize), 0
+	limit, offset := pageSizeOrDefault(q.PageSize), 0
+	var last *Kept
 	cursor := strings.TrimSpace(q.Cursor)
 	numbered := q.Page > 0 && cursor == ""
 	if numbered {
 		offset = min(q.Page-1, math.MaxInt32/MaxPageSize) * limit
 	} else if cursor != "" {
-		last, err := eventAt(identity, cursor)
-		if err != nil {
+		var err error
+		if last, err = eventAt(identity, cursor); err != nil {
 			return EventPage{}, err
 		}
-		wanted.resumeAfter(last)
 	}
 
 	var page EventPage
 	err := s.query(ctx, q.Scheme, func(tx *transaction) error {
+		whole, err := tx.leaveData(whole)
+		if err != nil {
+			return err
+		}
+		wanted := whole
+		if last != nil {
+			wanted.resumeAfter(last)
+		}
 		found, more, err := tx.findEvents(wanted, offset, limit, cmp.Or(q.FailPast, MaxPageBytes))
 		if err != nil {
 			return err
@@ -93,9 +101,13 @@ func eventAt(identity []byte, cursor string) (*Kept, error) {
 
 // findEvents returns the events of s, ending early once they pass budget bytes, and whether more follow.
 func (tx *transaction) findEvents(s eventSearch, offset, limit, budget int) (found []*Kept, more bool, err error) {
-	for logsEach, held := 1, 0; !s.over && len(found) <= limit && held <= budget; {
+	for logsEach, held, least := 1, 0, 0; !s.over && len(found) <= limit && held <= budget; {
 		missing := min(offset+limit+1-len(found), maxWindow)
-		some, err := tx.window(&s, min((missing+1)*logsEach, maxWindow))
+		some, err := tx.window(&s, min(max((missing+1)*logsEach, least), maxWindow))
+		if err == nil && s.onData != nil { // Few may pass, so the windows grow.
+			some, err = tx.passing(some, s.onData)
+			least = min(max(4*least, firstKeys), maxWindow)
+		}
 		if err != nil {
 			return nil, false, err
 		}

@@ -9,17 +9,19 @@ import (
 	"github.com/hookline/hookline/internal/sieve"
 )
 
-// eventFields pairs each field of an event with that of its logs, and with what the row e has for it.
-var eventFields = []struct {
+// eventField pairs a field of an event with that of its logs, and with what the row e has for it.
+type eventField struct {
 	sieve.Field
 	ofLog sieve.Field
 	ofRow string
-}{
+}
+
+var eventFields = []eventField{
 	{sieve.Field{Name: "id"}, eventIDField, eventIDOfRow},
 	{schemeField, schemeField, schemeOfRow},
 	{sieve.Field{Name: "type"}, eventTypeField, "e.type"},
 	{statusField, statusField, ""}, // The table decides it.
-	{sieve.Field{Name: "data"}, sieve.Field{Name: "data"}, "e.data"},
+	{dataField, dataField, "e.data"},
 	{createdField, createdField, "e.created"},
 }
 
@@ -74,6 +76,8 @@ type eventSearch struct {
 	filter      sieve.Filter
 	left        span
 	newestFirst bool
+	// onData holds the tests that [transaction.leaveData] has taken out of filter.
+	onData sieve.Filter
 	// after, if set, is the last event to leave out.
 	after *Kept
 	over  bool
@@ -197,6 +201,9 @@ func (tx *transaction) window(s *eventSearch, limit int) ([]*Kept, error) {
 }
 
 func (tx *transaction) countEvents(s *eventSearch) (total int64, err error) {
+	if s.onData != nil {
+		return tx.countOpenedEvents(*s)
+	}
 	var sources []fragment
 	r, test, possible, err := tx.logRoute(s)
 	if possible {

@@ -78,8 +78,12 @@ func (s *Store) Logs(ctx context.Context, q LogQuery) (LogPage, error) {
 				return err
 			}
 		}
+		find, count, err := tx.finder(q.Scheme, wanted)
+		if err != nil {
+			return err
+		}
 		var more bool
-		if page.Logs, more, err = tx.find(wanted, cmp.Or(q.FailPast, MaxPageBytes)); err != nil {
+		if page.Logs, more, err = find(wanted, cmp.Or(q.FailPast, MaxPageBytes)); err != nil {
 			return err
 		}
 		if more && (numbered || q.FailPast > 0) && int64(len(page.Logs)) < wanted.limit {
@@ -89,7 +93,7 @@ func (s *Store) Logs(ctx context.Context, q LogQuery) (LogPage, error) {
 			page.Next = wanted.cursorAfter(&page.Logs[len(page.Logs)-1])
 		}
 		if q.Count {
-			page.Total, err = tx.count(wanted.filter)
+			page.Total, err = count(wanted.filter)
 		}
 		return err
 	})
@@ -116,7 +120,7 @@ type RecoverQuery struct {
 	IncludeRetrying bool
 }
 
-// EachRecoverable hands over the logs that ended undelivered, are not discarded
+// EachRecoverable hands over the logs that ended undelivered, are neither discarded nor erased
 // and have no manual retry open, oldest first, in batches of at most 500 logs or about 8 MiB.
 // No transaction is open while handle runs.
 func (s *Store) EachRecoverable(ctx context.Context, q RecoverQuery, handle func([]events.Log) error) error {
@@ -131,6 +135,7 @@ func (s *Store) EachRecoverable(ctx context.Context, q RecoverQuery, handle func
 		equalsAny(statusField, wantedStatuses...),
 		equalsAny(discardedField, sieve.Value{Bool: false}),
 		equalsAny(retryField, sieve.Value{Null: true}),
+		equalsAny(erasedField, sieve.Value{Null: true}),
 		{{Field: createdField, Op: sieve.GreaterOrEqual, Value: timeValue(q.Since)}},
 	}
 	if !q.Until.IsZero() {

@@ -66,31 +66,28 @@ func (tx *transaction) logsAt(keys []int64, budget int) ([]events.Log, error) {
 			}
 			logs, budget = append(logs, log), budget-sizeOf(&log)
 			if budget < 0 {
-				return logs, nil
+				return logs, tx.openLogs(logs)
 			}
 		}
 	}
-	return logs, nil
+	return logs, tx.openLogs(logs)
 }
 
 func (tx *transaction) logsByKey(keys []int64) (map[int64]events.Log, error) {
-	list := make([]fragment, len(keys))
-	for i, key := range keys {
-		list[i] = frag("?", key)
-	}
-	query := compose("SELECT "+logColumns+`, s.id, l.event_id, l.event_type, p.data, t.webhook_id, t.url, t.email, t.revision, `+columnOf(retryField).ofLog()+`
+	query := compose("SELECT "+logColumns+`, s.id, l.event_id, l.event_type, p.data, t.webhook_id, t.url, t.email, t.revision, `+columnOf(retryField).ofLog()+", "+privacyOfLog+`
 		FROM logs l JOIN schemes s ON s.key = l.scheme JOIN targets t ON t.key = l.target JOIN payloads p ON p.first_log = `+payloadOfLog+`
-		WHERE l.key IN {}`, join(", ", list))
+		WHERE l.key IN {}`, keyList(keys))
 	logs := make(map[int64]events.Log, len(keys))
 	return logs, tx.each(query, func(rows *sql.Rows) error {
 		var scheme string
 		var r events.Request
 		var retried sql.NullInt64
-		row, err := scanLog(rows, &scheme, &r.EventID, &r.EventType, &r.Payload, &r.Webhook.ID, &r.Webhook.URL, &r.Webhook.Email, &r.PolicyRevision, &retried)
+		var stored privacy
+		row, err := scanLog(rows, append([]any{&scheme, &r.EventID, &r.EventType, &r.Payload, &r.Webhook.ID, &r.Webhook.URL, &r.Webhook.Email, &r.PolicyRevision, &retried}, stored.targets()...)...)
 		if err != nil {
 			return err
 		}
-		row.Scheme, row.Request = scheme, &r
+		row.Scheme, row.Request, r.Privacy = scheme, &r, stored.decode()
 		log, _ := row.Log()
 		if retried.Valid {
 			log.RetryRequestedDate = new(fromMicros(retried.Int64))
@@ -101,7 +98,7 @@ func (tx *transaction) logsByKey(keys []int64) (map[int64]events.Log, error) {
 }
 
 func sizeOf(log *events.Log) int {
-	size := len(log.Data)
+	size := max(len(log.Data), sealedBytes(log.Sealed))
 	for i := range log.WebhookAttempts {
 		a := &log.WebhookAttempts[i]
 		size += len(a.URL) + len(a.ReasonPhrase) + len(a.Location) + len(a.Response)

@@ -53,7 +53,7 @@ func (m *memory) remember(row *draft) {
 	if m.isNew(row.ID) {
 		m.newest = row.ID
 	}
-	if row.Request == nil || len(row.sequences) > 1 {
+	if row.Request == nil || row.erased || len(row.sequences) > 1 {
 		return
 	}
 	// Starting afresh keeps logs that wait for days from crowding out those about to be sent.

@@ -37,7 +37,7 @@ type eventName struct {
 	id     string
 }
 
-type payload struct {
+type sharedPayload struct {
 	firstLog int64
 	data     string
 }
@@ -48,12 +48,12 @@ func (b *batch) placePayloads(logs []*draft) error {
 		clear(b.memory.latest)
 	}
 	rows := make([]any, 0, 2*len(logs))
-	placed, stored := make(map[eventName]payload, len(logs)), storedPayloads{}
+	placed, stored := make(map[eventName]sharedPayload, len(logs)), storedPayloads{}
 	for _, d := range logs {
 		event := eventName{d.scheme, momentOf(d.ID), d.Request.EventID}
 		p, found := placed[event]
 		if !found || p.data != d.Request.Payload {
-			p = payload{d.key, d.Request.Payload}
+			p = sharedPayload{d.key, d.Request.Payload}
 			latest, err := b.latestEvent(d.scheme)
 			if err == nil && d.CreatedDate.UnixMicro() <= latest {
 				err = stored.find(b.tx, event, &p)
@@ -90,7 +90,7 @@ func (b *batch) latestEvent(scheme int64) (latest int64, err error) {
 type storedPayloads map[moment]map[eventName]int64
 
 // find sets p.firstLog if a stored log of the event has p.data. A publisher may give all its events one id.
-func (s storedPayloads) find(tx *transaction, event eventName, p *payload) error {
+func (s storedPayloads) find(tx *transaction, event eventName, p *sharedPayload) error {
 	if s[event.moment] == nil {
 		s[event.moment] = map[eventName]int64{}
 		if err := tx.eachPayloadAt(event.moment, func(of eventName, firstLog int64) { s[event.moment][of] = firstLog }); err != nil {

@@ -28,12 +28,13 @@ type logRow struct {
 	sequences []uint64
 	// stored says that the table has the row, and complete that it is no stub there.
 	stored, complete bool
+	erased           bool
 }
 
 // storedRequest stands for a request that is in the database and need not be read.
 var storedRequest = &events.Request{}
 
-const logColumns = "l.key, l.id, l.created, l.updated, l.state, l.discarded, l.due, l.history"
+const logColumns = "l.key, l.id, l.created, l.updated, l.state, l.discarded, l.due, l.history, l.erased"
 
 // scanLog reads logColumns, and then more. It leaves Scheme empty.
 func scanLog(rows *sql.Rows, more ...any) (*logRow, error) {
@@ -41,13 +42,14 @@ func scanLog(rows *sql.Rows, more ...any) (*logRow, error) {
 		row                     = &logRow{stored: true}
 		id, history             sql.RawBytes
 		created, updated, state int64
-		due                     sql.NullInt64
+		due, erased             sql.NullInt64
 	)
-	err := rows.Scan(append([]any{&row.key, &id, &created, &updated, &state, &row.Discarded, &due, &history}, more...)...)
+	err := rows.Scan(append([]any{&row.key, &id, &created, &updated, &state, &row.Discarded, &due, &history, &erased}, more...)...)
 	if err != nil {
 		return nil, err
 	}
 	copy(row.ID[:], id)
+	row.erased = erased.Valid
 	row.CreatedDate, row.UpdatedDate = fromMicros(created), fromMicros(updated)
 	if row.complete = state < stateStub; row.complete {
 		row.Request = storedRequest

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -108,19 +107,19 @@ func (tx *transaction) keysQuery(s search) (fragment, error) {
 	return compose(fmt.Sprintf("SELECT l.key FROM ({}) d {}%s LIMIT %d OFFSET %d", s.orderBy(), s.limit, s.offset), r.ranges, tx.joinEach(firstOfRange)), err
 }
 
+func (tx *transaction) findKeys(s search) ([]int64, error) {
+	query, err := tx.keysQuery(s)
+	if err != nil {
+		return nil, err
+	}
+	return tx.selectKeys(query)
+}
+
 // find returns the logs of s, ending early once they pass budget bytes, and whether more follow.
 func (tx *transaction) find(s search, budget int) (logs []events.Log, more bool, err error) {
 	limit := int(s.limit)
 	s.limit++
-	query, err := tx.keysQuery(s)
-	if err != nil {
-		return nil, false, err
-	}
-	var keys []int64
-	err = tx.each(query, func(rows *sql.Rows) error {
-		keys = append(keys, 0)
-		return rows.Scan(&keys[len(keys)-1])
-	})
+	keys, err := tx.findKeys(s)
 	if err != nil {
 		return nil, false, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/quota"
 )
 
@@ -33,6 +34,8 @@ type Config struct {
 	URL string
 	// RecordID is the record's that the views show. Views of another are refused.
 	RecordID string
+	// Payloads opens those that are sealed.
+	Payloads *payload.Store
 	Log      zerolog.Logger
 }
 
@@ -119,7 +122,10 @@ func (s *Store) read(ctx context.Context, do func(*transaction) error) error {
 	defer cancel()
 	s.switching.RLock()
 	defer s.switching.RUnlock()
-	err := transact(ctx, s.engine, reading, do)
+	err := transact(ctx, s.engine, reading, func(tx *transaction) error {
+		tx.payloads = s.cfg.Payloads
+		return do(tx)
+	})
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unsafe"
+
+	"github.com/hookline/hookline/internal/payload"
 )
 
 // transaction is begun and ended by hand. database/sql rolls its own back as
@@ -16,6 +18,8 @@ type transaction struct {
 	engine
 	ctx  context.Context //nolint:containedctx // A transaction lives within one call.
 	conn *sql.Conn
+	// payloads is set for a read.
+	payloads *payload.Store
 }
 
 func transact(ctx context.Context, e engine, mode access, do func(*transaction) error) error {
@@ -94,6 +98,24 @@ func (tx *transaction) each(query fragment, scan func(*sql.Rows) error) error {
 		}
 	}
 	return rows.Err()
+}
+
+// selectKeys runs a query that selects one number.
+func (tx *transaction) selectKeys(query fragment) (keys []int64, err error) {
+	err = tx.each(query, func(rows *sql.Rows) error {
+		keys = append(keys, 0)
+		return rows.Scan(&keys[len(keys)-1])
+	})
+	return keys, err
+}
+
+// keyList can follow IN.
+func keyList[Key int64 | uint64](keys []Key) fragment {
+	args := make([]any, len(keys))
+	for i, key := range keys {
+		args[i] = key
+	}
+	return frag("("+strings.Repeat(",?", len(keys))[1:]+")", args...)
 }
 
 func fromMicros(micros int64) time.Time { return time.UnixMicro(micros).UTC() }

@@ -50,7 +50,9 @@ func (m *meter) of(e *Entry, at time.Time) *Usage {
 	return u
 }
 
-func (u *Usage) addEvent(payload string) { u.Events, u.Bytes = u.Events+1, u.Bytes+int64(len(payload)) }
+func (u *Usage) addEvent(payload string, sealed *events.Sealed) {
+	u.Events, u.Bytes = u.Events+1, u.Bytes+int64(len(payload)+sealedBytes(sealed))
+}
 
 // countRequest counts a new log, and with the first log of a published event, that event.
 func (m *meter) countRequest(e *Entry, firstOfEvent bool) {
@@ -61,7 +63,7 @@ func (m *meter) countRequest(e *Entry, firstOfEvent bool) {
 	}
 	u.Deliveries++
 	if firstOfEvent && request.Replay == nil && !e.Fact.IsTest() && !events.IsOwnEventType(request.EventType) {
-		u.addEvent(request.Payload)
+		u.addEvent(request.Payload, request.Sealed)
 	}
 }
 
@@ -94,7 +96,7 @@ func (m *meter) countUnmatched(tx *transaction) error {
 	for _, e := range m.unmatched {
 		if data, ok := e.Fact.Data.(*events.EventUnmatched); ok {
 			if u := m.of(e, e.Fact.Time); u != nil {
-				u.addEvent(data.Payload)
+				u.addEvent(data.Payload, data.Sealed)
 			}
 		}
 	}

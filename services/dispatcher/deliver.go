@@ -8,6 +8,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/delivery"
 	"github.com/hookline/hookline/internal/destination"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/workqueue"
 	"github.com/hookline/hookline/policy"
@@ -19,7 +20,12 @@ import (
 func (r *run) deliver(j *job, s *slot) {
 	j.log.Lock()
 	defer j.log.Unlock()
-	if open, err := r.loadState(j); !open || err != nil {
+	var content *payload.Content
+	open, err := r.loadState(j)
+	if open && err == nil && s != nil {
+		content, err = r.prepare(j)
+	}
+	if !open || err != nil {
 		if s != nil {
 			r.freeSlot(s, nil, false)
 		}
@@ -32,7 +38,9 @@ func (r *run) deliver(j *job, s *slot) {
 		time.Sleep(wait)
 	}
 	in, hook := r.input(j)
-	in.Slot = s != nil
+	if in.Slot = s != nil; in.Slot && in.Gone == "" && j.Request.Sealed != nil && content == nil {
+		in.Gone = delivery.Lost
+	}
 	state, commands := delivery.Step(j.log.state, in, time.Now())
 
 	if commands[0].Action == delivery.Send {
@@ -40,7 +48,7 @@ func (r *run) deliver(j *job, s *slot) {
 			r.abort(broker.ErrLeadLost)
 			return
 		}
-		attempt, outcome := r.send(j, state, hook, in.Policy)
+		attempt, outcome := r.send(j, content, state, hook, in.Policy)
 		if action := in.Policy.ActionFor(outcome.Outcome); action == policy.Disable {
 			defer r.freeSlot(s, &outcome, false) // Or the next job would start before the webhook is disabled.
 		} else {
@@ -49,7 +57,11 @@ func (r *run) deliver(j *job, s *slot) {
 		if j.partition.sending.Err() != nil {
 			return // The request was cut off by us, which says nothing of the receiver.
 		}
-		in, _ = r.input(j)
+		if in, _ = r.input(j); in.Gone != "" {
+			payload.BlankAnswer(&attempt)
+		} else if content != nil {
+			content.SealAnswer(&attempt)
+		}
 		in.Result = &delivery.Result{Attempt: attempt, Outcome: outcome.Outcome, Draw: rand.Float64(), Run: r.id} //nolint:gosec // Jitter guards no secret.
 		state, commands = delivery.Step(state, in, time.Now())
 	} else if s != nil {
@@ -70,7 +82,7 @@ func (r *run) loadState(j *job) (open bool, err error) {
 	j.log.state = j.log.state.Merge(j.State)
 	// A timer meets each retry first to put it to sleep. Only a manual success can be
 	// newer than the message then, and that can wait unless it frees other jobs.
-	if hook := r.webhookOf(j.Delivery); j.Asleep() && time.Until(j.State.Due) > workqueue.ShortestSleep && !closed(hook) && !hook.Ordered {
+	if hook := r.webhookOf(j.Delivery); j.Asleep() && time.Until(j.State.Due) > workqueue.ShortestSleep && !closed(hook) && !hook.Ordered && !r.erased(j.Delivery) {
 		return true, nil
 	}
 	if !j.InQueue() && j.log.loaded {
@@ -110,6 +122,9 @@ func (r *run) input(j *job) (delivery.Input, *registry.Webhook) {
 	case r.paused(hook):
 		in.Webhook = delivery.Paused
 	}
+	if r.erased(j.Delivery) {
+		in.Gone = delivery.Erased
+	}
 	// Only a power cut or a restore can leave the registry without a log's policy.
 	if in.Policy, _ = r.Registry.Policy(j.Request.PolicyRevision); in.Policy == nil {
 		if in.Policy = new(policy.Default()); hook != nil {
@@ -119,7 +134,7 @@ func (r *run) input(j *job) (delivery.Input, *registry.Webhook) {
 	return in, hook
 }
 
-func (r *run) send(j *job, state delivery.State, hook *registry.Webhook, rules *policy.Policy) (events.Attempt, destination.Outcome) {
+func (r *run) send(j *job, content *payload.Content, state delivery.State, hook *registry.Webhook, rules *policy.Policy) (events.Attempt, destination.Outcome) {
 	began := time.Now()
 	attempt := events.Attempt{ID: events.NewID(), Number: state.Attempts + 1, Trigger: events.Automatic, URL: hook.URL, CreatedDate: events.Instant(began)}
 	kind, since := "first", j.Requested
@@ -135,7 +150,7 @@ func (r *run) send(j *job, state delivery.State, hook *registry.Webhook, rules *
 	j.partition.unanswered.Add(1)
 	defer j.partition.unanswered.Add(-1)
 
-	outcome := r.Destination.Deliver(j.partition.sending, destination.Message{Delivery: j.Delivery, Attempt: attempt, Webhook: hook, Policy: rules})
+	outcome := r.Destination.Deliver(j.partition.sending, destination.Message{Delivery: opened(j.Delivery, content), Attempt: attempt, Webhook: hook, Policy: rules})
 	attempt.DurationMs = float64(time.Since(began).Microseconds()) / 1000
 	attempt.ReasonPhrase, attempt.Location, attempt.Response = outcome.ReasonPhrase, outcome.Location, outcome.Response
 	if outcome.StatusCode != 0 {

@@ -5,6 +5,7 @@
 //	turns.go     webhooks whose limits (limits.go) allow a request take turns to start one
 //	             and scheme_limits.go holds all of a scheme's to its own, which report.go shares with other copies
 //	deliver.go   the job is stepped: sent, recorded, and then finished or put to sleep
+//	             and payload.go opens a sealed payload for it, or finds it erased
 //	backlog.go   jobs that cannot start soon go to the work queue, and are read back later
 //	recover.go   checkpoints, and the replay that follows a crash
 //	balance.go   copies share the partitions out, and partition.go is the life of one that this copy owns
@@ -25,6 +26,7 @@ import (
 	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/metrics"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/recent"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/workqueue"
@@ -36,6 +38,7 @@ const tickInterval = 50 * time.Millisecond
 type Config struct {
 	Broker      *broker.Broker
 	Registry    *registry.Registry
+	Payloads    *payload.Store
 	Destination destination.Destination
 	// PauseRetention keeps the record from being purged until resume is called. It is nil where nothing purges.
 	PauseRetention func(ctx context.Context, lost func(error)) (resume func(), err error)
@@ -49,8 +52,8 @@ type Dispatcher struct{ cfg Config }
 
 // New validates cfg.
 func New(cfg Config) (*Dispatcher, error) {
-	if cfg.Broker == nil || cfg.Registry == nil || cfg.Destination == nil || cfg.Metrics == nil {
-		return nil, errors.New("the dispatcher needs a broker, a registry, a destination and metrics")
+	if cfg.Broker == nil || cfg.Registry == nil || cfg.Payloads == nil || cfg.Destination == nil || cfg.Metrics == nil {
+		return nil, errors.New("the dispatcher needs a broker, a registry, payloads, a destination and metrics")
 	}
 	return &Dispatcher{cfg}, nil
 }
@@ -130,6 +133,8 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 	defer stopListening()
 	r.Registry.OnWebhookChange(r.webhookChanged)
 	defer r.Registry.OnWebhookChange(nil)
+	r.Registry.OnErasure(r.wakeErased)
+	defer r.Registry.OnErasure(nil)
 	r.serving.Go(func() { r.keepTime(taking) })
 	r.serving.Go(func() { r.reportLimits(taking) })
 

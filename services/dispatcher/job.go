@@ -40,7 +40,12 @@ type log struct {
 // load weighs jobs.
 type load struct{ count, bytes int }
 
-func (l *load) add(j *job, sign int) { l.count, l.bytes = l.count+sign, l.bytes+sign*len(j.Fact) }
+// add counts a sealed payload too, which the job holds while it is sent.
+func (l *load) add(j *job, sign int) {
+	if l.count, l.bytes = l.count+sign, l.bytes+sign*len(j.Fact); j.Request.Sealed != nil {
+		l.bytes += sign * j.Request.Sealed.Bytes
+	}
+}
 
 func (l load) reaches(limit load) bool { return l.count >= limit.count || l.bytes >= limit.bytes }
 

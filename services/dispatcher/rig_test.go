@@ -22,6 +22,7 @@ import (
 	"github.com/hookline/hookline/internal/destination/httpsender"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/metrics"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/workqueue"
@@ -55,6 +56,7 @@ func rigOn(t *testing.T, b *broker.Broker, schedule ...time.Duration) *rig {
 	r := &rig{t: t, Config: Config{
 		Broker: b, Registry: registrytest.New(t, b), Destination: httpsender.New(httpsender.Config{Guard: addresses}), Metrics: metrics.New(), Log: zerolog.Nop(),
 	}}
+	r.Payloads = payloadtest.New(t, b, r.Registry)
 	r.status.Store(http.StatusOK)
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		body, err := io.ReadAll(request.Body)

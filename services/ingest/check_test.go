@@ -10,6 +10,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/catalog"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 )
 
 func (r *rig) check(level, schema string) {
@@ -41,7 +42,7 @@ func TestAnEventThatRESTAcceptedOutlivesAChangeToTheCatalogue(t *testing.T) {
 	r := newRig(t)
 	r.webhook()
 	r.check("schemas", `true`)
-	rest := publish.Publisher{Broker: r.broker, Registry: r.registry, MaxPayload: maxPayload}
+	rest := publish.Publisher{Broker: r.broker, Registry: r.registry, Payloads: payloadtest.New(t, r.broker, r.registry), MaxPayload: maxPayload}
 	_, err := rest.Publish(t.Context(), "default", []publish.Event{{Type: "known", Payload: []byte(`"over REST"`)}})
 	require.NoError(t, err)
 	r.publish("default.known", `"over NATS"`)

@@ -35,6 +35,8 @@ type checkpoint struct {
 type fallback struct {
 	Floor  uint64      `json:"floor"`
 	Record broker.Mark `json:"record"`
+	// Payloads is a position through which each sealed payload then has its facts too.
+	Payloads uint64 `json:"payloads,omitzero"`
 }
 
 // withFallback thins out the old ones, so that they stay few and going back to one costs about twice what was lost.
@@ -93,7 +95,7 @@ func (r *run) checkpoint() (at checkpoint, own fallback, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	at = checkpoint{IngestBacklog: broker.IngestBacklog{Read: r.read}, Cursors: map[string]cursor{}, Replay: r.recordEnd}
-	own = fallback{Floor: r.read, Record: r.newest}
+	own = fallback{Floor: r.read, Record: r.newest, Payloads: r.payloadsEnd}
 	for scheme, in := range r.inboxes {
 		if in.working {
 			at.Cursors[scheme], at.Waiting, own.Floor = in.cursor, at.Waiting+in.Waiting, min(own.Floor, in.After)
@@ -104,7 +106,7 @@ func (r *run) checkpoint() (at checkpoint, own fallback, ok bool) {
 			delete(r.inboxes, scheme)
 		}
 		if in.writing {
-			at.Replay = min(at.Replay, in.writingFrom)
+			at.Replay, own.Payloads = min(at.Replay, in.writingFrom), min(own.Payloads, in.payloadsFrom)
 		}
 	}
 	if own.Floor >= r.writtenThrough {

@@ -14,6 +14,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/tracing"
 )
@@ -39,19 +40,27 @@ type fanOut struct {
 	payload  string
 	channels []string
 	trace    tracing.Context
+	// subjectHash is empty for an event that names nobody. draft is set once a sealed event has its first fact.
+	subjectHash string
+	sealed      bool
+	draft       *payload.Draft
 	// requested is the last webhook that got a request, or uuid.Nil. They go by id.
 	requested uuid.UUID
 }
 
 // newFanOut goes on after the webhook requested, unless that is uuid.Nil.
 func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
-	f := &fanOut{cfg: cfg, message: m, requested: requested, matching: &registry.Matching{}}
+	f := &fanOut{cfg: cfg, requested: requested, matching: &registry.Matching{}}
+	m.Data, f.sealed = cfg.Payloads.OpenPublished(&m)
+	f.message = m
 	f.own = events.Fact{ID: events.DeriveID(m.Stored, m.Sequence, uuid.Nil), Time: events.Instant(m.Stored)}
-	var idErr error
+	var idErr, subjectErr error
 	f.own.Subject, idErr = m.EventID()
 	f.own.Scheme, f.eventType, f.unreadable = events.ParsePublishSubject(m.Subject)
+	f.sealed = f.sealed || cfg.Payloads.Seals(f.own.Scheme)
+	f.subjectHash, subjectErr = cfg.Payloads.SubjectOf(f.own.Scheme, &m)
 	channels, channelsErr := channelsOf(m.Header)
-	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr, channelsErr); f.unreadable != nil || f.invalid != nil {
+	if f.invalid = cmp.Or(check(f.eventType, m.Data, cfg.MaxPayload), idErr, channelsErr, subjectErr); f.unreadable != nil || f.invalid != nil {
 		return f
 	}
 	if requested == uuid.Nil { // One that is partly fanned out has passed.
@@ -93,7 +102,7 @@ func (f *fanOut) next() (fact events.Fact, wanted bool, filtering time.Duration)
 
 func (f *fanOut) request(hook *registry.Webhook) events.Fact {
 	data := &events.DeliveryRequested{Request: hook.Request(f.own.Subject, f.eventType, f.payload), Matching: f.details()}
-	data.TraceParent, data.TraceState = f.trace.Parent, f.trace.State
+	data.TraceParent, data.TraceState, data.Privacy = f.trace.Parent, f.trace.State, f.privacy()
 	id := events.DeriveID(f.message.Stored, f.message.Sequence, hook.ID)
 	f.requested = hook.ID
 	return events.Fact{ID: id, Time: f.own.Time, Scheme: f.own.Scheme, Subject: id.String(), Data: data}
@@ -119,12 +128,12 @@ func (f *fanOut) undeliverable() events.Fact {
 		f.cfg.Metrics.Undeliverable.WithLabelValues("rejected").Inc()
 		fact.Data = &events.EventRejected{
 			EventType: excerpt(f.eventType), NATSSubject: excerpt(m.Subject), Reason: err.Error(),
-			Excerpt: excerpt(string(m.Data[:min(len(m.Data), excerptBytes)])),
+			Excerpt: excerpt(string(m.Data[:min(len(m.Data), excerptBytes)])), Privacy: f.privacy(),
 		}
 		return fact
 	}
 	f.cfg.Metrics.Undeliverable.WithLabelValues("unmatched").Inc()
-	fact.Data = &events.EventUnmatched{EventType: f.eventType, Reason: f.matching.WhyNone(), Payload: f.payload, Matching: f.details()}
+	fact.Data = &events.EventUnmatched{EventType: f.eventType, Reason: f.matching.WhyNone(), Payload: f.payload, Matching: f.details(), Privacy: f.privacy()}
 	return fact
 }
 

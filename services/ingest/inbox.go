@@ -53,16 +53,20 @@ type inbox struct {
 	bytes      int
 	working    bool
 	// writing is set while a turn's facts may be in the record past writingFrom, and the cursor does not say so.
-	writing     bool
-	writingFrom uint64
+	// Its payloads lie past payloadsFrom.
+	writing                   bool
+	writingFrom, payloadsFrom uint64
 	limited
 
 	// The rest belongs to the worker, while there is one.
 	turns
 }
 
-// schemeOf puts the subjects that name no scheme in one inbox.
+// schemeOf puts the subjects that name no scheme in one inbox. It is empty for padding, which is no event.
 func schemeOf(m broker.Message) string {
+	if m.Subject == broker.PaddingSubject {
+		return ""
+	}
 	if scheme, _, err := events.ParsePublishSubject(m.Subject); err == nil {
 		return scheme
 	}
@@ -79,6 +83,10 @@ func size(messages ...broker.Message) (bytes int) {
 // sort puts an event in its scheme's inbox. The caller holds the lock.
 func (r *run) sort(ctx context.Context, m broker.Message) {
 	scheme := schemeOf(m)
+	if scheme == "" {
+		r.read = m.Sequence
+		return
+	}
 	in := r.inboxes[scheme]
 	if in == nil {
 		in = &inbox{scheme: scheme}

@@ -5,6 +5,7 @@
 // then take turns (turn.go) at fan-out (fanout.go), each in its own order, and no
 // faster than the dispatchers take their requests or the disk has room for them.
 // A scheme that is at one of its limits waits before its turn (limits.go).
+// A sealed event's payload is stored before its facts (privacy.go).
 package ingest
 
 import (
@@ -21,6 +22,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/metrics"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 )
 
@@ -28,6 +30,7 @@ import (
 type Config struct {
 	Broker   *broker.Broker
 	Registry *registry.Registry
+	Payloads *payload.Store
 	// MaxPayload is in bytes. A larger message is rejected.
 	MaxPayload int
 	Metrics    *metrics.Metrics
@@ -42,8 +45,8 @@ type Ingest struct {
 
 // New validates cfg.
 func New(cfg Config) (*Ingest, error) {
-	if cfg.Broker == nil || cfg.Registry == nil || cfg.Metrics == nil || cfg.MaxPayload <= 0 {
-		return nil, errors.New("ingest needs a broker, a registry, metrics and a payload limit")
+	if cfg.Broker == nil || cfg.Registry == nil || cfg.Payloads == nil || cfg.Metrics == nil || cfg.MaxPayload <= 0 {
+		return nil, errors.New("ingest needs a broker, a registry, payloads, metrics and a payload limit")
 	}
 	return &Ingest{cfg: cfg}, nil
 }
@@ -72,6 +75,8 @@ type run struct {
 	// newest is ingest's last fact in the record, and recordEnd a position that all its later ones lie past.
 	newest    broker.Mark
 	recordEnd uint64
+	// payloadsEnd is the same for its sealed payloads, in their stream.
+	payloadsEnd uint64
 	// written holds the facts that an earlier run recorded past its checkpoint. They are of events through writtenThrough.
 	written        map[uuid.UUID]bool
 	writtenThrough uint64

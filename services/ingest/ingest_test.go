@@ -12,6 +12,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/metrics"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/services/ingest"
@@ -34,7 +35,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{T: t, broker: brokertest.New(t)}
 	r.registry = registrytest.New(t, r.broker)
 	var err error
-	r.ingest, err = ingest.New(ingest.Config{Broker: r.broker, Registry: r.registry, MaxPayload: maxPayload, Metrics: metrics.New()})
+	r.ingest, err = ingest.New(ingest.Config{Broker: r.broker, Registry: r.registry, Payloads: payloadtest.New(t, r.broker, r.registry), MaxPayload: maxPayload, Metrics: metrics.New()})
 	require.NoError(t, err)
 	return r
 }

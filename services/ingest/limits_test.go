@@ -13,6 +13,7 @@ import (
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/limit"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/workqueue"
 )
@@ -53,7 +54,7 @@ func TestAnEventIsRejectedOnlyIfItWasPublishedDuringASuspension(t *testing.T) {
 	r.webhook()
 	r.publish("default.a", "0")
 	r.setStatus(events.SchemeSuspended)
-	rest := publish.Publisher{Broker: r.broker, Registry: r.registry, MaxPayload: maxPayload}
+	rest := publish.Publisher{Broker: r.broker, Registry: r.registry, Payloads: payloadtest.New(t, r.broker, r.registry), MaxPayload: maxPayload}
 	_, err := rest.Publish(t.Context(), "default", []publish.Event{{Type: "a", Payload: []byte("1")}}) // It was admitted a moment before.
 	require.NoError(t, err)
 	r.publish("default.a", `"refused"`)

@@ -19,7 +19,11 @@ func (r *run) resume(ctx context.Context) (checkpoint, error) {
 	if err != nil {
 		return at, err
 	}
-	r.read, r.newest = at.Read, at.Fallbacks[len(at.Fallbacks)-1].Record
+	own := at.Fallbacks[len(at.Fallbacks)-1]
+	r.read, r.newest = at.Read, own.Record
+	if r.payloadsEnd, err = r.Payloads.NoteOrphans(ctx, own.Payloads); err != nil {
+		return at, err
+	}
 	for scheme, c := range at.Cursors {
 		if c.Begun > at.Read { // A power cut has taken that event.
 			c.Begun, c.Requested = 0, uuid.Nil

@@ -57,6 +57,7 @@ type turns struct {
 // turn is the facts that a scheme makes at one go.
 type turn struct {
 	allowance
+	sealing
 	msgs      []*nats.Msg
 	filtering time.Duration
 	// checking is the time spent on schemas. It ends a turn as filtering does, but only a check that fills one alone makes a scheme slow.
@@ -156,7 +157,7 @@ func (r *run) makeFacts(in *inbox, batch []broker.Message, allowed allowance) (*
 			if t.filtering += filtering; !wanted {
 				continue
 			}
-			if err := r.add(t, fact); err != nil {
+			if err := r.add(t, f, fact); err != nil {
 				return nil, err
 			}
 		}
@@ -164,7 +165,7 @@ func (r *run) makeFacts(in *inbox, batch []broker.Message, allowed allowance) (*
 			break
 		}
 		if t.finished, in.current = t.finished+1, nil; f.requested == uuid.Nil {
-			if err := r.add(t, f.undeliverable()); err != nil {
+			if err := r.add(t, f, f.undeliverable()); err != nil {
 				return nil, err
 			}
 		}
@@ -172,12 +173,16 @@ func (r *run) makeFacts(in *inbox, batch []broker.Message, allowed allowance) (*
 	return t, nil
 }
 
-func (r *run) add(t *turn, fact events.Fact) error {
+func (r *run) add(t *turn, of *fanOut, fact events.Fact) error {
 	r.mu.Lock()
 	written := r.written[fact.ID]
 	r.mu.Unlock()
 	if written {
 		t.skipped = append(t.skipped, fact.ID)
+		return nil
+	}
+	if of.protect(t, fact) {
+		t.addSealed(fact)
 		return nil
 	}
 	msg, err := broker.FactMsg(fact)
@@ -187,13 +192,16 @@ func (r *run) add(t *turn, fact events.Fact) error {
 
 // record writes a turn's facts, and moves the scheme's cursor past them.
 func (r *run) record(ctx context.Context, c *class, in *inbox, t *turn, batch []broker.Message) error {
+	r.mu.Lock()
+	in.writing, in.writingFrom, in.payloadsFrom = true, r.recordEnd, r.payloadsEnd
+	r.mu.Unlock()
+	if err := r.storePayloads(ctx, t); err != nil {
+		return err
+	}
 	written, err := r.Broker.Room.Claim(ctx, t.msgs)
 	if err != nil {
 		return err
 	}
-	r.mu.Lock()
-	in.writing, in.writingFrom = true, r.recordEnd
-	r.mu.Unlock()
 	write := r.Broker.Log.Write
 	if c == r.steady && len(t.msgs) <= fewFacts {
 		write = r.Broker.Log.WriteFirst

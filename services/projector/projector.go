@@ -12,6 +12,8 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
+	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/services/projector/ledger"
 )
@@ -21,9 +23,11 @@ const linger = 100 * time.Millisecond
 
 // Config holds what a projector reads and writes.
 type Config struct {
-	Broker *broker.Broker
-	Views  *views.Store
-	Log    zerolog.Logger
+	Broker   *broker.Broker
+	Registry *registry.Registry
+	Payloads *payload.Store
+	Views    *views.Store
+	Log      zerolog.Logger
 }
 
 // Projector keeps the views up with the record.
@@ -34,8 +38,8 @@ type Projector struct {
 
 // New checks cfg.
 func New(cfg Config) (*Projector, error) {
-	if cfg.Broker == nil || cfg.Views == nil {
-		return nil, errors.New("the projector needs a broker and views")
+	if cfg.Broker == nil || cfg.Registry == nil || cfg.Payloads == nil || cfg.Views == nil {
+		return nil, errors.New("the projector needs a broker, a registry, payloads and views")
 	}
 	return &Projector{cfg: cfg, ledger: ledger.Ledger{Broker: cfg.Broker}}, nil
 }
@@ -45,6 +49,9 @@ func New(cfg Config) (*Projector, error) {
 // facts which the record has lost. It stops at a fact of a newer version, with
 // [events.ErrNewerFact].
 func (p *Projector) Run(ctx context.Context) error {
+	if err := p.cfg.Registry.Sync(ctx); err != nil {
+		return err
+	}
 	diverged, err := p.diverged(ctx)
 	if err == nil && diverged {
 		p.cfg.Log.Warn().Msg("the views hold facts that the record does not, as after a power cut or a restore; rebuilding them")
@@ -61,7 +68,7 @@ func (p *Projector) Run(ctx context.Context) error {
 		return err
 	}
 	return p.cfg.Broker.Log.FollowOwn(ctx, position, linger, p.withinRoom(ctx, func(messages []broker.Message) error {
-		entries, stop := p.decode(messages)
+		entries, stop := p.decode(ctx, messages)
 		if len(entries) > 0 {
 			if err := p.cfg.Views.ApplyAfter(ctx, position, entries); err != nil {
 				return err
@@ -92,7 +99,8 @@ func (p *Projector) diverged(ctx context.Context) (bool, error) {
 }
 
 // decode returns the entries before the first fact of a newer version, and that fact's error.
-func (p *Projector) decode(messages []broker.Message) ([]views.Entry, error) {
+// It marks those of erased events, so that views which are still being filled never show their content.
+func (p *Projector) decode(ctx context.Context, messages []broker.Message) ([]views.Entry, error) {
 	entries := make([]views.Entry, 0, len(messages))
 	var facts decoder
 	for _, m := range messages {
@@ -104,6 +112,12 @@ func (p *Projector) decode(messages []broker.Message) ([]views.Entry, error) {
 			// No later version will read it either, so stopping would freeze the views for good.
 			p.cfg.Log.Error().Err(err).Uint64("sequence", m.Sequence).Msg("skipped a message in the record that is not a fact")
 		}
+		if _, isErasure := fact.Data.(*events.PayloadErased); isErasure {
+			if err := p.cfg.Registry.Sync(ctx); err != nil {
+				return entries, err
+			}
+		}
+		p.cfg.Payloads.Mark(fact)
 		entries = append(entries, views.Entry{Sequence: m.Sequence, Fact: fact, Carried: m.Header.Get(events.HeaderCarriedFrom) != ""})
 	}
 	return entries, nil

@@ -13,13 +13,15 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/internal/views/viewstest"
 	"github.com/hookline/hookline/services/projector"
 )
 
 func newProjector(t *testing.T, b *broker.Broker, store *views.Store) *projector.Projector {
-	p, err := projector.New(projector.Config{Broker: b, Views: store, Log: zerolog.Nop()})
+	payloads, r := payloadtest.Apart(t)
+	p, err := projector.New(projector.Config{Broker: b, Registry: r, Payloads: payloads, Views: store, Log: zerolog.Nop()})
 	require.NoError(t, err)
 	return p
 }

@@ -68,7 +68,7 @@ func (p *Projector) replay(ctx context.Context, store *views.Store, r broker.Ran
 	group.Go(func() error {
 		defer close(decoded)
 		return p.cfg.Broker.Log.Follow(ctx, r, func(messages []broker.Message) error {
-			entries, err := p.decode(messages)
+			entries, err := p.decode(ctx, messages)
 			if err != nil {
 				return err
 			}

@@ -37,6 +37,7 @@ var (
 	publishersAcross = access{Right: app.PublishAcross}
 	managers         = access{Right: app.Manage}
 	linkMakers       = access{Right: app.MakeLinks}
+	erasers          = access{Right: app.Erase}
 	tokenManagers    = access{Right: app.ManageTokens}
 )
 

@@ -15,11 +15,12 @@ import (
 
 // batchEventInput is an [eventInput] with its scheme.
 type batchEventInput struct {
-	Type     field[label]          `json:"type"`
-	Data     field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
-	ID       field[label]          `json:"id,omitzero"`
-	Channels field[channelList]    `json:"channels,omitzero"`
-	SchemeID field[label]          `json:"schemeId,omitzero" doc:"A scheme's id, or uid: and its uid. Required with X-Scheme: *."`
+	Type      field[label]          `json:"type"`
+	Data      field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
+	ID        field[label]          `json:"id,omitzero"`
+	Channels  field[channelList]    `json:"channels,omitzero"`
+	SubjectID field[label]          `json:"subjectId,omitzero"`
+	SchemeID  field[label]          `json:"schemeId,omitzero" doc:"A scheme's id, or uid: and its uid. Required with X-Scheme: *."`
 }
 
 // batchReceipt has only id and duplicate in a batch for one scheme.
@@ -41,7 +42,7 @@ func (s *Service) publishBatch(c *call, in batch[batchEventInput]) ([]batchRecei
 	for i := range in {
 		e := &entries[i]
 		e.Scheme = strings.TrimSpace(string(in[i].SchemeID.value))
-		plain := eventInput{in[i].Type, in[i].Data, in[i].ID, in[i].Channels}
+		plain := eventInput{in[i].Type, in[i].Data, in[i].ID, in[i].Channels, in[i].SubjectID}
 		if e.Event, e.Refusal = plain.event(trace); e.Refusal != nil {
 			e.Event.ID, e.Refusal = string(in[i].ID.value), badRequest("%v", e.Refusal)
 		}

@@ -56,10 +56,11 @@ func (s *Service) eventRoutes() []route {
 
 // eventInput's members are all of type field, which alone refuses a repeated name under payloadOptions.
 type eventInput struct {
-	Type     field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _, -, / and :."`
-	Data     field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
-	ID       field[label]          `json:"id,omitzero" doc:"Unique in the scheme: a repeat within the dedupe window is dropped. Generated if left out."`
-	Channels field[channelList]    `json:"channels,omitzero" doc:"A webhook that has channels gets the event only if they share one."`
+	Type      field[label]          `json:"type" doc:"Dot-separated parts of letters, digits, _, -, / and :."`
+	Data      field[jsontext.Value] `json:"data" doc:"Any JSON value. Receivers get it byte for byte."`
+	ID        field[label]          `json:"id,omitzero" doc:"Unique in the scheme: a repeat within the dedupe window is dropped. Generated if left out."`
+	Channels  field[channelList]    `json:"channels,omitzero" doc:"A webhook that has channels gets the event only if they share one."`
+	SubjectID field[label]          `json:"subjectId,omitzero" doc:"Whom it is about, for erasure: up to 256 bytes, case-sensitive. Only a keyed hash of it is stored."`
 }
 
 func (in *eventInput) event(trace tracing.Context) (publish.Event, error) {
@@ -71,7 +72,7 @@ func (in *eventInput) event(trace tracing.Context) (publish.Event, error) {
 	}
 	return publish.Event{
 		ID: strings.TrimSpace(string(in.ID.value)), Type: string(in.Type.value), Payload: in.Data.value, Channels: in.Channels.value,
-		TraceParent: trace.Parent, TraceState: trace.State,
+		SubjectID: string(in.SubjectID.value), TraceParent: trace.Parent, TraceState: trace.State,
 	}, nil
 }
 

@@ -63,7 +63,7 @@ func New(cfg Config) (*Service, error) {
 // routes lists every operation. Where two paths overlap, the earlier one wins.
 func (s *Service) routes() []route {
 	return slices.Concat(
-		tagged("Event", s.eventRoutes()),
+		tagged("Event", s.eventRoutes(), s.erasureRoutes()),
 		tagged("Webhook", s.subscriptionRoutes(), s.webhookRoutes(), s.testRoutes(), s.secretRoutes(), s.contractRoutes(), s.previewRoutes()),
 		tagged("WebhookLog", s.logRoutes(), s.retryRoutes()),
 		tagged("Activity", s.activityRoutes()),

@@ -19,6 +19,7 @@ import (
 	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/views/viewstest"
 	"github.com/hookline/hookline/policy"
@@ -42,9 +43,10 @@ type client struct {
 func testConfig(t testing.TB) Config {
 	b := brokertest.New(t)
 	r := registrytest.New(t, b)
+	payloads := payloadtest.New(t, b, r)
 	useCases := app.Config{
-		Broker: b, Registry: r, Views: viewstest.SQLite(t),
-		Publisher:  &publish.Publisher{Broker: b, Registry: r, MaxPayload: maxPayload},
+		Broker: b, Registry: r, Payloads: payloads, Views: viewstest.SQLite(t),
+		Publisher:  &publish.Publisher{Broker: b, Registry: r, Payloads: payloads, MaxPayload: maxPayload},
 		AdminToken: adminToken, DefaultPolicy: policy.Default(), Retention: 30 * 24 * time.Hour,
 		AuditKey: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)),
 		Rebuild:  func(context.Context, func(done, total uint64)) error { return nil },

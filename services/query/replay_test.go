@@ -16,7 +16,7 @@ import (
 	"github.com/hookline/hookline/internal/views"
 )
 
-// keepProjecting stands in for the projector, which a replay waits for.
+// keepProjecting stands in for the projector, which a replay and an erasure wait for.
 func (c client) keepProjecting() {
 	brokertest.Run(c.t, func(ctx context.Context) error {
 		return c.service.cfg.Broker.Log.Follow(ctx, broker.Range{}, broker.Each(func(m broker.Message) error {

@@ -14,6 +14,7 @@ import (
 // Each route's example is sent with each member left out, and with each member null.
 func TestTheDocumentAndTheServerAgreeOnMissingAndNullMembers(t *testing.T) {
 	c, s := start(t), spec(t)
+	c.keepProjecting()
 	c.post("/api/EventType", `{"name": "order.created", "examples": [{}]}`).is(http.StatusCreated)
 	for _, r := range s.routes {
 		var example map[string]json.RawMessage

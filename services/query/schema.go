@@ -66,6 +66,7 @@ func withNull(schema *huma.Schema, allowed bool) *huma.Schema {
 var enums = map[reflect.Type][]any{
 	reflect.TypeFor[events.Scope]():         {events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision},
 	reflect.TypeFor[events.WebhookStatus](): {events.Active, events.Paused, events.Disabled},
+	reflect.TypeFor[events.Payloads]():      {events.PayloadsInline, events.PayloadsSealed},
 	reflect.TypeFor[events.SchemeStatus]():  {events.SchemeActive, events.SchemeSuspended},
 	reflect.TypeFor[events.Trigger]():       {events.Automatic, events.Manual},
 	reflect.TypeFor[events.Status](): {

@@ -44,6 +44,7 @@ type schemeInput struct {
 	Limits        field[*limitsInput]        `json:"limits,omitzero" doc:"For each, null gives the server's default, and 0 no limit."`
 	DefaultPolicy field[*defaultPolicy]      `json:"defaultPolicy,omitzero" doc:"The base of its webhooks' policies, from when they are next set."`
 	Retention     field[*policy.Duration]    `json:"retention,omitzero" doc:"How long its ended logs are kept, such as 90d."`
+	Payloads      field[events.Payloads]     `json:"payloads,omitzero" doc:"inline; or sealed, where new events' payloads and answers are encrypted at rest."`
 
 	LimitsInForce ignored `json:"limitsInForce,omitzero"`
 	CreatedDate   ignored `json:"createdDate,omitzero"`
@@ -52,7 +53,7 @@ type schemeInput struct {
 func (in *schemeInput) fields() app.SchemeFields {
 	return app.SchemeFields{
 		ID: string(in.ID), Name: in.Name.ifGiven(), UID: (*string)(in.UID.ifGiven()), Metadata: in.Metadata.ifGiven(),
-		Status: in.Status.ifGiven(), Limits: limitFields(in.Limits), Retention: in.Retention.ifGiven(),
+		Status: in.Status.ifGiven(), Limits: limitFields(in.Limits), Retention: in.Retention.ifGiven(), Payloads: in.Payloads.ifGiven(),
 		DefaultPolicy: field[*policy.Spec]{in.DefaultPolicy.given, (*policy.Spec)(in.DefaultPolicy.value)}.ifGiven(),
 	}
 }
@@ -62,6 +63,7 @@ var schemeColumns = []column[events.Scheme]{
 	nullableTextColumn("uid", func(s events.Scheme) *string { return s.UID }),
 	textColumn("name", func(s events.Scheme) string { return s.Name }),
 	textColumn("status", func(s events.Scheme) string { return string(s.Status) }),
+	textColumn("payloads", func(s events.Scheme) string { return string(s.Payloads) }),
 	timeColumn("createdDate", func(s events.Scheme) *time.Time { return &s.CreatedDate }),
 }
 

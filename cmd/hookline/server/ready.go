@@ -53,7 +53,7 @@ func (s *Server) check(ctx context.Context) error {
 	case s.viewsContested.Load():
 		return errOtherViews
 	}
-	for _, stream := range []*broker.Stream{b.Events, b.Log, b.Retry, b.Progress, b.Dead, b.ConfigStream} {
+	for _, stream := range []*broker.Stream{b.Events, b.Log, b.Retry, b.Progress, b.Payloads, b.Dead, b.ConfigStream} {
 		name := stream.CachedInfo().Config.Name
 		if info, err := stream.Info(ctx); err != nil {
 			return fmt.Errorf("the stream %s has no leader, or does not answer", name)

@@ -12,12 +12,14 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
 	"github.com/hookline/hookline/internal/destination/httpsender"
 	"github.com/hookline/hookline/internal/keyring"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/natsd"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/roles"
 	"github.com/hookline/hookline/internal/vault"
@@ -53,6 +55,7 @@ type Server struct {
 	earlierKey string
 	vault      *vault.Vault
 	registry   *registry.Registry
+	payloads   *payload.Store
 	// views is nil in a process that runs neither projector nor query.
 	views          *views.Store
 	viewsContested atomic.Bool
@@ -74,7 +77,7 @@ func Open(ctx context.Context, settings Settings, version string, log zerolog.Lo
 	err := steps(ctx, s.openSender, s.openDir, s.addGauges, s.listen)
 	if err == nil {
 		s.starting = answerWhileStarting(s.door.turn(), s.metrics.Handler())
-		err = steps(ctx, s.openBroker, s.joinKeys, s.openRegistry, s.openViews, s.watchDisk, s.addServices)
+		err = steps(ctx, s.openBroker, s.joinKeys, s.openRegistry, s.openPayloads, s.openViews, s.watchDisk, s.addServices)
 		s.starting.end()
 	}
 	if err != nil {
@@ -148,7 +151,7 @@ func (s *Server) openDir(context.Context) (err error) {
 
 func (s *Server) openRegistry(ctx context.Context) (err error) {
 	err = s.withNATS(ctx, func() (err error) {
-		s.registry, err = registry.Open(ctx, registry.Config{Broker: s.broker, Vault: s.vault, Log: s.log})
+		s.registry, err = registry.Open(ctx, registry.Config{Broker: s.broker, Vault: s.vault, DefaultPayloads: events.Payloads(s.settings.DefaultPayloads), Log: s.log})
 		return err
 	})
 	if err != nil {
@@ -156,6 +159,13 @@ func (s *Server) openRegistry(ctx context.Context) (err error) {
 	}
 	s.closers = append(s.closers, s.registry.Close)
 	return nil
+}
+
+func (s *Server) openPayloads(ctx context.Context) error {
+	return s.withNATS(ctx, func() (err error) {
+		s.payloads, err = payload.Open(ctx, s.broker, s.registry, s.vault)
+		return err
+	})
 }
 
 // generated returns the credentials that only the data dir holds, and so a backup must.

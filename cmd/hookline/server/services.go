@@ -58,7 +58,7 @@ func (s *Server) lead(role string, work func(context.Context) error) {
 
 func (s *Server) addIngest(ctx context.Context, log zerolog.Logger) error {
 	service, err := ingest.New(ingest.Config{
-		Broker: s.broker, Registry: s.registry, MaxPayload: int(s.settings.MaxPayload), Metrics: s.metrics, Log: log,
+		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, MaxPayload: int(s.settings.MaxPayload), Metrics: s.metrics, Log: log,
 	})
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (s *Server) addIngest(ctx context.Context, log zerolog.Logger) error {
 
 func (s *Server) addDispatcher(_ context.Context, log zerolog.Logger) error {
 	service, err := dispatcher.New(dispatcher.Config{
-		Broker: s.broker, Registry: s.registry, Destination: s.sender, Metrics: s.metrics, Log: log,
+		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Destination: s.sender, Metrics: s.metrics, Log: log,
 		PauseRetention: func(ctx context.Context, lost func(error)) (func(), error) {
 			return s.roles.Borrow(ctx, roles.Retention, lost)
 		},
@@ -90,13 +90,13 @@ func (s *Server) addDispatcher(_ context.Context, log zerolog.Logger) error {
 }
 
 func (s *Server) addProjector(_ context.Context, log zerolog.Logger) error {
-	service, err := projector.New(projector.Config{Broker: s.broker, Views: s.views, Log: log})
+	service, err := projector.New(projector.Config{Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Views: s.views, Log: log})
 	if err != nil {
 		return err
 	}
 	s.lead(roles.Projector, service.Run)
 	job, err := retention.New(retention.Config{
-		Broker: s.broker, Registry: s.registry, Views: s.views,
+		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Views: s.views,
 		Retention: s.settings.WebhookLogRetention.Std(), Interval: s.settings.RetentionInterval.Std(),
 		Log: s.log.With().Str("service", roles.Retention).Logger(),
 	})
@@ -132,16 +132,16 @@ func (s *Server) addQuery(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
-	rebuilder, err := projector.New(projector.Config{Broker: s.broker, Views: s.views, Log: log})
+	rebuilder, err := projector.New(projector.Config{Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Views: s.views, Log: log})
 	if err != nil {
 		return err
 	}
 	local := datadir.Client{URL: s.LocalURL, Token: "hl_" + rand.Text()}
 	useCases := app.Config{
-		Broker: s.broker, Registry: s.registry, Views: s.views,
-		Publisher:  &publish.Publisher{Broker: s.broker, Registry: s.registry, MaxPayload: int(s.settings.MaxPayload)},
+		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Views: s.views,
+		Publisher:  &publish.Publisher{Broker: s.broker, Registry: s.registry, Payloads: s.payloads, MaxPayload: int(s.settings.MaxPayload)},
 		AdminToken: s.Credentials.AdminToken, LocalToken: local.Token,
-		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(),
+		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(), RetentionInterval: s.settings.RetentionInterval.Std(),
 		Backup:   backup.Source{Broker: s.broker, Roles: s.roles, Version: s.version, Generated: s.generated()}.Write,
 		AuditKey: auditKey, Rebuild: rebuilder.Rebuild,
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/external"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/keyring"
@@ -39,12 +40,13 @@ type Settings struct {
 	Services    []string `default:"ingest,dispatcher,projector,query,notifier" help:"The services that this process runs."`
 	Durability  string   `default:"disk" help:"disk: accepted means fsynced. os: accepted means written, safe from a crash of the process but not a power cut."`
 
-	DefaultPolicy string   `default:"loyale" help:"Policy of webhooks that are saved without one: a preset's name or a file."`
-	AllowNetworks []string `help:"CIDRs exempt from the address guard, such as 127.0.0.0/8."`
-	DeliveryProxy string   `help:"Send every delivery through this http, https or socks5 proxy."`
-	DeliveryCA    string   `name:"delivery-ca" help:"PEM file of authorities to trust for receivers, beside the system's."`
-	DeliveryCert  string   `help:"PEM file of a client certificate, for receivers that ask for one."`
-	DeliveryKey   string   `help:"PEM file of that certificate's key."`
+	DefaultPolicy   string   `default:"loyale" help:"Policy of webhooks that are saved without one: a preset's name or a file."`
+	DefaultPayloads string   `default:"inline" help:"How new schemes store payloads and answers: inline, or sealed, which encrypts them."`
+	AllowNetworks   []string `help:"CIDRs exempt from the address guard, such as 127.0.0.0/8."`
+	DeliveryProxy   string   `help:"Send every delivery through this http, https or socks5 proxy."`
+	DeliveryCA      string   `name:"delivery-ca" help:"PEM file of authorities to trust for receivers, beside the system's."`
+	DeliveryCert    string   `help:"PEM file of a client certificate, for receivers that ask for one."`
+	DeliveryKey     string   `help:"PEM file of that certificate's key."`
 
 	OTLPEndpoint string   `name:"otlp-endpoint" help:"Send traces to this OTLP/HTTP collector, such as http://collector:4318. Off unless given."`
 	OTLPHeaders  []string `name:"otlp-headers" help:"Headers for the collector, each as name=value."`
@@ -106,6 +108,10 @@ func (s *Settings) Validate() error {
 	}
 	s.Services, s.Durability = services, word(s.Durability)
 	s.Listen, s.NATSListen, s.AdminToken = strings.TrimSpace(s.Listen), word(s.NATSListen), strings.TrimSpace(s.AdminToken)
+	s.DefaultPayloads = word(s.DefaultPayloads)
+	if _, err := events.ParsePayloads(s.DefaultPayloads); err != nil {
+		return fmt.Errorf("--default-payloads: %w", err)
+	}
 	if err := s.Tidy(); err != nil {
 		return err
 	}

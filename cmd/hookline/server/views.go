@@ -36,7 +36,7 @@ func (s *Server) openViews(ctx context.Context) error {
 		return nil
 	}
 	err := s.await(ctx, "the database", databaseNotReady, func() (err error) {
-		s.views, err = views.Open(ctx, views.Config{Dir: s.dir.Path, URL: s.settings.DatabaseURL, RecordID: s.broker.RecordID, Log: s.log})
+		s.views, err = views.Open(ctx, views.Config{Dir: s.dir.Path, URL: s.settings.DatabaseURL, RecordID: s.broker.RecordID, Payloads: s.payloads, Log: s.log})
 		return err
 	})
 	if err != nil {

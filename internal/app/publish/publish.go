@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/tracing"
 )
@@ -24,6 +25,8 @@ type Event struct {
 	Type     string
 	Payload  []byte
 	Channels []string
+	// SubjectID says whom it is about, unless it is empty.
+	SubjectID string
 	// TraceParent and TraceState are passed on to the receiver, if they are well formed.
 	TraceParent, TraceState string
 }
@@ -48,6 +51,7 @@ func (e *InvalidError) Error() string { return e.Err.Error() }
 type Publisher struct {
 	Broker   *broker.Broker
 	Registry *registry.Registry
+	Payloads *payload.Store
 	// MaxPayload is in bytes.
 	MaxPayload int
 }
@@ -92,6 +96,12 @@ func (p *Publisher) message(ctx context.Context, scheme string, index int, e Eve
 	} else if len(channels) > 0 {
 		header.Set(events.HeaderChannels, events.JoinChannels(channels))
 	}
+	subject := strings.TrimSpace(e.SubjectID)
+	if subject != "" {
+		if err := events.CheckSubjectID(subject); err != nil {
+			return nil, id, &InvalidError{Index: index, Err: fmt.Errorf("subjectId: %w", err)}
+		}
+	}
 	if id == "" {
 		id = events.NewID().String()
 	} else {
@@ -99,17 +109,19 @@ func (p *Publisher) message(ctx context.Context, scheme string, index int, e Eve
 	}
 	header.Set(events.HeaderEventID, id)
 	tracing.Clean(e.TraceParent, e.TraceState).Write(header)
-	return &nats.Msg{Subject: events.PublishSubject(scheme, eventType), Header: header, Data: e.Payload}, id, nil
+	msg := &nats.Msg{Subject: events.PublishSubject(scheme, eventType), Header: header, Data: e.Payload}
+	p.Payloads.Protect(msg, scheme, subject)
+	return msg, id, nil
 }
 
-func (p *Publisher) check(id, eventType string, payload []byte) error {
+func (p *Publisher) check(id, eventType string, data []byte) error {
 	if err := events.CheckEventType(eventType); err != nil {
 		return fmt.Errorf("type: %w", err)
 	}
 	if err := events.CheckEventID(id); err != nil {
 		return fmt.Errorf("id: %w", err)
 	}
-	if err := events.CheckPayload(payload, p.MaxPayload); err != nil {
+	if err := events.CheckPayload(data, p.MaxPayload); err != nil {
 		return fmt.Errorf("data: %w", err)
 	}
 	return nil

@@ -13,12 +13,14 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app/publish"
 	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 )
 
 func newPublisher(t *testing.T) *publish.Publisher {
 	b := brokertest.New(t)
-	return &publish.Publisher{Broker: b, Registry: registrytest.New(t, b), MaxPayload: 100}
+	r := registrytest.New(t, b)
+	return &publish.Publisher{Broker: b, Registry: r, Payloads: payloadtest.New(t, b, r), MaxPayload: 100}
 }
 
 func stored(t *testing.T, p *publish.Publisher) int {

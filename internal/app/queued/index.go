@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
 )
 
 const (
@@ -78,8 +79,14 @@ func (f *Finder) find(ctx context.Context, in source, r broker.Range, scheme eve
 		err = in.Pick(ctx, []uint64{position}, func(m broker.Message) error {
 			event = in.read(&m)
 			// An earlier scheme of this id was another tenant.
-			found = event.Scheme == scheme.ID && event.ID == id && !event.Accepted.Before(scheme.CreatedDate)
-			return nil
+			if found = event.Scheme == scheme.ID && event.ID == id && !event.Accepted.Before(scheme.CreatedDate); !found {
+				return nil
+			}
+			event.Payload, err = in.content(ctx, &m)
+			if event.ErasedDate = f.payloads.ErasedDate(payload.Event{Scheme: scheme.ID, ID: id, SubjectHash: event.SubjectHash, Accepted: event.Accepted}); event.ErasedDate != nil {
+				event.Payload = ""
+			}
+			return err
 		})
 		if found || err != nil {
 			return event, found, err

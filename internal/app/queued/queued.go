@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
 )
 
 // Event is a queued event.
@@ -16,12 +17,16 @@ type Event struct {
 	Scheme, ID, Type, Payload string
 	Channels                  []string
 	Accepted                  time.Time
+	SubjectHash               string
+	// ErasedDate is set only by [Finder.Find], which alone opens a sealed payload.
+	ErasedDate *time.Time
 }
 
 // Finder is safe for concurrent use.
 type Finder struct {
 	published, recorded source
 	broker              *broker.Broker
+	payloads            *payload.Store
 	// readers holds a token for each consumer that is filling an index.
 	readers chan struct{}
 
@@ -33,14 +38,15 @@ type Finder struct {
 type source struct {
 	*broker.Stream
 	read func(*broker.Message) Event
+	// content returns that event's payload.
+	content func(context.Context, *broker.Message) (string, error)
 }
 
 // NewFinder does nothing until it is asked.
-func NewFinder(b *broker.Broker) *Finder {
-	return &Finder{
-		published: source{b.Events, readPublished}, recorded: source{b.Log, readRecorded},
-		broker: b, readers: make(chan struct{}, maxReaders), indexes: map[string]*index{},
-	}
+func NewFinder(b *broker.Broker, payloads *payload.Store) *Finder {
+	f := &Finder{broker: b, payloads: payloads, readers: make(chan struct{}, maxReaders), indexes: map[string]*index{}}
+	f.published, f.recorded = source{b.Events, f.readPublished, f.publishedContent}, source{b.Log, readRecorded, f.recordedContent}
+	return f
 }
 
 // Find looks for an event that was accepted before the call. projected is a position
@@ -56,6 +62,19 @@ func (f *Finder) Find(ctx context.Context, scheme events.Scheme, id string, proj
 	}
 	facts := []string{events.LogSubject(scheme.ID, events.TypeDeliveryRequested), events.LogSubject(scheme.ID, "event.*"), events.LogSubject(scheme.ID, "carried.*")}
 	return f.find(ctx, f.recorded, broker.Range{Subjects: facts, After: projected}, scheme, id)
+}
+
+// EachWaiting visits a scheme's events that are not fanned out yet, and perhaps some that just have been.
+func (f *Finder) EachWaiting(ctx context.Context, scheme string, visit func(Event)) error {
+	cursor, err := f.broker.IngestCursor(ctx, scheme)
+	if err != nil {
+		return err
+	}
+	return f.scan(ctx, f.published, waiting(scheme, cursor), func(m broker.Message) {
+		if event := f.readPublished(&m); event.Scheme == scheme {
+			visit(event)
+		}
+	})
 }
 
 // waiting is the range of HOOKLINE_EVENTS that holds a scheme's events past its cursor.
@@ -87,28 +106,45 @@ func (f *Finder) AwaitFanOut(ctx context.Context, scheme string, through time.Ti
 	}
 }
 
-func readPublished(m *broker.Message) Event {
-	event := Event{Payload: string(m.Data), Accepted: events.Instant(m.Stored)}
+func (f *Finder) readPublished(m *broker.Message) Event {
+	event := Event{Accepted: events.Instant(m.Stored)}
 	// Ingest will reject it for any of these errors.
 	event.ID, _ = m.EventID()
 	event.Scheme, event.Type, _ = events.ParsePublishSubject(m.Subject)
 	event.Channels, _ = events.ParseChannels(events.ChannelsHeader(m.Header))
+	event.SubjectHash, _ = f.payloads.SubjectOf(event.Scheme, m)
 	return event
+}
+
+func (f *Finder) publishedContent(_ context.Context, m *broker.Message) (string, error) {
+	data, _ := f.payloads.OpenPublished(m)
+	return string(data), nil
 }
 
 func readRecorded(m *broker.Message) Event {
 	fact, _ := events.Decode(m.Data) // What cannot be read has no data.
+	return eventOf(fact)
+}
+
+func (f *Finder) recordedContent(ctx context.Context, m *broker.Message) (string, error) {
+	fact, _ := events.Decode(m.Data)
+	_, err := f.payloads.Reveal(ctx, fact)
+	return eventOf(fact).Payload, err
+}
+
+func eventOf(fact events.Fact) Event {
 	event := Event{Scheme: fact.Scheme, ID: fact.Subject, Accepted: fact.Time}
 	var matching *events.Matching
 	switch data := fact.Data.(type) {
 	case *events.DeliveryRequested:
-		if event.ID, event.Type, event.Payload, matching = data.EventID, data.EventType, data.Payload, data.Matching; data.Replay != nil {
+		event.ID, event.Type, event.Payload, event.SubjectHash, matching = data.EventID, data.EventType, data.Payload, data.SubjectHash, data.Matching
+		if data.Replay != nil {
 			event.Accepted = data.Replay.EventDate
 		}
 	case *events.EventUnmatched:
-		event.Type, event.Payload, matching = data.EventType, data.Payload, data.Matching
+		event.Type, event.Payload, event.SubjectHash, matching = data.EventType, data.Payload, data.SubjectHash, data.Matching
 	case *events.EventRejected:
-		event.Type, event.Payload = data.EventType, data.Excerpt
+		event.Type, event.Payload, event.SubjectHash = data.EventType, data.Excerpt, data.SubjectHash
 	default:
 		return Event{}
 	}

@@ -119,12 +119,12 @@ func (r *run) replay(ctx context.Context) (err error) {
 
 // missed decides all that needs no payload.
 func (r *run) missed(event *views.Kept) bool {
-	return !slices.Contains(event.Webhooks, r.hook.ID) && r.hook.Wants(event.Type, event.Channels) && time.Since(event.CreatedDate) < r.Retention()
+	return event.ErasedDate == nil && !slices.Contains(event.Webhooks, r.hook.ID) && r.hook.Wants(event.Type, event.Channels) && time.Since(event.CreatedDate) < r.Retention()
 }
 
 // send records a request for each event of the batch that passes the filter, no faster than the dispatchers take them.
 func (r *run) send(ctx context.Context, batch []*views.Kept) error {
-	batch, err := r.passing(ctx, batch)
+	batch, err := r.passing(ctx, slices.DeleteFunc(batch, func(event *views.Kept) bool { return event.Sealed != nil && event.Content == nil }))
 	if err != nil {
 		return err
 	}
@@ -179,5 +179,10 @@ func (r *run) request(event *views.Kept) events.Fact {
 		notMatched = event.NotMatched
 	}
 	request.Matching = r.broker.Fitting(events.NewMatching(event.Channels, notMatched), event.Data)
-	return events.Fact{ID: id, Time: events.Now(), Scheme: r.Scheme, Subject: id.String(), Actor: r.Actor, Data: request}
+	request.SubjectHash = event.SubjectHash
+	fact := events.Fact{ID: id, Time: events.Now(), Scheme: r.Scheme, Subject: id.String(), Actor: r.Actor, Data: request}
+	if event.Sealed != nil {
+		event.Content.SealFact(fact, event.Sealed)
+	}
+	return fact
 }

@@ -3,9 +3,11 @@ package replay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app/queued"
 	"github.com/hookline/hookline/internal/broker"
 )
 
@@ -14,12 +16,7 @@ const (
 	leasePrefix = "replay."
 	// ingestPatience bounds the wait for events that are not fanned out yet. The replay then leaves them to ingest.
 	ingestPatience = 5 * time.Second
-	// viewsPatience is how long the views may stand still behind the record.
-	viewsPatience = 10 * time.Second
 )
-
-// ErrViewsBehind means that a replay could not learn which logs there are.
-var ErrViewsBehind = errors.New("the views are behind the record and make no progress, so nothing was replayed; check that a projector runs")
 
 // awaitTurn returns once no other replay of the scheme runs, in any copy.
 func (r *run) awaitTurn(ctx context.Context) (release func(), err error) {
@@ -84,26 +81,8 @@ func (r *run) awaitEvents(ctx context.Context) (err error) {
 	if r.Until.Before(asked) {
 		r.Through = r.Until
 	}
-	record, err := r.broker.Log.State(ctx)
-	if err != nil {
-		return err
+	if err = queued.AwaitViews(ctx, r.broker, r.views, r.ViewsError); errors.Is(err, queued.ErrViewsBehind) {
+		return fmt.Errorf("nothing was replayed: %w", err)
 	}
-	var reached uint64
-	for moved := time.Now(); time.Since(moved) < viewsPatience; {
-		position, err := r.views.Position(ctx)
-		if err != nil || position >= record.LastSeq {
-			return r.ViewsError(err)
-		}
-		// The record's last facts may have been purged, and so never be applied.
-		if next, err := r.broker.Log.First(ctx, broker.Range{After: position, Through: record.LastSeq}); next == nil {
-			return err
-		}
-		if position != reached {
-			reached, moved = position, time.Now()
-		}
-		if err := broker.Sleep(ctx, 20*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return ErrViewsBehind
+	return err
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/metrics"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/policy"
@@ -166,7 +167,7 @@ func TestAttemptsBeginOnTimeBeforeAndAfterACrash(t *testing.T) {
 				time.AfterFunc(6*s, func() { assert.NoError(t, c.meddle(t.Context(), in)) })
 			}
 		}
-		d, err := dispatcher.New(dispatcher.Config{Broker: b, Registry: webhooks, Destination: all, Metrics: metrics.New(), Log: zerolog.Nop()})
+		d, err := dispatcher.New(dispatcher.Config{Broker: b, Registry: webhooks, Payloads: payloadtest.New(t, b, webhooks), Destination: all, Metrics: metrics.New(), Log: zerolog.Nop()})
 		require.NoError(t, err)
 		runFor := func(life time.Duration) {
 			ctx, cancel := context.WithTimeoutCause(t.Context(), life, broker.ErrLeadLost)

@@ -132,6 +132,9 @@ func event(m broker.Message, maxPayload int) *nats.Msg {
 		// What is cut is still too long, like a payload.
 		out.Header.Set(events.HeaderChannels, channels[:min(len(channels), 2*events.MaxChannelsHeader)])
 	}
+	if subject := header(events.HeaderSubjectID); subject != "" {
+		out.Header.Set(events.HeaderSubjectID, subject)
+	}
 	tracing.Read(m.Header).Write(out.Header)
 	return out
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/services/projector/ledger"
@@ -27,6 +30,7 @@ const minRest, maxRest = 250 * time.Millisecond, 2 * time.Second
 type Config struct {
 	Broker   *broker.Broker
 	Registry *registry.Registry
+	Payloads *payload.Store
 	Views    *views.Store
 	// Retention is the flag's value. The stored setting outranks it.
 	Retention time.Duration
@@ -39,7 +43,9 @@ type Job struct {
 	cfg Config
 	// deleted holds a signal once a scheme has been deleted.
 	deleted chan struct{}
-	ledger  ledger.Ledger
+	// unshredded is set from an erasure until its sealed payloads are being overwritten.
+	unshredded atomic.Bool
+	ledger     ledger.Ledger
 
 	// working guards the rest.
 	working sync.Mutex
@@ -51,8 +57,8 @@ type Job struct {
 // New checks cfg.
 func New(cfg Config) (*Job, error) {
 	switch {
-	case cfg.Broker == nil || cfg.Registry == nil || cfg.Views == nil:
-		return nil, errors.New("the retention job needs a broker, a registry and views")
+	case cfg.Broker == nil || cfg.Registry == nil || cfg.Payloads == nil || cfg.Views == nil:
+		return nil, errors.New("the retention job needs a broker, a registry, payloads and views")
 	case cfg.Retention <= 0:
 		return nil, fmt.Errorf("--webhook-log-retention is %s; it must be above zero", cfg.Retention)
 	case cfg.Interval <= 0:
@@ -62,8 +68,8 @@ func New(cfg Config) (*Job, error) {
 }
 
 // Run makes a run at once and then one every interval, or one after another while
-// the disk is full, and erases each scheme as it is deleted. It returns when ctx
-// ends or something fails, and can then be called again.
+// the disk is full, and erases each scheme as it is deleted and each sealed payload as it is erased. It
+// returns when ctx ends or something fails, and can then be called again.
 func (j *Job) Run(ctx context.Context) error {
 	state, err := j.cfg.Broker.Log.State(ctx)
 	if err != nil {
@@ -74,13 +80,16 @@ func (j *Job) Run(ctx context.Context) error {
 	j.working.Unlock()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return j.cfg.Broker.Log.Follow(ctx, deletionsAfter(state.LastSeq), func([]broker.Message) error {
-			select {
-			case j.deleted <- struct{}{}:
-			default:
+		news := deletionsAfter(state.LastSeq)
+		news.Subjects = append(news.Subjects, events.LogSubject("*", events.TypePayloadErased))
+		return j.cfg.Broker.Log.Follow(ctx, news, broker.Each(func(m broker.Message) error {
+			if strings.HasSuffix(m.Subject, ".payload.erased") {
+				j.unshredded.Store(true)
+			} else {
+				broker.Signal(j.deleted)
 			}
 			return nil
-		})
+		}))
 	})
 	group.Go(func() error {
 		ticker := time.NewTicker(j.cfg.Interval)
@@ -113,6 +122,11 @@ func (j *Job) Run(ctx context.Context) error {
 func (j *Job) eraseDeleted(ctx context.Context, news bool) error {
 	j.working.Lock()
 	defer j.working.Unlock()
+	if j.unshredded.Load() {
+		if err := j.shred(ctx); err != nil {
+			return err
+		}
+	}
 	if !news && !j.erasing {
 		return nil
 	}
@@ -135,11 +149,10 @@ type run struct {
 func (j *Job) RunOnce(ctx context.Context) error {
 	j.working.Lock()
 	defer j.working.Unlock()
-	if err := j.cfg.Registry.Sync(ctx); err != nil {
-		return err
-	}
-	if err := j.eraseSchemes(ctx); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{j.cfg.Registry.Sync, j.padPublished, j.shred, j.eraseSchemes} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	groups := groupSchemes(j.cfg.Registry.Schemes(), j.cfg.Registry.Retention(j.cfg.Retention), events.Now())
 	report, err := openReport(ctx, j.cfg.Broker, groups.server().cutoff)
@@ -196,7 +209,7 @@ func (j *Job) shrinkViews(ctx context.Context) error {
 }
 
 func (r *run) expireLogs(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{r.sweep, r.expireCarried, r.tidyLogs, r.tidyEvents} {
+	for _, step := range []func(context.Context) error{r.sweep, r.expireCarried, r.tidyLogs, r.tidyEvents, r.expirePayloads} {
 		if err := step(ctx); err != nil {
 			return err
 		}

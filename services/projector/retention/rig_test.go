@@ -17,6 +17,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/broker/brokertest"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/internal/views/viewstest"
@@ -45,10 +46,11 @@ func rigOn(t *testing.T, b *broker.Broker, store *views.Store) *rig {
 		Broker: b, Registry: registrytest.New(t, b), Views: store,
 		Retention: time.Microsecond, Interval: time.Hour, Log: zerolog.Nop(),
 	}}
+	r.Payloads = payloadtest.New(t, b, r.Registry)
 	var err error
 	r.job, err = New(r.Config)
 	require.NoError(t, err)
-	r.projector, err = projector.New(projector.Config{Broker: b, Views: store, Log: zerolog.Nop()})
+	r.projector, err = projector.New(projector.Config{Broker: b, Registry: r.Registry, Payloads: r.Payloads, Views: store, Log: zerolog.Nop()})
 	require.NoError(t, err)
 	r.stopProjector = brokertest.Run(t, r.projector.Run)
 	r.dispatcher(finishedWithAll)

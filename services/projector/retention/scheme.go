@@ -65,7 +65,7 @@ func (j *Job) eraseSchemes(ctx context.Context) error {
 func (j *Job) eraseScheme(ctx context.Context, deletion broker.Message, counted uint64) error {
 	b := j.cfg.Broker
 	scheme, _, _ := strings.Cut(strings.TrimPrefix(deletion.Subject, events.LogPrefix), ".")
-	for stream, prefix := range map[*broker.Stream]string{b.Events: events.PublishPrefix, b.Dead: events.DeadPrefix} {
+	for stream, prefix := range map[*broker.Stream]string{b.Events: events.PublishPrefix, b.Dead: events.DeadPrefix, b.Payloads: broker.PayloadPrefix} {
 		through, err := lastBefore(ctx, stream, deletion.Stored)
 		if err == nil {
 			err = purgeScheme(ctx, stream, prefix+">", prefix, scheme, through)
@@ -81,6 +81,9 @@ func (j *Job) eraseScheme(ctx context.Context, deletion broker.Message, counted 
 		return nil
 	}
 	if err := j.eraseLateCopies(ctx, scheme, deletion.Sequence); err != nil {
+		return err
+	}
+	if err := j.cfg.Registry.ForgetErasures(ctx, scheme, deletion.Stored); err != nil {
 		return err
 	}
 	j.cfg.Log.Info().Str("scheme", scheme).Msg("removed a deleted scheme's data")

@@ -48,6 +48,11 @@ func (r *run) sweep(ctx context.Context) error {
 			return err
 		}
 		r.swept = s.through
+		if r.unshredded.Load() {
+			if err := r.shred(ctx); err != nil {
+				return err
+			}
+		}
 		select {
 		case <-r.deleted:
 			if err := r.eraseSchemes(ctx); err != nil {
