@@ -5,16 +5,20 @@ import (
 	"crypto/tls"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
+	"github.com/valyala/fasthttp"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/certs/certstest"
+	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/services/query/console"
 )
 
@@ -96,4 +100,19 @@ func TestTheConsoleShowsWebhooksWhileTheDatabaseIsDown(t *testing.T) {
 		require.Contains(t, body, "shop.example", page)
 		require.Contains(t, body, "the database is unavailable", page)
 	}
+}
+
+func TestACallOfTheConsoleEndsAtItsOwnDeadline(t *testing.T) {
+	var cause error
+	api := inProcess{func() fasthttp.RequestHandler {
+		return func(call *fasthttp.RequestCtx) {
+			cause = context.Cause(call.UserValue(visitLifetime{}).(context.Context))
+		}
+	}}
+	ctx, cancel := context.WithDeadline(context.WithValue(t.Context(), visitLifetime{}, t.Context()), time.Now().Add(-time.Second))
+	defer cancel()
+	response, err := api.RoundTrip(httptest.NewRequestWithContext(ctx, http.MethodGet, "/api/WebhookLog", nil))
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.ErrorIs(t, cause, views.ErrTimeout)
 }
