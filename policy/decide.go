@@ -25,15 +25,27 @@ const (
 // FailureReason says why an attempt failed.
 type FailureReason string
 
-// The reasons. DNS, TLS and blocked follow the policy's "connection" outcome.
+// The reasons. All but status and timeout follow the policy's "connection" outcome.
 const (
 	FailureStatus     FailureReason = "status"
 	FailureTimeout    FailureReason = "timeout"
 	FailureConnection FailureReason = "connection"
 	FailureDNS        FailureReason = "dns"
 	FailureTLS        FailureReason = "tls"
-	FailureBlocked    FailureReason = "blocked" // by the address guard
+	FailureBlocked    FailureReason = "blocked"  // by the address guard
+	FailureToken      FailureReason = "token"    // no OAuth2 token could be fetched
+	FailureDenied     FailureReason = "denied"   // a broker refused the credentials, or their right to publish
+	FailureUnrouted   FailureReason = "unrouted" // no stream or queue takes the message
+	FailureRejected   FailureReason = "rejected" // a broker would not store the message
 )
+
+// FailureReasons lists them all.
+func FailureReasons() []FailureReason {
+	return []FailureReason{
+		FailureStatus, FailureTimeout, FailureConnection, FailureDNS, FailureTLS, FailureBlocked,
+		FailureToken, FailureDenied, FailureUnrouted, FailureRejected,
+	}
+}
 
 // Outcome is what came of one attempt.
 type Outcome struct {
@@ -43,6 +55,8 @@ type Outcome struct {
 	Failure FailureReason
 	// RetryAfter is the response's header as it was sent.
 	RetryAfter string
+	// Acknowledged is the success of a destination that has no status codes, such as a broker.
+	Acknowledged bool
 }
 
 // History is what a decision needs to know of a log.
@@ -72,6 +86,8 @@ type Decision struct {
 // treated as a 5xx, as RFC 9110 asks for invalid ones.
 func (p Policy) ActionFor(o Outcome) Action {
 	switch code := o.StatusCode; {
+	case code == 0 && o.Acknowledged:
+		return Acknowledge
 	case code == 0 && o.Failure == FailureTimeout:
 		return p.Outcomes[keyTimeout]
 	case code == 0:

@@ -44,7 +44,8 @@ func (a *App) contractOf(scheme string, d *registry.Draft, publicKey string) con
 		})
 	}
 	return contract.New(contract.Terms{
-		Policy: d.Policy, EventTypes: d.EventTypes, Channels: d.Channels, Signature: d.Signature, PublicKey: publicKey,
+		Destination: contract.DestinationOf(d.URL),
+		Policy:      d.Policy, EventTypes: d.EventTypes, Channels: d.Channels, Signature: d.Signature, PublicKey: publicKey,
 		Ordered: d.Ordered, RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency,
 		ContentType: d.ContentType(), Retention: a.retentionOf(scheme), Catalogue: catalogue,
 	})

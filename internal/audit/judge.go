@@ -182,6 +182,9 @@ func outcome(s *step) string {
 	if s.Outcome.StatusCode != 0 {
 		return strconv.Itoa(s.Outcome.StatusCode)
 	}
+	if s.Outcome.Acknowledged {
+		return "an acknowledgment"
+	}
 	return fmt.Sprintf("%.20q", s.Outcome.Failure)
 }
 

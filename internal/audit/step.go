@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/policy/contract"
 )
 
 type stepKind uint8
@@ -67,6 +68,8 @@ func stepOf(f events.Fact) (step, bool) {
 			s.Outcome.StatusCode = *attempt.StatusCode
 		} else if attempt.FailureReason != nil {
 			s.Outcome.Failure = *attempt.FailureReason
+		} else {
+			s.Outcome.Acknowledged = contract.DestinationOf(attempt.URL) != contract.HTTP
 		}
 	}
 	return s, ok

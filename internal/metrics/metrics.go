@@ -9,6 +9,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/hookline/hookline/policy"
 )
 
 // Metrics are what the services count.
@@ -42,6 +44,10 @@ func New() *Metrics {
 		return vector
 	}
 	seconds := []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 1800}
+	outcomes := []string{"success"}
+	for _, reason := range policy.FailureReasons() {
+		outcomes = append(outcomes, string(reason))
+	}
 	return &Metrics{
 		Registry: registry,
 		Accepted: auto.NewCounter(prometheus.CounterOpts{
@@ -49,7 +55,7 @@ func New() *Metrics {
 		Undeliverable: counters("hookline_events_undeliverable_total", "Accepted events that went to no webhook.",
 			"reason", "rejected", "unmatched"),
 		Attempts: counters("hookline_attempts_total", "Attempts, by success or the reason for failure.",
-			"outcome", "success", "status", "timeout", "connection", "dns", "tls", "blocked"),
+			"outcome", outcomes...),
 		AttemptDuration: auto.NewHistogram(prometheus.HistogramOpts{
 			Name: "hookline_attempt_duration_seconds", Help: "How long attempts took.", Buckets: seconds}),
 		AttemptDelay: auto.NewHistogramVec(prometheus.HistogramOpts{

@@ -8,6 +8,7 @@ package contract
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/hookline/hookline/policy"
@@ -25,7 +26,8 @@ const (
 // Terms is what a contract is written from. Only Policy is required, and it
 // must be valid.
 type Terms struct {
-	Policy policy.Policy
+	Policy      policy.Policy
+	Destination Destination
 	// EventTypes may hold patterns such as order.*. None means all.
 	EventTypes []string
 	// Channels, unless empty, narrow those to the events that have one of them.
@@ -46,8 +48,10 @@ type Terms struct {
 
 // Contract is the JSON form. Revision is its policy's.
 type Contract struct {
-	Revision       string         `json:"revision"`
-	Policy         policy.Policy  `json:"policy"`
+	Revision string        `json:"revision"`
+	Policy   policy.Policy `json:"policy"`
+	// Destination is absent for HTTP. A clause that does not apply to another has no text.
+	Destination    Destination    `json:"destination,omitempty"`
 	Request        Request        `json:"request"`
 	Acknowledgment Acknowledgment `json:"acknowledgment"`
 	Deadline       Deadline       `json:"deadline"`
@@ -67,23 +71,30 @@ type Contract struct {
 // New writes the contract for the terms. Equal terms give equal bytes in every form.
 func New(t Terms) Contract {
 	p := t.Policy.Clone()
-	return Contract{
+	outcomes := newOutcomes(p)
+	c := Contract{
 		Revision:       p.Revision(),
 		Policy:         p,
+		Destination:    t.Destination,
 		Request:        newRequest(t),
 		Acknowledgment: newAcknowledgment(p),
 		Deadline:       newDeadline(p),
-		Outcomes:       newOutcomes(p),
+		Outcomes:       outcomes,
 		Retries:        newRetries(p),
 		Pacing:         newPacing(t),
 		RetryAfter:     newRetryAfter(p),
 		Exhaustion:     newExhaustion(p),
-		Subscription:   newSubscription(p),
+		Subscription:   newSubscription(p, outcomes),
 		Duplicates:     newDuplicates(t),
-		Signature:      newSignature(t),
-		History:        newHistory(t),
+		Signature:      newSignature(t, "request"),
+		History:        newHistory(t, fmt.Sprintf("time, duration, status code and the first %d KiB of your response", ResponseBytes>>10)),
 		Payloads:       newPayloads(t),
 	}
+	switch t.Destination {
+	case NATS, AMQP:
+		c.forBroker(t)
+	}
+	return c
 }
 
 // JSON is the contract, indented and with a final line break.

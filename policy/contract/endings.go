@@ -49,10 +49,10 @@ type Subscription struct {
 	Text                Text                 `json:"text"`
 }
 
-func newSubscription(p policy.Policy) Subscription {
+func newSubscription(p policy.Policy, outcomes Outcomes) Subscription {
 	s := Subscription{DisabledBy: []string{}}
 	var causes []string
-	for _, row := range newOutcomes(p).Rows {
+	for _, row := range outcomes.Rows {
 		if row.Action == policy.Disable {
 			s.DisabledBy = append(s.DisabledBy, row.Outcome)
 			causes = append(causes, label(row.Outcome))
@@ -89,8 +89,14 @@ func conditions(after policy.DisableAfter) string {
 }
 
 func label(outcome string) string {
-	if outcome == "connection" {
+	switch reason := policy.FailureReason(outcome); reason {
+	case policy.FailureConnection:
 		return "connection failure"
+	case policy.FailureToken:
+		return "token failure"
+	case policy.FailureDenied, policy.FailureUnrouted, policy.FailureRejected:
+		return outcome + " message"
+	default:
+		return outcome
 	}
-	return outcome
 }

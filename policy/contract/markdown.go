@@ -18,7 +18,9 @@ func (c Contract) body() string {
 	_, _ = fmt.Fprintf(&page, "This contract is generated from the policy that the sender runs: revision %s, based on the %s preset.\n", code(c.Revision), code(c.Policy.Preset))
 
 	page.section("What you receive", c.Request.Text)
-	page.header("Header", "Value", "Same on every retry")
+	if len(c.Request.Headers) > 0 {
+		page.header("Header", "Value", "Same on every retry")
+	}
 	for _, h := range c.Request.Headers {
 		page.row(code(h.Name), h.Text, map[bool]string{true: "yes", false: "no"}[h.Stable])
 	}
@@ -26,16 +28,18 @@ func (c Contract) body() string {
 	page.section("Deadline", c.Deadline.Text)
 
 	page.section("Outcomes", c.Outcomes.Text)
-	page.header("Outcome", "Action", "Result")
+	if len(c.Outcomes.Rows) > 0 {
+		page.header("Outcome", "Action", "Result")
+	}
 	for _, row := range c.Outcomes.Rows {
 		page.row(label(row.Outcome), string(row.Action), row.Text)
 	}
 
 	page.section("Retries", c.Retries.Text)
-	if len(c.Policy.Schedule) > 0 {
+	if len(c.Retries.Waits) > 0 {
 		page.header("Attempt", "Wait before it", "Jitter")
 	}
-	for i, wait := range c.Policy.Schedule {
+	for i, wait := range c.Policy.Schedule[:len(c.Retries.Waits)] {
 		page.row(fmt.Sprint(i+2), spoken(wait), spokenJitter(c.Policy.MaxJitter(i)))
 	}
 
@@ -60,7 +64,9 @@ func spokenJitter(d policy.Duration) string {
 type page struct{ strings.Builder }
 
 func (p *page) section(heading string, text Text) {
-	fmt.Fprintf(p, "\n## %s\n\n%s", heading, text.list())
+	if len(text) > 0 {
+		fmt.Fprintf(p, "\n## %s\n\n%s", heading, text.list())
+	}
 }
 
 func (p *page) header(cells ...string) {

@@ -64,12 +64,16 @@ var anyPayload = json.RawMessage(`{"description":"The event's payload, byte for 
 // OpenAPI is the contract as an OpenAPI 3.1 document in JSON, with an entry
 // under webhooks for each event type or pattern, and each type of the catalogue
 // that they cover. Its description is the Markdown form, and x-hookline-contract is the JSON form.
+// OpenAPI describes only HTTP, so another destination has those two and no entries.
 func (c Contract) OpenAPI() ([]byte, error) {
 	document := apiDocument{
 		OpenAPI:  "3.1.0",
 		Info:     apiInfo{Title: title, Version: c.Revision, Description: c.body()},
 		Webhooks: map[string]apiPathItem{},
 		Contract: c,
+	}
+	if c.Destination != HTTP {
+		return indented(document)
 	}
 	responses, narrowed := c.responses(), ""
 	if len(c.Request.Channels) > 0 {

@@ -51,18 +51,28 @@ func newRequest(t Terms) Request {
 	slices.Sort(r.EventTypes)
 	r.EventTypes = slices.Compact(r.EventTypes)
 
+	r.Channels = slices.Compact(slices.Sorted(slices.Values(t.Channels)))
+
+	r.Text.say("Each event is sent to your URL as a `POST` with %s. %s", code("Content-Type: "+r.ContentType), t.body())
+	r.Text.say("The request has `Accept: */*`, unless the webhook's own headers set another. Their names are sent in the letter case in which they were given.")
+	r.Text.say("The URL's path and query are sent as given, except that what RFC 3986 does not allow there is percent-encoded.")
+	r.describeEvents()
+	return r
+}
+
+// body says what is sent of an event.
+func (Terms) body() string { return "The body is the event's payload, byte for byte." }
+
+// describeEvents says which events are sent.
+func (r *Request) describeEvents() {
 	described := make([]string, len(r.EventTypes))
 	for i, name := range r.EventTypes {
 		described[i] = describeType(name)
 	}
-	r.Text.say("Each event is sent to your URL as a `POST` with %s. The body is the event's payload, byte for byte.", code("Content-Type: "+r.ContentType))
-	r.Text.say("The request has `Accept: */*`, unless the webhook's own headers set another. Their names are sent in the letter case in which they were given.")
-	r.Text.say("The URL's path and query are sent as given, except that what RFC 3986 does not allow there is percent-encoded.")
 	r.Text.say("You receive %s.", english.OxfordWordSeries(described, "and"))
-	if r.Channels = slices.Compact(slices.Sorted(slices.Values(t.Channels))); len(r.Channels) > 0 {
+	if len(r.Channels) > 0 {
 		r.Text.say("Of those, you receive only the ones that were published in %s.", describeChannels(r.Channels))
 	}
-	return r
 }
 
 func describeChannels(channels []string) string {
@@ -106,6 +116,8 @@ type Duplicates struct {
 	Text           Text   `json:"text"`
 }
 
+const unordered = "Order is not guaranteed: requests can overlap, and a retry can arrive after newer events."
+
 func newDuplicates(t Terms) Duplicates {
 	d := Duplicates{AtLeastOnce: true, IdempotencyKey: "webhook-id", Ordered: t.Ordered}
 	d.Text.say("Delivery is at least once, so expect duplicates. If the sender crashes before it has recorded an attempt, it repeats that attempt, even one that you acknowledged; the unrecorded one does not count towards the attempt limit.")
@@ -114,7 +126,7 @@ func newDuplicates(t Terms) Duplicates {
 	if t.Ordered {
 		d.Text.say("Events are sent one at a time, in the order in which they were accepted. One that waits for a retry holds back those after it until its delivery ends. Manual redelivery is outside this order.")
 	} else {
-		d.Text.say("Order is not guaranteed: requests can overlap, and a retry can arrive after newer events.")
+		d.Text.say(unordered)
 	}
 	d.Text.say("A retry uses the webhook's current URL, headers and secret, but the policy under which its delivery began.")
 	return d
@@ -131,9 +143,11 @@ type Signature struct {
 	Text  Text            `json:"text"`
 }
 
-func newSignature(t Terms) Signature {
+// newSignature calls what is signed a request or a message, as noun says.
+func newSignature(t Terms, noun string) Signature {
+	plural := strings.ToUpper(noun[:1]) + noun[1:] + "s"
 	s := Signature{Method: t.Signature, Version: "v1"}
-	s.Text.say("Requests are signed as Standard Webhooks specifies. The signed content is `webhook-id`, a dot, `webhook-timestamp`, a dot, and the raw body.")
+	s.Text.say("%s are signed as Standard Webhooks specifies. The signed content is `webhook-id`, a dot, `webhook-timestamp`, a dot, and the raw body.", plural)
 	if t.Signature == signature.Ed25519 {
 		s.Version, s.PublicKey = "v1a", t.PublicKey
 		s.Text.say("Each entry in `webhook-signature` is `v1a,` and the base64 of an Ed25519 signature of that content. Verify it with the webhook's public key: the base64-decoded text after `whpk_`. Not every Standard Webhooks library verifies `v1a`.")
@@ -144,16 +158,20 @@ func newSignature(t Terms) Signature {
 		s.Text.say("Each entry in `webhook-signature` is `v1,` and the base64 of that content's HMAC-SHA256. For a secret made of `whsec_` and base64, the key is the decoded base64; for any other, it is the secret's text. Compare in constant time.")
 		s.Text.say("A secret that is base64 but lacks `whsec_` or its padding has a further entry, keyed with the decoded base64.")
 	}
-	s.Text.say("While a rotated secret is in its grace period, the header has an entry for each secret. Accept the request if any one matches.")
-	s.Text.say("Refuse a request if no entry matches, or if its timestamp is more than 5 minutes from your clock.")
+	s.Text.say("While a rotated secret is in its grace period, the header has an entry for each secret. Accept the %s if any one matches.", noun)
+	if t.Destination == HTTP {
+		s.Text.say("Refuse a request if no entry matches, or if its timestamp is more than 5 minutes from your clock.")
+	} else {
+		s.Text.say("Refuse a message if no entry matches. Do not hold its timestamp to your clock, as most libraries do: a message can wait for long before you read it.")
+	}
 	if extra, ok := t.Signature.HMAC(); ok {
 		s.Extra = &extra
 		rotation := "It is signed with the newest secret alone, even during a grace period."
 		if extra.SignsWithEverySecret() {
 			rotation = "During a grace period it has a `v1` entry for each secret."
 		}
-		s.Text.say("Requests also carry %s, of the form %s. Its signature is the HMAC-%s of %s, keyed with the secret's whole text and written in %s. %s",
-			code(extra.Header), code(extra.Format), strings.ToUpper(extra.Algorithm), code(extra.Content), extra.Encoding, rotation)
+		s.Text.say("%s also carry %s, of the form %s. Its signature is the HMAC-%s of %s, keyed with the secret's whole text and written in %s. %s",
+			plural, code(extra.Header), code(extra.Format), strings.ToUpper(extra.Algorithm), code(extra.Content), extra.Encoding, rotation)
 	}
 	return s
 }
@@ -166,10 +184,11 @@ type History struct {
 	Text      Text   `json:"text"`
 }
 
-func newHistory(t Terms) History {
+// newHistory takes what is kept of an attempt.
+func newHistory(t Terms, kept string) History {
 	retention := policy.Duration(t.Retention)
 	h := History{Path: "/api/WebhookLog", Retention: millis(retention)}
-	h.Text.say("`GET /api/WebhookLog` lists the deliveries, and `GET /api/WebhookLog/{id}` shows one by its `webhook-id`. Each attempt is there with its time, duration, status code and the first %d KiB of your response.", ResponseBytes>>10)
+	h.Text.say("`GET /api/WebhookLog` lists the deliveries, and `GET /api/WebhookLog/{id}` shows one by its `webhook-id`. Each attempt is there with its %s.", kept)
 	period := spoken(retention)
 	if retention == 0 {
 		period = "as long as the sender's `WebhookLogRetention` setting says"

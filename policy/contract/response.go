@@ -71,7 +71,7 @@ type Outcomes struct {
 
 // Outcome is one row. A code's row outranks its class's.
 type Outcome struct {
-	// Outcome is "connection", "timeout", a class such as "4xx", or a code.
+	// Outcome is a class such as "4xx", a code, a [policy.FailureReason], or a broker's "stored".
 	Outcome string        `json:"outcome"`
 	Action  policy.Action `json:"action"`
 	Text    string        `json:"text"`
@@ -92,20 +92,22 @@ func (o Outcomes) Action(outcome string) policy.Action {
 	return action
 }
 
+func (o *Outcomes) add(p policy.Policy, name string, outcome policy.Outcome) {
+	action := p.ActionFor(outcome)
+	o.Rows = append(o.Rows, Outcome{name, action, consequence(p, action)})
+}
+
 func newOutcomes(p policy.Policy) Outcomes {
 	var o Outcomes
-	add := func(name string, action policy.Action) {
-		o.Rows = append(o.Rows, Outcome{name, action, consequence(p, action)})
-	}
-	add("connection", p.ActionFor(policy.Outcome{Failure: policy.FailureConnection}))
-	add("timeout", p.ActionFor(policy.Outcome{Failure: policy.FailureTimeout}))
+	o.add(p, "connection", policy.Outcome{Failure: policy.FailureConnection})
+	o.add(p, "timeout", policy.Outcome{Failure: policy.FailureTimeout})
 	for status := 200; status <= 599; status++ {
 		name := strconv.Itoa(status)
 		if class := name[:1] + "xx"; status%100 == 0 {
-			add(class, p.Outcomes[class])
+			o.Rows = append(o.Rows, Outcome{class, p.Outcomes[class], consequence(p, p.Outcomes[class])})
 		}
 		if _, listed := p.Outcomes[name]; listed || name == "410" || name == "429" {
-			add(name, p.ActionFor(policy.Outcome{StatusCode: status}))
+			o.add(p, name, policy.Outcome{StatusCode: status})
 		}
 	}
 	o.Text.say("The row for an exact code outranks the row for its class. A final status outside 200 to 599 is treated as a 5xx.")

@@ -72,14 +72,19 @@ var enums = map[reflect.Type][]any{
 	reflect.TypeFor[events.Status](): {
 		events.Pending, events.Retrying, events.Delivered, events.Failed, events.Exhausted, events.Skipped, events.Cancelled,
 	},
-	reflect.TypeFor[*policy.FailureReason](): {
-		policy.FailureStatus, policy.FailureTimeout, policy.FailureConnection, policy.FailureDNS, policy.FailureTLS, policy.FailureBlocked, nil,
-	},
+	reflect.TypeFor[*policy.FailureReason](): orNull(policy.FailureReasons()),
 	reflect.TypeFor[policy.Action]():         {policy.Acknowledge, policy.Retry, policy.Fail, policy.Disable},
 	reflect.TypeFor[policy.BeyondWindow]():   {policy.Exhaust, policy.Clamp},
 	reflect.TypeFor[policy.OnExhausted]():    {policy.Retain, policy.DeadLetter, policy.Discard},
 	reflect.TypeFor[policy.DisableAction]():  {policy.DisableWebhook, policy.DeleteWebhook},
 	reflect.TypeFor[policy.Acknowledgment](): {policy.Receipt, policy.DurableAcceptance, policy.CompletedProcessing},
+}
+
+func orNull[T ~string](values []T) (enum []any) {
+	for _, value := range values {
+		enum = append(enum, value)
+	}
+	return append(enum, nil)
 }
 
 // refineSchemas adds what the structs' tags do not say.

@@ -9,13 +9,15 @@ import (
 	"strings"
 
 	"github.com/hookline/hookline/internal/certs"
+	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/destination/httpsender"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/tracing"
+	"github.com/hookline/hookline/policy/contract"
 )
 
-// openSender comes before anything is waited for, so that a wrong flag is refused at once.
-func (s *Server) openSender(context.Context) (err error) {
+// openDestinations comes before anything is waited for, so that a wrong flag is refused at once.
+func (s *Server) openDestinations(context.Context) (err error) {
 	cfg := httpsender.Config{UserAgent: "Hookline/" + s.version}
 	if cfg.Guard, err = guard.New(s.settings.AllowNetworks); err != nil {
 		return fmt.Errorf("--allow-networks: %w", err)
@@ -30,8 +32,9 @@ func (s *Server) openSender(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.sender = httpsender.New(cfg)
-	s.closers = append(s.closers, cfg.Tracer.Close, s.sender.Close)
+	web := httpsender.New(cfg)
+	s.destinations = destination.Router{contract.HTTP: web}
+	s.closers = append(s.closers, cfg.Tracer.Close, web.Close)
 	return nil
 }
 

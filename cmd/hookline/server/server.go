@@ -15,7 +15,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
-	"github.com/hookline/hookline/internal/destination/httpsender"
+	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/keyring"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/natsd"
@@ -36,15 +36,15 @@ type Server struct {
 	NATSAddr    string
 	Credentials datadir.Credentials
 
-	settings Settings
-	version  string
-	log      zerolog.Logger
-	metrics  *metrics.Metrics
-	dir      *datadir.Dir
-	tls      *tls.Config
-	door     *door
-	starting *starting
-	sender   *httpsender.Sender
+	settings     Settings
+	version      string
+	log          zerolog.Logger
+	metrics      *metrics.Metrics
+	dir          *datadir.Dir
+	tls          *tls.Config
+	door         *door
+	starting     *starting
+	destinations destination.Router
 	// embedded and reserve are nil with an external NATS.
 	embedded *natsd.Server
 	reserve  *datadir.Reserve
@@ -74,7 +74,7 @@ func Open(ctx context.Context, settings Settings, version string, log zerolog.Lo
 		return nil, err
 	}
 	s := &Server{settings: settings, version: version, log: log, metrics: metrics.New()}
-	err := steps(ctx, s.openSender, s.openDir, s.addGauges, s.listen)
+	err := steps(ctx, s.openDestinations, s.openDir, s.addGauges, s.listen)
 	if err == nil {
 		s.starting = answerWhileStarting(s.door.turn(), s.metrics.Handler())
 		err = steps(ctx, s.openBroker, s.joinKeys, s.openRegistry, s.openPayloads, s.openViews, s.watchDisk, s.addServices)

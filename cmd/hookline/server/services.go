@@ -69,7 +69,7 @@ func (s *Server) addIngest(ctx context.Context, log zerolog.Logger) error {
 
 func (s *Server) addDispatcher(_ context.Context, log zerolog.Logger) error {
 	service, err := dispatcher.New(dispatcher.Config{
-		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Destination: s.sender, Metrics: s.metrics, Log: log,
+		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Destination: s.destinations, Metrics: s.metrics, Log: log,
 		PauseRetention: func(ctx context.Context, lost func(error)) (func(), error) {
 			return s.roles.Borrow(ctx, roles.Retention, lost)
 		},

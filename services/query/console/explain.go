@@ -36,9 +36,17 @@ func whyFailed(a *events.Attempt, p *policy.Policy) string {
 	case policy.FailureDNS:
 		return "The URL's host name could not be resolved, so nothing was sent."
 	case policy.FailureTLS:
-		return "The TLS handshake failed, so nothing was sent. Check the receiver's certificate."
+		return "The TLS handshake failed, so nothing was sent. Check the receiver's certificate, and the webhook's TLS settings if it has any."
 	case policy.FailureBlocked:
 		return "The server's address guard does not allow the URL's address, so nothing was sent. Its operator can allow it with --allow-networks."
+	case policy.FailureToken:
+		return "The token endpoint gave no access token, so nothing was sent. Check the webhook's OAuth2 settings."
+	case policy.FailureDenied:
+		return "The broker refused the URL's credentials, or does not let that user publish there."
+	case policy.FailureUnrouted:
+		return "The broker has no stream or queue that takes this message, so it was not stored. Check the URL's subject, or its exchange and routing key."
+	case policy.FailureRejected:
+		return "The broker would not store the message. Its stream or queue may be full, or the message too large."
 	default:
 		return "The connection could not be made, or broke before a valid response came."
 	}

@@ -88,17 +88,24 @@ func lastAttempt(log events.Log) *events.Attempt {
 
 var failureNames = map[policy.FailureReason]string{
 	policy.FailureTimeout: "Timed out", policy.FailureConnection: "Connection failed", policy.FailureDNS: "Host not found",
-	policy.FailureTLS: "TLS failed", policy.FailureBlocked: "Address blocked",
+	policy.FailureTLS: "TLS failed", policy.FailureBlocked: "Address blocked", policy.FailureToken: "No OAuth2 token",
+	policy.FailureDenied: "Access denied", policy.FailureUnrouted: "Not routed", policy.FailureRejected: "Rejected by the broker",
 }
 
 // answer is an attempt's outcome in a few words.
 func answer(a events.Attempt) string {
-	if a.StatusCode == nil && a.FailureReason != nil {
+	switch {
+	case a.StatusCode != nil:
+		return strings.TrimSpace(fmt.Sprintf("%d %s", *a.StatusCode, printable.Short(a.ReasonPhrase, 200)))
+	case a.FailureReason != nil:
 		return failureNames[*a.FailureReason]
-	} else if a.StatusCode == nil {
+	case a.IsSuccessful && a.ReasonPhrase != "":
+		return printable.Short(a.ReasonPhrase, 200)
+	case a.IsSuccessful:
+		return "Acknowledged"
+	default:
 		return "No response"
 	}
-	return strings.TrimSpace(fmt.Sprintf("%d %s", *a.StatusCode, printable.Short(a.ReasonPhrase, 200)))
 }
 
 var sieveEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `|`, `\|`)
