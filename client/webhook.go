@@ -102,6 +102,8 @@ type Secret struct {
 	Secret string `json:"secret"`
 	// PublicKey verifies them, if the signature is ed25519.
 	PublicKey string `json:"publicKey,omitempty"`
+	// GraceEndDate is until when an older secret signs too, or zero if none does.
+	GraceEndDate time.Time `json:"graceEndDate,omitzero"`
 }
 
 // WebhookSecret needs the scope manage.
@@ -110,7 +112,7 @@ func (c *Client) WebhookSecret(ctx context.Context, id uuid.UUID) (Secret, error
 }
 
 // RotateSecret gives a webhook a new secret, generated if secret is empty.
-// The old one signs too for grace; zero ends it now.
+// The old one signs too for grace; zero ends it now, and with the present secret ends only that of older ones.
 func (c *Client) RotateSecret(ctx context.Context, id uuid.UUID, secret string, grace time.Duration) (Secret, error) {
 	return call[Secret](ctx, c, http.MethodPost, webhookPath(id)+"/RotateSecret", struct {
 		Grace  policy.Duration `json:"grace"`

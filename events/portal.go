@@ -1,7 +1,7 @@
 package events
 
 // LinkTokenPrefix begins the text of a portal link's token.
-const LinkTokenPrefix = "hl_link_" //nolint:gosec // No secret.
+const LinkTokenPrefix = "hl_link_"
 
 // Portal says how the pages of a portal link look, and which sites may hold them. The zero value has no brand and allows no site.
 type Portal struct {

@@ -75,6 +75,14 @@ func (m Method) String() string {
 // Header is the name of the extra header, or "" if the method has none.
 func (m Method) Header() string { return m.hmac.Header }
 
+// HeaderWithoutGrace is the name of the extra header if the newest secret alone signs it, even in a rotation's grace, and else "".
+func (m Method) HeaderWithoutGrace() string {
+	if m.hmac.SignsWithEverySecret() {
+		return ""
+	}
+	return m.hmac.Header
+}
+
 // HMAC describes the extra header, if the method has one.
 func (m Method) HMAC() (HMAC, bool) { return m.hmac, m.hmac.Header != "" }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/policy"
@@ -48,12 +49,20 @@ func (c *webhookRotateCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	hook, err := api.Webhook(ctx, c.ID.UUID)
+	if err != nil && client.StatusOf(err) != http.StatusForbidden { // Rotating needs no right to read.
+		return err
+	}
 	secret, err := api.RotateSecret(ctx, c.ID.UUID, orZero(c.Secret), c.Grace.Std())
 	if err != nil {
 		return err
 	}
-	if c.Grace > 0 && !c.JSON {
-		note("The old secret signs too for %s. Give the receiver this one before then:", c.Grace)
+	switch header := hook.Signature.HeaderWithoutGrace(); {
+	case c.JSON || secret.GraceEndDate.IsZero():
+	case header != "":
+		note("%s has no grace, and uses this secret from now on. Give it to the receiver at once:", header)
+	default:
+		note("An older secret signs too until %s. Give the receiver this one before then:", timeText(secret.GraceEndDate))
 	}
 	return printSecret(c.JSON, secret)
 }

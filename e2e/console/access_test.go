@@ -1,16 +1,22 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"testing"
 
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/security"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/views/viewstest"
 )
 
 func signInAndOut(t *testing.T, b *tab, c *harness.Client) {
@@ -58,6 +64,8 @@ func readOnlyPortal(t *testing.T, b *tab, c *harness.Client) {
 		b.visit(page)
 		b.see("Forbidden")
 		require.NotContains(t, b.text(), harness.Secret)
+		b.follow("Logs")
+		require.Equal(t, base(c)+"/logs", b.address())
 	}
 	b.visit(base(c) + webhook)
 	b.leave(func() {
@@ -104,4 +112,72 @@ func crossSiteForm(t *testing.T, b *tab, c *harness.Client) {
 	b.follow("Go")
 	b.see("sent from another site")
 	c.Reread(hook)
+}
+
+// proxyTo passes the Host header on, and adds none.
+func proxyTo(t *testing.T, origin string) *httputil.ReverseProxy {
+	target, err := url.Parse(origin)
+	require.NoError(t, err)
+	return &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.Host = r.In.Host
+	}}
+}
+
+// behindAProxy ends TLS before Hookline, which sees plain HTTP.
+func (product) behindAProxy(t *testing.T, b *tab, c *harness.Client) {
+	plain := b.origin
+	proxy := httptest.NewTLSServer(proxyTo(t, plain))
+	defer proxy.Close()
+	defer proxy.CloseClientConnections()
+	_, err := chromedp.Call(b.ctx, security.SetIgnoreCertificateErrors, security.SetIgnoreCertificateErrorsParams{Ignore: true})
+	require.NoError(t, err)
+	b.origin = proxy.URL
+	secureCookies := func() (secure []bool) {
+		found, err := chromedp.Call(b.ctx, network.GetCookies, network.GetCookiesParams{})
+		require.NoError(t, err)
+		for _, cookie := range found.Cookies {
+			secure = append(secure, cookie.Secure && cookie.HTTPOnly)
+		}
+		return secure
+	}
+
+	hook := c.AddWebhook(idle(t), nil)
+	b.visit(webhookPage(c, hook))
+	b.fill("token", manager(c))
+	b.follow("Sign in")
+	require.Equal(t, webhookPage(c, hook), b.address())
+	b.follow("Pause")
+	b.see("The webhook is paused")
+	require.Equal(t, []bool{true}, secureCookies())
+	b.follow("Sign out")
+	require.Empty(t, secureCookies())
+
+	made := newLink(c, nil)
+	made.URL = proxy.URL + made.URL[len(plain):]
+	b.open(made)
+	b.see("paused")
+	require.Equal(t, []bool{true}, secureCookies())
+}
+
+// revokeWithTwoCopies makes and revokes at one copy what is used at the other.
+func (p product) revokeWithTwoCopies(browser context.Context, t *testing.T) {
+	shared := []harness.Option{harness.Flag("database-url", viewstest.PostgresURL(t)), harness.Flag("nats-url", harness.StartNATS(t, "").URL)}
+	one, other := harness.Start(t, shared...), harness.Start(t, shared...)
+	c := one.NewScheme(t)
+	made := newToken(c, "read", "manage")
+	back := newLink(harness.NewClient(t, one.URL(), made.Token).In(c.Scheme), object{"returnUrl": p.URL + "/back"})
+	back.URL = other.URL() + back.URL[len(one.URL()):]
+
+	operator := openTab(browser, t, other.URL())
+	customer := operator.another()
+	operator.enter(made.Token)
+	customer.open(back)
+	c.Must(http.StatusNoContent, "DELETE", "/api/Token/"+made.ID+"?cascade=true", nil, nil)
+	for _, token := range []string{made.Token, back.Token} {
+		harness.NewClient(t, other.URL(), token).Must(http.StatusUnauthorized, "GET", "/api/Me", nil, nil)
+	}
+	operator.see("expired or was revoked")
+	customer.follow("Go back")
+	customer.see("Welcome back")
 }

@@ -89,14 +89,18 @@ func rename(c *harness.Client, name string) {
 
 // TestPortal has a server of its own, since the setting is the whole server's.
 func TestPortal(t *testing.T) {
-	browser, server, site := startBrowser(t), harness.Start(t), startProduct(t)
+	browser, server, site := startBrowser(t), harness.Start(t, harness.Flag("allow-networks", "127.0.0.1/32")), startProduct(t)
 	brand := object{"name": "Example", "logoUrl": site.URL + "/logo.svg", "accentColor": "#0a7d55", "allowedOrigins": []string{site.URL}}
 	server.Must(http.StatusOK, "PUT", "/api/Setting/Portal", object{"value": brand}, nil)
 	t.Run("journeys", func(t *testing.T) {
 		for name, journey := range map[string]func(product, *testing.T, *tab, *harness.Client){
-			"in a frame on another site": product.inAFrame,
-			"a session for each link":    product.sessionForEachLink,
-			"a script calls the API":     product.callTheAPI,
+			"in a frame on another site":  product.inAFrame,
+			"a session for each link":     product.sessionForEachLink,
+			"use the catalogue":           product.useTheCatalogue,
+			"no operator's words":         product.readNoOperatorsWord,
+			"behind an HTTPS proxy":       product.behindAProxy,
+			"without partitioned cookies": product.withoutPartitionedCookies,
+			"a script calls the API":      product.callTheAPI,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -104,6 +108,12 @@ func TestPortal(t *testing.T) {
 			})
 		}
 	})
+	t.Run("hide the policy", func(t *testing.T) {
+		server.Must(http.StatusOK, "PUT", "/api/Setting/Portal", object{"value": object{"hidePolicy": true}}, nil)
+		hideThePolicy(t, openTab(browser, t, server.URL()), server.NewScheme(t))
+	})
+	t.Run("the guide", func(t *testing.T) { followTheGuide(t, server) })
+	t.Run("revoke with two copies", func(t *testing.T) { site.revokeWithTwoCopies(browser, t) })
 }
 
 func (p product) inAFrame(t *testing.T, b *tab, c *harness.Client) {
@@ -135,6 +145,25 @@ func (p product) inAFrame(t *testing.T, b *tab, c *harness.Client) {
 	b.until(`document.title === "hookline.portal.ended"`)
 	f.click("Back to Example")
 	b.see("Welcome back")
+	p.frame(b, newLink(c, nil).URL).see("Acme Ltd", receiver.URL)
+}
+
+// withoutPartitionedCookies stands a proxy that drops them in for a browser that does.
+func (p product) withoutPartitionedCookies(t *testing.T, b *tab, c *harness.Client) {
+	proxy := proxyTo(t, b.origin)
+	proxy.ModifyResponse = func(r *http.Response) error {
+		if strings.Contains(r.Header.Get("Set-Cookie"), "Partitioned") {
+			r.Header.Del("Set-Cookie")
+		}
+		return nil
+	}
+	front := httptest.NewServer(proxy)
+	defer front.Close()
+	defer front.CloseClientConnections()
+	f := p.frame(b, front.URL+strings.TrimPrefix(newLink(c, nil).URL, b.origin))
+	f.see("Open them in a new tab")
+	b.open(link{URL: eval[string](f, `document.querySelector("#unframe a").href`)})
+	b.see("No webhooks yet")
 }
 
 func (p product) sessionForEachLink(t *testing.T, b *tab, c *harness.Client) {

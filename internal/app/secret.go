@@ -15,8 +15,13 @@ const defaultGrace = 24 * time.Hour
 
 // WebhookSecret is what signs a webhook's requests.
 type WebhookSecret struct {
-	Secret    string `json:"secret"`
-	PublicKey string `json:"publicKey,omitempty" doc:"Verifies an ed25519 webhook's requests."`
+	Secret       string    `json:"secret"`
+	PublicKey    string    `json:"publicKey,omitempty" doc:"Verifies an ed25519 webhook's requests."`
+	GraceEndDate time.Time `json:"graceEndDate,omitzero" doc:"Until when an older secret signs too. It is absent if none does."`
+}
+
+func secretOf(hook *registry.Webhook) WebhookSecret {
+	return WebhookSecret{hook.Secret(), hook.PublicKey, hook.GraceEnd(time.Now())}
 }
 
 // Secret returns a webhook's newest secret.
@@ -28,7 +33,7 @@ func (a *App) Secret(ctx context.Context, who Caller, scheme string, id uuid.UUI
 	if err != nil {
 		return WebhookSecret{}, err
 	}
-	return WebhookSecret{hook.Secret(), hook.PublicKey}, nil
+	return secretOf(hook), nil
 }
 
 // recordRead must succeed before a caller is shown a secret that the same call did not make.
@@ -59,5 +64,5 @@ func (a *App) RotateSecret(ctx context.Context, who Caller, scheme string, id uu
 	if err != nil {
 		return WebhookSecret{}, err
 	}
-	return WebhookSecret{hook.Secret(), hook.PublicKey}, nil
+	return secretOf(hook), nil
 }

@@ -76,21 +76,23 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 // more than once, and its error comes back as it is. A masked URL or header
 // value keeps the old one. A new Secret replaces all older ones at once.
 func (r *Registry) UpdateWebhook(ctx context.Context, actor, scheme string, id uuid.UUID, edit func(*Draft) error) (*Webhook, error) {
-	return r.update(ctx, actor, WebhookKey{scheme, id}, 0, edit)
+	return r.update(ctx, actor, WebhookKey{scheme, id}, nil, edit)
 }
 
 // RotateSecret sets secret, or a generated one if that is empty. The old one signs too until grace has passed.
+// The present secret with no grace ends that of the older ones.
 func (r *Registry) RotateSecret(ctx context.Context, actor, scheme string, id uuid.UUID, secret string, grace time.Duration) (*Webhook, error) {
 	if grace < 0 || grace > MaxGrace {
 		return nil, invalid("grace: %s is not between 0s and %s", policy.Duration(grace), policy.Duration(MaxGrace))
 	}
-	return r.update(ctx, actor, WebhookKey{scheme, id}, grace, func(d *Draft) error {
+	return r.update(ctx, actor, WebhookKey{scheme, id}, &grace, func(d *Draft) error {
 		d.Secret = secret
 		return nil
 	})
 }
 
-func (r *Registry) update(ctx context.Context, actor string, key WebhookKey, grace time.Duration, edit func(*Draft) error) (*Webhook, error) {
+// update takes a grace only from a rotation.
+func (r *Registry) update(ctx context.Context, actor string, key WebhookKey, grace *time.Duration, edit func(*Draft) error) (*Webhook, error) {
 	var stored *storedWebhook
 	err := r.changeWebhook(ctx, key, func(e *entry) error {
 		stored = e.Webhook
@@ -112,16 +114,17 @@ func (r *Registry) update(ctx context.Context, actor string, key WebhookKey, gra
 		if err := r.checkPatterns(d.EventTypes, old.EventTypes); err != nil {
 			return err
 		}
-		changed := d.changedFrom(&old)
+		changed, retired := d.changedFrom(&old), current.secrets.inGrace(time.Now())
+		if d.Secret != old.Secret {
+			retired = retire(slices.DeleteFunc(retired, func(s retiredSecret) bool { return s.Secret == d.Secret }), old.Secret, orZero(grace))
+		} else if grace != nil && *grace == 0 && len(retired) > 0 {
+			changed, retired = append(changed, "secret"), nil
+		}
 		if len(changed) == 0 {
 			return errUnchanged
 		}
 		if err := r.keepPolicy(ctx, d.Policy); err != nil {
 			return err
-		}
-		retired := current.secrets.inGrace(time.Now())
-		if d.Secret != old.Secret {
-			retired = retire(retired, old.Secret, grace)
 		}
 		if err := r.store(stored, &d, retired); err != nil {
 			return err

@@ -216,6 +216,16 @@ func (w *Webhook) Signer(now time.Time) *signature.Signer {
 	return signer
 }
 
+// GraceEnd is when the last of the older secrets stops signing, or zero if none signs at now.
+func (w *Webhook) GraceEnd(now time.Time) (end time.Time) {
+	for _, retired := range w.secrets.inGrace(now) {
+		if retired.Until.After(end) {
+			end = retired.Until
+		}
+	}
+	return end
+}
+
 func (s *secrets) inGrace(now time.Time) []retiredSecret {
 	return slices.DeleteFunc(slices.Clone(s.Retired), func(old retiredSecret) bool { return !now.Before(old.Until) })
 }

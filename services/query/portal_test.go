@@ -24,7 +24,7 @@ func (c client) setPortal(value string) answer {
 
 // openLink does what portal.js does, and returns the link's home.
 func (c client) openLink(link portalLink) (_ client, home string) {
-	home, _, _ = strings.Cut(link.URL[strings.Index(link.URL, "/console/"):], "#")
+	home, _, _ = strings.Cut(strings.TrimPrefix(link.URL, "http://"+c.address), "#")
 	cookie, _, _ := strings.Cut(c.post(home+"open", "token="+link.Token).is(http.StatusSeeOther).header.Get("Set-Cookie"), ";")
 	return c.with("Cookie", cookie), home
 }

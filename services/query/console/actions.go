@@ -5,7 +5,6 @@ import (
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/policy"
 )
 
 func statusNotice(hook *events.Webhook) string {
@@ -51,47 +50,6 @@ func testWebhook(v *visit) error {
 		return err
 	}
 	return v.redirect(logPath(v.Scheme, sent.LogID) + "?new=1")
-}
-
-type secretPage struct {
-	Hook         events.Webhook
-	Secret       client.Secret
-	Grace, Error string
-}
-
-func showSecret(v *visit) error { return v.secretForm("24h", nil) }
-
-func (v *visit) secretForm(grace string, failure error) (err error) {
-	p := secretPage{Grace: grace}
-	if p.Hook, err = v.pathWebhook(); err != nil {
-		return err
-	}
-	if p.Secret, err = v.client.WebhookSecret(v.ctx, p.Hook.ID); err != nil {
-		return err
-	}
-	var status int
-	status, p.Error = v.outcome(failure)
-	return render(v, status, "secret", "Signing secret", p)
-}
-
-func rotateSecret(v *visit) error {
-	id, err := v.webhookID()
-	if err != nil {
-		return err
-	}
-	grace, err := policy.ParseDuration(v.field("grace"))
-	if err != nil {
-		return v.secretForm(v.field("grace"), invalid("grace: %v", err))
-	}
-	if _, err := v.client.RotateSecret(v.ctx, id, v.field("secret"), grace); err != nil {
-		return v.secretForm(v.field("grace"), err)
-	}
-	if grace == 0 {
-		v.tell("good", "The secret is rotated. The old one no longer signs.")
-	} else {
-		v.tell("good", "The secret is rotated. The old one signs too for %s.", policy.Duration(grace))
-	}
-	return v.redirect(webhookPath(v.Scheme, id) + "/secret")
 }
 
 func confirmDeletion(v *visit) error {

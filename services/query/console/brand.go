@@ -26,7 +26,7 @@ func (p *portal) AccentPath() string {
 	return root + "accent/" + strings.TrimPrefix(p.AccentColor, "#") + "?v=" + staticVersion()
 }
 
-// Back is the text of a link to ReturnURL.
+// Back names a link to ReturnURL.
 func (p *portal) Back() string {
 	if p.Name == "" {
 		return "Go back"
@@ -119,6 +119,6 @@ func serveAccent(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/css; charset=utf-8")
 	w.Header().Set("Cache-Control", "max-age=86400")
-	fmt.Fprintf(w, ":root { --primary: %s; --on-primary: %s; --accent: light-dark(%s, %s); }\n", //nolint:gosec // Only numbers.
+	fmt.Fprintf(w, ":root { --primary: %s; --on-primary: %s; --accent: light-dark(%s, %s); }\n",
 		accent, label, accent.readableOn(lightSunken, black), accent.readableOn(darkSunken, white))
 }

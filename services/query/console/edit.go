@@ -1,32 +1,43 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/policy/contract"
 	"github.com/hookline/hookline/signature"
 )
+
+// mostChoices is as many event types as a form offers to pick from. Any other can be typed.
+const mostChoices = 1000
 
 var signatures = []signature.Method{signature.Standard, signature.Ed25519, signature.GitHub, signature.Shopify, signature.Stripe}
 
 type editPage struct {
 	webhookForm
 	// Hook is nil for a new webhook.
-	Hook       *events.Webhook
-	Presets    []string
+	Hook *events.Webhook
+	// Was is the value of [wasField].
+	Was        string
+	Catalogue  client.Page[events.EventType]
+	Presets    []presetChoice
 	Signatures []signature.Method
 	Terms      terms
 	Error      string
 }
 
-func (v *visit) showForm(hook *events.Webhook, f webhookForm, failure error) error {
-	p := editPage{webhookForm: f, Hook: hook, Presets: policy.Presets(), Signatures: signatures, Terms: v.preview(hook, &f)}
+func (v *visit) showForm(p editPage, failure error) (err error) {
+	if p.Catalogue, err = v.client.ListEventTypes(v.ctx, client.Query{PageSize: mostChoices}); err != nil {
+		return err
+	}
+	if p.Signatures = signatures; v.ShowsPolicy() {
+		p.Presets, p.Terms = v.presetChoices(), v.preview(p.Hook, &p.webhookForm)
+	}
 	var status int
 	status, p.Error = v.outcome(failure)
-	if hook == nil {
+	if p.Hook == nil {
 		return render(v, status, "edit", "Add a webhook", p)
 	}
 	return render(v, status, "edit", "Edit the webhook", p)
@@ -34,54 +45,76 @@ func (v *visit) showForm(hook *events.Webhook, f webhookForm, failure error) err
 
 func showNewWebhook(v *visit) error {
 	if v.Across() {
-		v.tell("warn", "Choose the scheme that the webhook is for.")
-		return v.redirect(root + "schemes")
+		return chooseSchemeForWebhook(v)
 	}
-	return v.showForm(nil, webhookForm{}, nil)
+	return v.showForm(editPage{webhookForm: webhookForm{EventTypes: v.field("eventTypes")}}, nil)
 }
 
 func createWebhook(v *visit) error {
-	f := v.postedForm()
-	in, err := f.input(nil)
+	p := editPage{webhookForm: v.postedForm()}
+	in, err := p.input()
 	if err != nil {
-		return v.showForm(nil, f, err)
+		return v.showForm(p, err)
 	}
 	created, err := v.client.CreateWebhook(v.ctx, in)
 	if err != nil {
-		return v.showForm(nil, f, err)
+		return v.showForm(p, err)
 	}
 	v.tell("good", "The webhook is added. Its receiver needs the key below to verify requests.")
 	return v.redirect(webhookPath(v.Scheme, created.ID) + "/secret")
 }
 
-func showEditWebhook(v *visit) error {
+// storedForm is the form of the path's webhook, as that is now.
+func (v *visit) storedForm() (editPage, error) {
 	hook, err := v.pathWebhook()
+	if err != nil {
+		return editPage{}, err
+	}
+	f, err := v.formOf(&hook)
+	return editPage{webhookForm: f, Hook: &hook, Was: versionOf(f.values())}, err
+}
+
+func showEditWebhook(v *visit) error {
+	p, err := v.storedForm()
 	if err != nil {
 		return err
 	}
-	return v.showForm(&hook, formOf(&hook), nil)
+	return v.showForm(p, nil)
 }
 
 func updateWebhook(v *visit) error {
-	hook, err := v.pathWebhook()
+	p, err := v.storedForm()
 	if err != nil {
 		return err
 	}
-	f := v.postedForm()
-	in, err := f.input(&hook)
-	if err != nil {
-		return v.showForm(&hook, f, err)
+	stored := p.values()
+	clash := v.merge(stored)
+	if p.webhookForm = v.postedForm(); clash != nil {
+		return v.showForm(p, clash)
 	}
-	changed, err := v.client.UpdateWebhook(v.ctx, hook.ID, in)
+	saved, err := v.save(p.Hook, formFrom(stored), p.webhookForm)
 	if err != nil {
-		return v.showForm(&hook, f, err)
+		return v.showForm(p, err)
 	}
-	if changed.PublicKey != hook.PublicKey {
+	if saved.PublicKey != p.Hook.PublicKey {
 		v.tell("warn", "Saved. The new signature has a new key, which the receiver needs now.")
-		return v.redirect(webhookPath(v.Scheme, hook.ID) + "/secret")
+		return v.redirect(webhookPath(v.Scheme, saved.ID) + "/secret")
 	}
 	v.tell("good", "Saved.")
-	return v.redirect(webhookPath(v.Scheme, hook.ID))
+	return v.redirect(webhookPath(v.Scheme, saved.ID))
+}
+
+func (v *visit) save(hook *events.Webhook, stored, typed webhookForm) (saved events.Webhook, _ error) {
+	from, storedErr := stored.input()
+	to, err := typed.input()
+	if err = cmp.Or(err, storedErr); err != nil {
+		return saved, err
+	}
+	body, err := changes(from, to)
+	if err == nil {
+		err = v.client.Do(v.ctx, client.Request{Method: http.MethodPatch, Path: "/api/Webhook/" + hook.ID.String(), Body: body}, &saved)
+	}
+	return saved, err
 }
 
 // previewPolicy gives the script the part of a form that shows its policy.
@@ -105,10 +138,7 @@ func (v *visit) preview(hook *events.Webhook, f *webhookForm) terms {
 }
 
 func (v *visit) termsOf(hook *events.Webhook, f *webhookForm) (terms, error) {
-	in, err := f.terms(hook)
-	if err == nil && hook != nil && in.Policy.IsZero() {
-		in.Policy, err = specOf(hook.Policy)
-	}
+	in, err := f.terms()
 	if err != nil {
 		return terms{}, err
 	}
@@ -119,5 +149,5 @@ func (v *visit) termsOf(hook *events.Webhook, f *webhookForm) (terms, error) {
 	if err := v.client.Do(v.ctx, client.Request{Method: http.MethodPost, Path: "/api/Contract", Body: in}, &promised); err != nil {
 		return terms{}, err
 	}
-	return newTerms(&promised)
+	return v.newTerms(&promised)
 }

@@ -2,18 +2,16 @@ package console
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/catalog"
 )
 
 // CanProvision says whether to offer changes to the schemes and the catalogue.
@@ -21,7 +19,7 @@ func (v *visit) CanProvision() bool {
 	return v.Me.Admin || slices.Contains(v.Me.Scopes, events.ScopeProvision)
 }
 
-// EventTypePath is the address of an event type's page: show, edit or delete. The name is in the query, since it may hold slashes.
+// EventTypePath is the address of an event type's page: show, send, edit or delete. The name is in the query, since it may hold slashes.
 func (v *visit) EventTypePath(page, name string) string {
 	return v.Base() + "/event-types/" + page + "?name=" + url.QueryEscape(name)
 }
@@ -70,102 +68,48 @@ func setEventTypeCheck(v *visit) error {
 	return v.redirect(v.Base() + "/event-types")
 }
 
-func showEventType(v *visit) error {
-	t, err := v.client.EventType(v.ctx, v.field("name"))
+type eventTypePage struct {
+	events.EventType
+	// Receivers are the webhooks that an example can be sent to, with those that get the type first.
+	Receivers client.Page[events.Webhook]
+}
+
+func showEventType(v *visit) (err error) {
+	var p eventTypePage
+	p.EventType, err = v.client.EventType(v.ctx, v.field("name"))
+	if err == nil && len(p.Examples) > 0 && v.CanManage() && !v.Across() {
+		p.Receivers, err = v.client.ListWebhooks(v.ctx, client.Query{Filters: "status!=disabled"})
+	}
 	if err != nil {
 		return err
 	}
-	return render(v, http.StatusOK, "eventtype", t.Name, t)
-}
-
-// eventTypeForm holds the text of the fields.
-type eventTypeForm struct {
-	Name, Description, Schema string
-	// Examples are JSON values, one after another.
-	Examples   string
-	Deprecated bool
-
-	Exists bool
-	Error  string
-}
-
-func (v *visit) showEventTypeForm(f eventTypeForm, failure error) error {
-	var status int
-	status, f.Error = v.outcome(failure)
-	if f.Exists {
-		return render(v, status, "eventtype_edit", "Edit "+f.Name, f)
-	}
-	return render(v, status, "eventtype_edit", "Add an event type", f)
-}
-
-func showNewEventType(v *visit) error { return v.showEventTypeForm(eventTypeForm{}, nil) }
-
-func showEditEventType(v *visit) error {
-	t, err := v.client.EventType(v.ctx, v.field("name"))
-	if err != nil {
-		return err
-	}
-	f := eventTypeForm{Name: t.Name, Description: t.Description, Schema: editable(t.Schema), Deprecated: t.Deprecated, Exists: true}
-	for _, example := range t.Examples {
-		f.Examples += editable(example) + "\n\n"
-	}
-	return v.showEventTypeForm(f, nil)
-}
-
-// editable indents JSON, unless it is so long that the form would then be too large to send.
-func editable(value json.RawMessage) string {
-	spans, err := indent(string(value))
-	if err != nil || len(value) > maxShown {
-		return string(value)
-	}
-	var text strings.Builder
-	for _, s := range spans {
-		text.WriteString(s.Text)
-	}
-	return text.String()
-}
-
-func (f *eventTypeForm) input() (client.EventTypeInput, error) {
-	in := client.EventTypeInput{Name: f.Name, Description: &f.Description, Deprecated: &f.Deprecated, Examples: []json.RawMessage{}}
-	if err := json.Unmarshal([]byte(cmp.Or(f.Schema, "null")), &in.Schema); err != nil {
-		return in, invalid("schema: is not JSON: %v", err)
-	}
-	for examples := json.NewDecoder(strings.NewReader(f.Examples)); ; {
-		var example json.RawMessage
-		if err := examples.Decode(&example); errors.Is(err, io.EOF) {
-			return in, nil
-		} else if err != nil {
-			return in, invalid("examples[%d]: is not JSON: %v", len(in.Examples), err)
+	var getting, others []events.Webhook
+	for _, hook := range p.Receivers.Items {
+		if len(hook.EventTypes) == 0 || slices.ContainsFunc(hook.EventTypes, func(pattern string) bool { return events.MatchEventType(pattern, p.Name) }) {
+			getting = append(getting, hook)
+		} else {
+			others = append(others, hook)
 		}
-		in.Examples = append(in.Examples, example)
 	}
+	p.Receivers.Items = slices.Concat(getting, others)
+	return render(v, http.StatusOK, "eventtype", p.Name, p)
 }
 
-func createEventType(v *visit) error { return v.saveEventType(false) }
-
-func updateEventType(v *visit) error { return v.saveEventType(true) }
-
-func (v *visit) saveEventType(exists bool) error {
-	f := eventTypeForm{
-		Name: v.field("name"), Description: v.field("description"), Schema: v.field("schema"), Examples: v.field("examples"),
-		Deprecated: v.field("deprecated") != "", Exists: exists,
-	}
-	var saved events.EventType
-	in, err := f.input()
-	if err == nil && exists {
-		saved, err = v.client.UpdateEventType(v.ctx, f.Name, in)
-	} else if err == nil {
-		saved, err = v.client.CreateEventType(v.ctx, in)
-	}
+func sendExample(v *visit) error {
+	t, err := v.client.EventType(v.ctx, v.field("name"))
 	if err != nil {
-		return v.showEventTypeForm(f, err)
+		return err
 	}
-	if stale := catalog.StaleExample(saved); stale != nil {
-		v.tell("warn", "The event type is saved, but %v.", stale)
-	} else {
-		v.tell("good", "The event type is saved.")
+	id, idErr := uuid.Parse(v.field("webhook"))
+	i, err := strconv.Atoi(v.field("example"))
+	if idErr != nil || err != nil || i < 0 || i >= len(t.Examples) {
+		return refusal(http.StatusNotFound, "There is no such example or webhook.")
 	}
-	return v.redirect(v.EventTypePath("show", saved.Name))
+	sent, err := v.client.TestWebhookWith(v.ctx, id, t.Name, t.Examples[i])
+	if err != nil {
+		return err
+	}
+	return v.redirect(logPath(v.Scheme, sent.LogID) + "?new=1")
 }
 
 func confirmEventTypeDeletion(v *visit) error {

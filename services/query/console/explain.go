@@ -38,7 +38,7 @@ func whyFailed(a *events.Attempt, p *policy.Policy) string {
 	case policy.FailureTLS:
 		return "The TLS handshake failed, so nothing was sent. Check the receiver's certificate, and the webhook's TLS settings if it has any."
 	case policy.FailureBlocked:
-		return "The server's address guard does not allow the URL's address, so nothing was sent. Its operator can allow it with --allow-networks."
+		return "The URL's address is a private or special one that is not allowed, so nothing was sent."
 	case policy.FailureToken:
 		return "The token endpoint gave no access token, so nothing was sent. Check the webhook's OAuth2 settings."
 	case policy.FailureDenied:

@@ -3,21 +3,16 @@ package console
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/yamltext"
-	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
 )
 
@@ -28,14 +23,14 @@ type webhookForm struct {
 	UID, Channels                                                                   string
 	// Metadata is JSON, in which any key and value come back as they were.
 	Metadata string
-	// Signature and Preset are empty to keep what the webhook has, or for a new one to take the default.
+	// Signature and Preset are empty for a new webhook to take the default, and for another to keep what the form does not show.
 	Signature, Preset string
 	Overrides         string
 	Ordered           bool
 }
 
-func formOf(hook *events.Webhook) webhookForm {
-	f := webhookForm{
+func (v *visit) formOf(hook *events.Webhook) (f webhookForm, err error) {
+	f = webhookForm{
 		URL: hook.URL, Description: hook.Description, EventTypes: strings.Join(hook.EventTypes, ", "), Filter: hook.Filter,
 		MaxConcurrency: strconv.Itoa(hook.MaxConcurrency), Ordered: hook.Ordered, Channels: strings.Join(hook.Channels, ", "),
 	}
@@ -54,29 +49,61 @@ func formOf(hook *events.Webhook) webhookForm {
 	for _, name := range slices.Sorted(maps.Keys(hook.Headers)) {
 		f.Headers += name + ": " + hook.Headers[name] + "\n"
 	}
-	return f
+	if slices.Contains(signatures, hook.Signature) {
+		f.Signature = hook.Signature.String()
+	}
+	if v.ShowsPolicy() {
+		f.Preset = v.presetValue(hook.Policy.Preset)
+		f.Overrides, err = overridesOf(hook.Policy)
+	}
+	return f, err
 }
 
 // Masked says whether the URL hides a password.
 func (f webhookForm) Masked() bool { return strings.Contains(f.URL, events.Masked+"@") }
 
-func (v *visit) postedForm() webhookForm {
-	return webhookForm{
-		URL: v.field("url"), Description: v.field("description"), EventTypes: v.field("eventTypes"), Email: v.field("email"),
-		Headers: v.field("headers"), Filter: v.field("filter"), RateLimit: v.field("rateLimit"), MaxConcurrency: v.field("maxConcurrency"),
-		UID: v.field("uid"), Channels: v.field("channels"), Metadata: v.field("metadata"),
-		Signature: v.field("signature"), Preset: v.field("preset"), Ordered: v.field("ordered") != "",
-		Overrides: strings.ReplaceAll(v.r.Form.Get("overrides"), "\r\n", "\n"), // YAML's first line needs its indent.
+// texts holds the fields by the names that the form gives them.
+func (f *webhookForm) texts() map[string]*string {
+	return map[string]*string{
+		"url": &f.URL, "description": &f.Description, "eventTypes": &f.EventTypes, "email": &f.Email, "headers": &f.Headers, "filter": &f.Filter,
+		"rateLimit": &f.RateLimit, "maxConcurrency": &f.MaxConcurrency, "uid": &f.UID, "channels": &f.Channels, "metadata": &f.Metadata,
+		"signature": &f.Signature, "preset": &f.Preset, "overrides": &f.Overrides,
 	}
+}
+
+// values is what the form posts if nothing is typed into it.
+func (f *webhookForm) values() url.Values {
+	values := url.Values{"ordered": {checked(f.Ordered)}}
+	for name, text := range f.texts() {
+		values.Set(name, *text)
+	}
+	return values
+}
+
+func formFrom(values url.Values) webhookForm {
+	f := webhookForm{Ordered: values.Get("ordered") != ""}
+	for name, text := range f.texts() {
+		*text = tidy(values.Get(name))
+	}
+	f.Overrides = lineEnds.Replace(values.Get("overrides")) // YAML's first line needs its indent.
+	return f
+}
+
+func (v *visit) postedForm() webhookForm {
+	f := formFrom(v.r.Form)
+	if !v.ShowsPolicy() {
+		f.Preset, f.Overrides = "", ""
+	}
+	return f
 }
 
 func invalid(format string, args ...any) error {
 	return refusal(http.StatusBadRequest, format, args...)
 }
 
-// input turns the text into types, and leaves checking them to the API. hook is nil for a new webhook.
-func (f *webhookForm) input(hook *events.Webhook) (client.WebhookInput, error) {
-	in, err := f.terms(hook)
+// input turns the text into types, and leaves checking them to the API.
+func (f *webhookForm) input() (client.WebhookInput, error) {
+	in, err := f.terms()
 	if err != nil {
 		return in, err
 	}
@@ -94,7 +121,7 @@ func (f *webhookForm) input(hook *events.Webhook) (client.WebhookInput, error) {
 }
 
 // terms is the part of input that a contract is written from.
-func (f *webhookForm) terms(hook *events.Webhook) (in client.WebhookInput, err error) {
+func (f *webhookForm) terms() (in client.WebhookInput, err error) {
 	rate, err := strconv.ParseFloat(cmp.Or(f.RateLimit, "0"), 64)
 	if _, jsonErr := json.Marshal(rate); err != nil || jsonErr != nil {
 		return in, invalid("rateLimit: %.40q is not a number; write it like 2.5", f.RateLimit)
@@ -115,65 +142,10 @@ func (f *webhookForm) terms(hook *events.Webhook) (in client.WebhookInput, err e
 		}
 		in.Signature = &method
 	}
-	if in.Policy, err = f.policy(hook); err != nil {
+	if in.Policy, err = policySpec(f.Preset, f.Overrides); err != nil {
 		return in, invalid("%v", err)
 	}
 	return in, nil
-}
-
-// policy applies the overrides to the chosen preset, or else to the webhook's present policy.
-func (f *webhookForm) policy(hook *events.Webhook) (spec policy.Spec, err error) {
-	if spec, err = parseOverrides(f.Overrides); err != nil {
-		return spec, err
-	}
-	var base policy.Policy
-	switch {
-	case f.Preset != "":
-		if base, err = policy.Preset(f.Preset); err != nil {
-			return spec, err
-		}
-	case hook != nil && !spec.IsZero():
-		base = hook.Policy
-	default:
-		return spec, nil
-	}
-	resolved, err := spec.Resolve(base)
-	if err != nil {
-		return spec, err
-	}
-	return specOf(resolved)
-}
-
-// maxOverrides is small because YAML's check for repeated keys takes the square of their number.
-const maxOverrides = 16 << 10
-
-func parseOverrides(text string) (spec policy.Spec, err error) {
-	if len(text) > maxOverrides {
-		return spec, fmt.Errorf("policy: the changes have %d bytes; the limit is %d", len(text), maxOverrides)
-	}
-	root, err := yamltext.Parse([]byte(text))
-	switch {
-	case err != nil:
-		return spec, fmt.Errorf("policy: %w", err)
-	case root == nil:
-		return spec, nil
-	case hasAlias(root): // A few can stand for gigabytes.
-		return spec, errors.New("policy: YAML aliases are not taken here; write each value out")
-	}
-	err = root.Decode(&spec)
-	return spec, err
-}
-
-func hasAlias(node *yaml.Node) bool {
-	return node.Kind == yaml.AliasNode || slices.ContainsFunc(node.Content, hasAlias)
-}
-
-func specOf(p policy.Policy) (spec policy.Spec, err error) {
-	text, err := json.Marshal(p)
-	if err == nil {
-		err = json.Unmarshal(text, &spec)
-	}
-	return spec, err
 }
 
 // parseHeaders does not quote a line at fault, which may be a secret.

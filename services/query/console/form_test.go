@@ -24,7 +24,7 @@ func TestAFormsFaultIsNamedWithoutItsSecrets(t *testing.T) {
 		"channels: the channel":       {URL: url, Channels: "a\tb"},
 		"not a preset":                {URL: url, Preset: "mine"},
 	} {
-		_, err := f.input(nil)
+		_, err := f.input()
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "CANARY")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,6 +52,8 @@ type limitsPage struct {
 	Scheme                 events.Scheme
 	Limits                 []limit
 	Retention, Back, Error string
+	// Was is the value of [wasField].
+	Was string
 }
 
 func showLimits(v *visit) error { return v.limitsForm(nil) }
@@ -61,10 +64,8 @@ func (v *visit) limitsForm(failure error) error {
 	if err != nil {
 		return err
 	}
-	p := limitsPage{Scheme: scheme, Limits: limitsOf(scheme), Back: v.returnTo(v.Base() + "/usage")}
-	if scheme.Retention != nil {
-		p.Retention = scheme.Retention.String()
-	}
+	stored := limitValues(scheme)
+	p := limitsPage{Scheme: scheme, Limits: limitsOf(scheme), Retention: stored.Get("retention"), Was: versionOf(stored), Back: v.returnTo(v.Base() + "/usage")}
 	if failure != nil {
 		for i := range p.Limits {
 			p.Limits[i].Own = v.field(p.Limits[i].Name)
@@ -76,9 +77,26 @@ func (v *visit) limitsForm(failure error) error {
 	return render(v, status, "limits", "Limits", p)
 }
 
+// limitValues is what the form posts if nothing is typed into it.
+func limitValues(s events.Scheme) url.Values {
+	values := url.Values{"retention": {""}}
+	if s.Retention != nil {
+		values.Set("retention", s.Retention.String())
+	}
+	for _, l := range limitsOf(s) {
+		values.Set(l.Name, l.Own)
+	}
+	return values
+}
+
 func updateLimits(v *visit) error {
+	scheme, err := v.client.Scheme(v.ctx, v.Scheme)
+	if err != nil {
+		return err
+	}
 	var in client.SchemeInput
-	err := cmp.Or(
+	err = cmp.Or(
+		v.merge(limitValues(scheme)),
 		readOverride(v, "eventsPerSecond", parseLimit, &in.Limits.EventsPerSecond), readOverride(v, "backlog", parseLimit, &in.Limits.Backlog),
 		readOverride(v, "webhooks", parseLimit, &in.Limits.Webhooks), readOverride(v, "maxConcurrency", parseLimit, &in.Limits.MaxConcurrency),
 		readOverride(v, "deliveriesPerSecond", parseLimit, &in.Limits.DeliveriesPerSecond), readOverride(v, "retention", parseRetention, &in.Retention),
@@ -86,8 +104,7 @@ func updateLimits(v *visit) error {
 	if err != nil {
 		return v.limitsForm(err)
 	}
-	scheme, err := v.client.UpdateScheme(v.ctx, v.Scheme, in)
-	if err != nil {
+	if _, err := v.client.UpdateScheme(v.ctx, v.Scheme, in); err != nil {
 		return v.limitsForm(err)
 	}
 	v.tell("good", "The limits of %s are saved.", scheme.ID)

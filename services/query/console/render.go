@@ -82,7 +82,7 @@ func execute[T any](v *visit, status int, file, name string, data T) error {
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(status)
-	_, _ = v.w.Write(v.rebase(html.Bytes())) //nolint:gosec // Only a visitor who has left can fail it.
+	_, _ = v.w.Write(v.rebase(html.Bytes())) // Only a visitor who has left can fail it.
 	return nil
 }
 

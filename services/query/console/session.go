@@ -38,11 +38,11 @@ func (v *visit) cookieName(name string) string {
 
 // setCookie keeps text until the browser closes. Empty text removes the cookie.
 func (v *visit) setCookie(name, text string) {
-	cookie := &http.Cookie{ //nolint:gosec // Secure would lock out plain HTTP.
+	cookie := &http.Cookie{
 		Name: v.cookieName(name), Path: v.Home, HttpOnly: true,
 		Value:    base64.RawURLEncoding.EncodeToString([]byte(text[:min(len(text), maxCookieText)])),
 		SameSite: http.SameSiteLaxMode, // So that a link in a ticket opens signed in.
-		// Origin tells of TLS that ends at a proxy.
+		// Always Secure would lock out plain HTTP. Origin tells of TLS that ends at a proxy.
 		Secure: v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https://"),
 	}
 	if v.Portal != nil && v.Framed() {
@@ -157,7 +157,7 @@ func signIn(v *visit) error {
 		token = strings.TrimSpace(rest)
 	}
 	if isLink(token) { // It gets a session of its own, and leaves this one alone.
-		http.Redirect(v.w, v.r, LinkAddress(token), http.StatusSeeOther) //nolint:gosec // A path of this server.
+		http.Redirect(v.w, v.r, LinkAddress(token), http.StatusSeeOther)
 		return nil
 	}
 	err := v.identify(token)

@@ -2,9 +2,8 @@ package console
 
 import (
 	"html/template"
-	"math"
+	"regexp"
 	"strings"
-	"time"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
@@ -18,42 +17,42 @@ var markdown = goldmark.New(goldmark.WithExtensions(extension.Table))
 
 // terms is a policy as a page shows it.
 type terms struct {
-	Policy   policy.Policy
-	Retries  []retry
-	Contract template.HTML
+	// Preset is empty for a customer.
+	Preset     string
+	Timeout    policy.Duration
+	Retries    []retry
+	Exceptions []string
+	Loss       string
+	Contract   template.HTML
 	// Error stands in for the rest, in a form whose policy is not valid.
 	Error string
 }
 
-// retry is one line of the timeline. At leaves out jitter and the time that attempts take.
-type retry struct {
-	Number   int
-	Wait, At policy.Duration
-	// Length is the wait's bar, in percent, on a scale on which both seconds and days show.
-	Length float64
-}
+// Uncertain says whether any retry may not come.
+func (t terms) Uncertain() bool { return t.Retries[len(t.Retries)-1].Perhaps }
 
-func newTerms(c *contract.Contract) (terms, error) {
+func (v *visit) newTerms(c *contract.Contract) (terms, error) {
 	var html strings.Builder
 	_, body, _ := strings.Cut(c.Markdown(), "\n") // The page has its own title.
-	if err := markdown.Convert([]byte(body), &html); err != nil {
+	if err := markdown.Convert(v.plainContract([]byte(body)), &html); err != nil {
 		return terms{}, err
 	}
-	return terms{Policy: c.Policy, Retries: timeline(c.Policy), Contract: template.HTML(html.String())}, nil //nolint:gosec // See markdown.
+	t := terms{
+		Timeout: c.Policy.Timeout, Retries: timeline(c.Policy), Exceptions: exceptions(c.Policy), Loss: loss(c.Policy.DisableAfter),
+		Contract: template.HTML(html.String()), //nolint:gosec // See markdown.
+	}
+	if v.Portal == nil {
+		t.Preset = c.Policy.Preset
+	}
+	return t, nil
 }
 
-// timeline lists the retries that the window has room for.
-func timeline(p policy.Policy) (retries []retry) {
-	var at policy.Duration
-	longest := time.Hour
-	for i, wait := range p.Schedule {
-		if at += wait; p.Window > 0 && at > p.Window {
-			break
-		}
-		retries, longest = append(retries, retry{Number: i + 2, Wait: wait, At: at}), max(longest, wait.Std())
+var operatorsClauses = regexp.MustCompile(", based on the `\\w+` preset|, on the sender's NATS subject `[^`]*`")
+
+// plainContract spares a customer the names of presets and subjects.
+func (v *visit) plainContract(text []byte) []byte {
+	if v.Portal == nil {
+		return text
 	}
-	for i, r := range retries {
-		retries[i].Length = math.Ceil(100 * math.Log1p(r.Wait.Std().Seconds()) / math.Log1p(longest.Seconds()))
-	}
-	return retries
+	return operatorsClauses.ReplaceAll(text, nil)
 }

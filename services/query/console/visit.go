@@ -78,17 +78,30 @@ func notInPortal(handle handler) handler {
 	}
 }
 
+// withPolicy is for what shows a policy.
+func withPolicy(handle handler) handler {
+	return func(v *visit) error {
+		if !v.ShowsPolicy() {
+			return errNoPage
+		}
+		return handle(v)
+	}
+}
+
 func refusal(status int, format string, args ...any) error {
 	return &client.Problem{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
 // explain returns what a visitor may read of an error.
 func (v *visit) explain(err error) *client.Problem {
-	if p, ok := errors.AsType[*client.Problem](err); ok {
-		return p
+	p := client.Problem{Status: http.StatusInternalServerError, Detail: "Hookline has a fault; the server's log says where."}
+	if known, ok := errors.AsType[*client.Problem](err); ok {
+		p = *known
+	} else {
+		v.log.Error().Err(err).Str("route", v.r.Pattern).Msg("console page failed")
 	}
-	v.log.Error().Err(err).Str("route", v.r.Pattern).Msg("console page failed")
-	return &client.Problem{Status: http.StatusInternalServerError, Detail: "Hookline has a fault; the server's log says where."}
+	p.Detail = v.message(&p)
+	return &p
 }
 
 func (v *visit) fail(err error) {
@@ -122,9 +135,11 @@ func (v *visit) outcome(err error) (status int, message string) {
 }
 
 // field returns a form's or a query's value, as it was typed but for outer spaces and CRLF.
-func (v *visit) field(name string) string {
-	return strings.TrimSpace(strings.ReplaceAll(v.r.Form.Get(name), "\r\n", "\n"))
-}
+func (v *visit) field(name string) string { return tidy(v.r.Form.Get(name)) }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func tidy(text string) string { return strings.TrimSpace(lineEnds.Replace(text)) }
 
 func (v *visit) id() (uuid.UUID, error) {
 	id, err := uuid.Parse(v.r.PathValue("id"))

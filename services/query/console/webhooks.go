@@ -154,7 +154,7 @@ func showWebhook(v *visit) error {
 		return err
 	}
 	p := webhookPage{webhookRow: v.withTraffic(hook)[0]}
-	if p.Terms, err = newTerms(&promised); err != nil {
+	if p.Terms, err = v.newTerms(&promised); err != nil {
 		return err
 	}
 	for _, t := range cmp.Or(promised.Payloads, new(contract.Payloads)).EventTypes {
@@ -184,5 +184,5 @@ func downloadContract(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.download(name, content)
+	return v.download(name, v.plainContract(content))
 }
