@@ -1,5 +1,5 @@
 // Package demo runs the real server on a temporary directory, with three
-// receivers and a shop's traffic, and tells what happens.
+// receivers, a shop's traffic and a page that holds the portal, and tells what happens.
 package demo
 
 import (
@@ -94,7 +94,15 @@ func show(ctx context.Context, cfg Config, s *server.Server) error {
 		defer stop()
 		story.names[id] = r.name
 	}
-	story.introduce(cfg, s)
+	if err := fillCatalogue(ctx, api); err != nil {
+		return err
+	}
+	product, stop, err := startProduct(ctx, api)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	story.introduce(cfg, s, product)
 
 	group, ctx := errgroup.WithContext(ctx)
 	if cfg.Interval > 0 {

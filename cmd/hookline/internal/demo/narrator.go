@@ -52,10 +52,11 @@ func (n *narrator) paint(s style, text string) string {
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
 
-func (n *narrator) introduce(cfg Config, s *server.Server) {
+func (n *narrator) introduce(cfg Config, s *server.Server, product string) {
 	const payload = `{"orderId":7,"total":120}`
 	fmt.Fprintf(n.out, "%s Ctrl-C stops it and removes its data.\n\n", n.paint(bold, "Hookline is running."))
 	fmt.Fprintf(n.out, "Open the console:\n  %s\n\n", n.paint(cyan, n.console))
+	fmt.Fprintf(n.out, "Open the portal, as a customer sees it inside your product:\n  %s\n\n", n.paint(cyan, product))
 	fmt.Fprintf(n.out, "Publish from another terminal, over REST or NATS, and read the logs:\n"+
 		"  curl -w '\\n' %s/api/Event -H 'Authorization: Bearer %s' -H 'X-Scheme: default' -d '{\"type\":\"order.created\",\"data\":%s}'\n"+
 		"  nats pub -s nats://publisher:%s@%s hookline.publish.default.order.created '%[3]s'\n"+
