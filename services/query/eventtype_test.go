@@ -158,7 +158,7 @@ func TestTheConsoleKeepsTheCatalogue(t *testing.T) {
 
 	form := url.Values{"name": {"orders/create"}, "description": {"An <order>."}, "schema": {`{"required": ["total"]}`}, "examples": {"{}"}}
 	refused := b.post(base+"/new", form.Encode()).is(http.StatusBadRequest).body
-	require.Contains(t, refused, "examples[0]: breaks the schema")
+	require.Contains(t, refused, "Examples, number 1: breaks the schema")
 	require.Contains(t, refused, "An &lt;order&gt;.</textarea>")
 	form.Set("examples", "{\"total\":\r\n 1.10}\r\n\r\n{\"total\": 2}\r\n")
 	page := b.post(base+"/new", form.Encode()).is(http.StatusSeeOther).header.Get("Location")

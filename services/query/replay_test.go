@@ -134,7 +134,7 @@ func TestTheConsoleExplainsAnEventAndReplaysIt(t *testing.T) {
 	c.keepProjecting()
 	form := "/webhooks/" + hook.ID.String() + "/replay"
 	sees(form, "Send what it missed")
-	require.Contains(t, b.post(base+form, "since=yesterday").is(http.StatusBadRequest).body, "since:")
+	require.Contains(t, b.post(base+form, "since=yesterday").is(http.StatusBadRequest).body, "From: &#34;yesterday")
 	b.post(base+form, "since=2000-01-01T00:00").is(http.StatusSeeOther)
 	require.Contains(t, b.post(base+form, "since=2000-01-01T00:00").is(http.StatusOK).body, "nothing was sent")
 	sees(eventPage, "Deliveries", "pending")

@@ -116,7 +116,7 @@ func TestTheOperatorsPageOfSchemes(t *testing.T) {
 	require.Contains(t, b.get(back).body, "Resume null")
 
 	const limits = "/console/s/null/limits"
-	for form, want := range map[string]string{"webhooks=1.5": "webhooks: &#34;1.5&#34; is not a whole", "backlog=lots": `value="lots"`, "retention=0s": "above zero"} {
+	for form, want := range map[string]string{"webhooks=1.5": "Webhooks: &#34;1.5&#34; is not a whole", "backlog=lots": `value="lots"`, "retention=0s": "above zero"} {
 		require.Contains(t, b.post(limits, form).is(http.StatusBadRequest).body, want)
 	}
 	b.post(limits, "eventsPerSecond=+2.5&backlog=None&webhooks=&retention=90D").is(http.StatusSeeOther)
