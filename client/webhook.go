@@ -34,6 +34,8 @@ type WebhookInput struct {
 	Description *string           `json:"description,omitzero"`
 	Metadata    map[string]string `json:"metadata,omitzero"`
 	Headers     map[string]string `json:"headers,omitzero"`
+	OAuth2      *events.OAuth2    `json:"oauth2,omitzero"`
+	TLS         *events.TLS       `json:"tls,omitzero"`
 	Secret      string            `json:"secret,omitzero"`
 	Signature   *signature.Method `json:"signature,omitzero"`
 	// Policy comes from [policy.LoadSpec], or from JSON.
@@ -66,7 +68,7 @@ func (c *Client) Webhooks(ctx context.Context, q Query) iter.Seq2[events.Webhook
 	return walk[events.Webhook](ctx, c, webhooksPath, q)
 }
 
-// Webhook returns one webhook, with its header values and its URL's password masked.
+// Webhook returns one webhook, with its credentials masked.
 func (c *Client) Webhook(ctx context.Context, id uuid.UUID) (events.Webhook, error) {
 	return call[events.Webhook](ctx, c, http.MethodGet, webhookPath(id), nil)
 }
@@ -76,7 +78,8 @@ func (c *Client) WebhookByUID(ctx context.Context, uid string) (events.Webhook, 
 	return call[events.Webhook](ctx, c, http.MethodGet, webhooksPath+"/"+url.PathEscape(events.UIDPrefix+uid), nil)
 }
 
-// UpdateWebhook changes the fields given. Headers, Metadata and Policy are replaced whole.
+// UpdateWebhook changes the fields given. Headers, Metadata, OAuth2, TLS and Policy are replaced
+// whole, and a credential that is [events.Masked] keeps the stored one.
 func (c *Client) UpdateWebhook(ctx context.Context, id uuid.UUID, in WebhookInput) (events.Webhook, error) {
 	return call[events.Webhook](ctx, c, http.MethodPatch, webhookPath(id), in)
 }

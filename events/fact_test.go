@@ -33,6 +33,8 @@ func samples() []events.Fact {
 		ID: webhookID, SchemeID: "acme", URL: "https://shop.example/h?a=1&b=2", EventTypes: []string{"order.*"},
 		Email: new("ops@shop.example"), Description: "Shop", Headers: map[string]string{"X-B": events.Masked, "X-A": events.Masked},
 		UID: new("shop/1"), Channels: []string{"eu"}, Metadata: events.NewMetadata(map[string]string{"plan": "<gold> & é"}),
+		OAuth2:    &events.OAuth2{TokenURL: "https://id.example/token", ClientID: "shop", ClientSecret: events.Masked, Scopes: []string{"hooks"}, Audience: "api"},
+		TLS:       &events.TLS{Certificate: "pem", Key: events.Masked, CA: "pem", CertificateExpiresDate: &start, CAExpiresDate: &start},
 		PublicKey: "whpk_AA==", Policy: policy.Default(), PolicyRevision: "r1", Filter: "data.total > 1", RateLimit: 0.5,
 		MaxConcurrency: 64, Ordered: true, Status: events.Active, FailingSince: &start, CreatedDate: start, UpdatedDate: start,
 	}

@@ -25,7 +25,7 @@ const (
 )
 
 // Webhook is a subscription as facts and answers show it: without its secret,
-// and with its header values and its URL's password [Masked].
+// and with its header values, its URL's password, its client secret and its key [Masked].
 type Webhook struct {
 	ID       uuid.UUID `json:"id"`
 	SchemeID string    `json:"schemeId"`
@@ -39,7 +39,10 @@ type Webhook struct {
 	Description string            `json:"description"`
 	Metadata    Metadata          `json:"metadata" required:"false"`
 	Headers     map[string]string `json:"headers"`
-	Signature   signature.Method  `json:"signature"`
+	// OAuth2 and TLS are nil unless they are set. Older facts lack them.
+	OAuth2    *OAuth2          `json:"oauth2" required:"false"`
+	TLS       *TLS             `json:"tls" required:"false"`
+	Signature signature.Method `json:"signature"`
 	// PublicKey verifies ed25519 signatures.
 	PublicKey      string        `json:"publicKey,omitempty"`
 	Policy         policy.Policy `json:"policy"`

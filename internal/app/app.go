@@ -23,6 +23,7 @@ import (
 	"github.com/hookline/hookline/internal/app/queued"
 	"github.com/hookline/hookline/internal/app/replay"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/payload"
 	"github.com/hookline/hookline/internal/registry"
@@ -30,13 +31,15 @@ import (
 	"github.com/hookline/hookline/policy"
 )
 
-// Config is what the use cases need. LocalToken and Backup may be left out.
+// Config is what the use cases need. LocalToken, Guard and Backup may be left out.
 type Config struct {
 	Broker    *broker.Broker
 	Registry  *registry.Registry
 	Payloads  *payload.Store
 	Views     *views.Store
 	Publisher *publish.Publisher
+	// Guard, if set, is the one that deliveries pass.
+	Guard *guard.Guard
 	// AdminToken works in every scheme, with every scope.
 	AdminToken string
 	// LocalToken, if set, is a second admin token. Commands beside the data dir use

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/google/uuid"
@@ -24,6 +25,8 @@ type WebhookFields struct {
 	Description *string
 	Metadata    *events.Metadata
 	Headers     *map[string]string
+	OAuth2      *events.OAuth2
+	TLS         *events.TLS
 	// Secret stays if it is empty, so that no default replaces the one that receivers hold.
 	Secret         string
 	Signature      *signature.Method
@@ -58,6 +61,7 @@ func (in *WebhookFields) applyTo(d *registry.Draft, defaultPolicy policy.Policy)
 	set(&d.MaxConcurrency, in.MaxConcurrency)
 	set(&d.Ordered, in.Ordered)
 	set(&d.Status, in.Status)
+	d.OAuth2, d.TLS = cmp.Or(in.OAuth2, d.OAuth2), cmp.Or(in.TLS, d.TLS)
 	if in.Headers != nil {
 		d.Headers = maps.Clone(*in.Headers) // The registry unmasks them in place, and may call again.
 	}

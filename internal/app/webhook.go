@@ -21,6 +21,9 @@ func (a *App) CreateWebhook(ctx context.Context, who Caller, scheme string, in W
 		return CreatedWebhook{}, err
 	}
 	draft, err := a.newDraft(scheme, &in)
+	if err == nil {
+		err = a.checkAddresses(&in, &events.Webhook{})
+	}
 	if err != nil {
 		return CreatedWebhook{}, err
 	}
@@ -69,9 +72,13 @@ func (a *App) webhookFor(who Caller, scheme string, need Right, id uuid.UUID) (*
 	return hook, nil
 }
 
-// UpdateWebhook changes the fields given. A masked URL or header value keeps the stored one.
+// UpdateWebhook changes the fields given. A masked URL, header value, client secret or key keeps the stored one.
 func (a *App) UpdateWebhook(ctx context.Context, who Caller, scheme string, id uuid.UUID, in WebhookFields) (events.Webhook, error) {
-	if _, err := a.webhookFor(who, scheme, Manage, id); err != nil {
+	before, err := a.webhookFor(who, scheme, Manage, id)
+	if err == nil {
+		err = a.checkAddresses(&in, &before.Webhook)
+	}
+	if err != nil {
 		return events.Webhook{}, err
 	}
 	if in.ID != uuid.Nil && in.ID != id {

@@ -71,7 +71,8 @@ func (p *process) rotate() {
 func (p *process) create(scheme, name string) *registry.Webhook {
 	hook, err := registry.Once(p.t.Context(), p.Registry, registry.Request{Name: name}, func(ctx context.Context) (*registry.Webhook, error) {
 		return p.CreateWebhook(ctx, registry.AdminActor, scheme, uuid.Nil, registry.Draft{
-			URL: "https://user:password@shop.example/", Headers: map[string]string{"X-Key": name}, Policy: policy.Default(),
+			URL: "https://shop.example/", Headers: map[string]string{"X-Key": name}, Policy: policy.Default(),
+			OAuth2: &events.OAuth2{TokenURL: "https://id.example/", ClientID: "shop", ClientSecret: name},
 		})
 	})
 	require.NoError(p.t, err)

@@ -46,6 +46,9 @@ type Draft struct {
 	Description string
 	Metadata    events.Metadata
 	Headers     map[string]string
+	// OAuth2 and TLS are none if they are nil or empty. The registry never changes what they point at.
+	OAuth2 *events.OAuth2
+	TLS    *events.TLS
 	// Secret is generated if it is empty.
 	Secret         string
 	Signature      signature.Method
@@ -58,9 +61,8 @@ type Draft struct {
 }
 
 // clean trims what people type, fills in defaults, and returns an *InvalidError for what is left.
-// It does not judge storedURL again: a webhook that an earlier release took can still be edited.
 func (d *Draft) clean(storedURL string) error {
-	d.URL, d.Email, d.Filter = strings.TrimSpace(d.URL), strings.TrimSpace(d.Email), strings.TrimSpace(d.Filter)
+	d.Email, d.Filter = strings.TrimSpace(d.Email), strings.TrimSpace(d.Filter)
 	d.MaxConcurrency = cmp.Or(d.MaxConcurrency, DefaultMaxConcurrency)
 	d.Status = cmp.Or(events.WebhookStatus(strings.ToLower(strings.TrimSpace(string(d.Status)))), events.Active)
 	// A pasted key with a space would silently become another key. Any other text is its own key, spaces included.
@@ -70,12 +72,8 @@ func (d *Draft) clean(storedURL string) error {
 	if d.Secret == "" {
 		d.Secret = signature.NewSecret(d.Signature)
 	}
-	if d.URL == "" || d.URL != storedURL {
-		if err := checkTarget(d.URL); err != nil {
-			return err
-		}
-	}
-	if err := cmp.Or(d.cleanEventTypes(), d.cleanChannels(), d.cleanEmail(), d.cleanHeaders(), cleanOwned(&d.UID, d.Metadata),
+	if err := cmp.Or(d.cleanURL(storedURL), d.cleanEventTypes(), d.cleanChannels(), d.cleanEmail(), d.cleanHeaders(),
+		d.cleanOAuth2(), d.cleanTLS(), d.suitKind(), cleanOwned(&d.UID, d.Metadata),
 		checkText("description", d.Description, MaxDescriptionLength), checkText("secret", d.Secret, MaxSecretLength)); err != nil {
 		return err
 	}
@@ -207,6 +205,12 @@ func (d *Draft) unmask(old *Draft) {
 	if strings.TrimSpace(d.URL) == maskURL(old.URL) {
 		d.URL = old.URL
 	}
+	if d.OAuth2 != nil && old.OAuth2 != nil && isMask(d.OAuth2.ClientSecret) {
+		d.OAuth2 = withClientSecret(d.OAuth2, old.OAuth2.ClientSecret)
+	}
+	if d.TLS != nil && old.TLS != nil && old.TLS.Key != "" && isMask(d.TLS.Key) {
+		d.TLS = withKey(d.TLS, old.TLS.Key)
+	}
 	for name, value := range d.Headers {
 		for oldName, oldValue := range old.Headers {
 			if isMask(value) && strings.EqualFold(strings.TrimSpace(name), oldName) {
@@ -225,7 +229,7 @@ func (d *Draft) changedFrom(old *Draft) []string {
 		"secret": d.Secret == old.Secret, "signature": d.Signature == old.Signature,
 		"policy": d.Policy.Revision() == old.Policy.Revision(), "filter": d.Filter == old.Filter,
 		"rateLimit": d.RateLimit == old.RateLimit, "maxConcurrency": d.MaxConcurrency == old.MaxConcurrency,
-		"ordered": d.Ordered == old.Ordered, "status": d.Status == old.Status,
+		"ordered": d.Ordered == old.Ordered, "status": d.Status == old.Status, "oauth2": sameOAuth2(d.OAuth2, old.OAuth2), "tls": sameTLS(d.TLS, old.TLS),
 		"uid": d.UID == old.UID, "channels": slices.Equal(d.Channels, old.Channels), "metadata": d.Metadata == old.Metadata,
 	} {
 		if !same {

@@ -73,8 +73,8 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 }
 
 // UpdateWebhook stores what edit makes of the webhook's draft. edit may run
-// more than once, and its error comes back as it is. A masked URL or header
-// value keeps the old one. A new Secret replaces all older ones at once.
+// more than once, and its error comes back as it is. A masked URL, header
+// value, client secret or key keeps the old one. A new Secret replaces all older ones at once.
 func (r *Registry) UpdateWebhook(ctx context.Context, actor, scheme string, id uuid.UUID, edit func(*Draft) error) (*Webhook, error) {
 	return r.update(ctx, actor, WebhookKey{scheme, id}, nil, edit)
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,44 +15,76 @@ import (
 // credentials finds those of a URL, as they were written.
 var credentials = regexp.MustCompile(`^[^/]*//([^/?#]*)@`)
 
-// checkTarget refuses a URL that a user gives. It is stricter than [parseTarget], which a stored one must pass.
-func checkTarget(text string) error {
+// checkPassword refuses a URL that a user gives. A stored one need only pass [parseTarget].
+func checkPassword(field, text string) error {
 	if err := weburl.CheckPassword(text); err != nil {
-		return invalid("url: %v", err)
+		return invalid("%s: %v", field, err)
 	}
-	_, err := parseTarget(text)
+	return nil
+}
+
+// cleanURL does not judge storedURL again: a webhook that an earlier release took can still be edited.
+func (d *Draft) cleanURL(storedURL string) error {
+	if d.URL = strings.TrimSpace(d.URL); strings.EqualFold(strings.TrimRight(d.URL, ":/")+":", events.PollURL) {
+		d.URL = events.PollURL
+	}
+	if d.URL != storedURL {
+		if err := checkPassword("url", d.URL); err != nil {
+			return err
+		}
+	}
+	_, err := parseTarget(d.URL)
 	return err
 }
 
 // parseTarget reads a webhook's URL, which [weburl.Escape] then makes fit to send.
 // Its errors do not quote it: it may hold a password or a token.
 func parseTarget(text string) (*url.URL, error) {
-	if text == "" {
-		return nil, invalid("url: is required")
+	if text == events.PollURL {
+		return &url.URL{Scheme: string(events.KindPoll)}, nil
+	} else if events.KindOf(text) == events.KindPoll {
+		return nil, invalid("url: nothing may follow %s", events.PollURL)
 	}
-	if err := checkText("url", text, MaxURLLength); err != nil {
+	target, err := parseURL("url", text, "https://", "http://", "nats://", "tls://", "amqp://", "amqps://", events.PollURL)
+	if err != nil {
 		return nil, err
-	}
-	if strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf) }) {
-		return nil, invalid("url: holds a space, or a control or invisible character; write a space as %%20")
-	}
-	target, err := url.Parse(text)
-	switch {
-	case err != nil:
-		return nil, invalid("url: is not a URL; write it like https://example.com/hooks, with a number as its port and two hex digits after each %%")
-	case target.Scheme != "http" && target.Scheme != "https":
-		return nil, invalid("url: must start with https:// or http://")
-	case target.Hostname() == "":
-		return nil, invalid("url: names no host")
-	}
-	if port, err := strconv.ParseUint(target.Port(), 10, 16); target.Port() != "" && (err != nil || port == 0) {
-		return nil, invalid("url: the port is not between 1 and 65535")
 	}
 	if password, _ := target.User.Password(); password == events.Masked || target.User.Username() == events.Masked {
 		return nil, invalid("url: its credentials are the mask that answers show; give the real ones")
 	}
+	if isBroker(target) {
+		_, err = parseBroker(target)
+	}
+	return target, err
+}
+
+// parseURL reads one that names a host, and has one of the beginnings.
+func parseURL(field, text string, beginnings ...string) (*url.URL, error) {
+	if text == "" {
+		return nil, invalid("%s: is required", field)
+	}
+	if err := checkText(field, text, MaxURLLength); err != nil {
+		return nil, err
+	}
+	if strings.ContainsFunc(text, isInvisible) {
+		return nil, invalid("%s: holds a space, or a control or invisible character; write a space as %%20", field)
+	}
+	target, err := url.Parse(text)
+	switch {
+	case err != nil:
+		return nil, invalid("%s: is not a URL; write it like https://example.com/hooks, with a number as its port and two hex digits after each %%", field)
+	case !slices.Contains(beginnings, target.Scheme+"://"):
+		return nil, invalid("%s: must start with %s", field, strings.Join(beginnings, " or "))
+	case target.Hostname() == "":
+		return nil, invalid("%s: names no host", field)
+	}
+	if port, err := strconv.ParseUint(target.Port(), 10, 16); target.Port() != "" && (err != nil || port == 0) {
+		return nil, invalid("%s: the port is not between 1 and 65535", field)
+	}
 	return target, nil
 }
+
+func isInvisible(r rune) bool { return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Cf) }
 
 // maskURL hides a URL's password, or a user name that stands alone, which is then the credential.
 func maskURL(text string) string {

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +39,9 @@ type secrets struct {
 	Headers map[string]string `json:"headers,omitempty"`
 	Secret  string            `json:"secret"`
 	Retired []retiredSecret   `json:"retired,omitempty"`
+	// ClientSecret is OAuth2's.
+	ClientSecret string `json:"clientSecret,omitempty"`
+	TLSKey       string `json:"tlsKey,omitempty"`
 }
 
 // retiredSecret still signs, until its grace ends.
@@ -69,8 +73,10 @@ type sending struct {
 	header     http.Header
 	credential string
 	signer     *signature.Signer
-	// writtenQuery is the target's before it was escaped.
-	writtenQuery string
+	// queries are an HTTP target's, as it is sent and as it was written.
+	queries      []string
+	broker       *Broker
+	connectionID func() string
 }
 
 // noHeaders is shared by the webhooks that have none.
@@ -125,17 +131,22 @@ func (w *Webhook) prepared() *sending {
 	if s := w.sending.Load(); s != nil {
 		return s
 	}
-	s := &sending{header: http.Header{}}
-	// Both succeeded when the webhook was unsealed.
+	s := &sending{header: http.Header{}, connectionID: sync.OnceValue(w.digestConnection)}
+	// All succeeded when the webhook was unsealed.
 	s.target, _ = parseTarget(w.secrets.URL)
 	s.signer, _ = signature.NewSigner(w.Signature, w.secrets.Secret)
-	s.writtenQuery = s.target.RawQuery
-	weburl.Escape(s.target, w.secrets.URL)
-	if user := s.target.User; user != nil {
-		password, _ := user.Password()
-		(&http.Request{Header: s.header}).SetBasicAuth(user.Username(), password)
-		s.credential, s.target.User = cmp.Or(password, user.Username()), nil
+	user := s.target.User
+	password, _ := user.Password()
+	if isBroker(s.target) {
+		s.broker, _ = parseBroker(s.target)
+	} else if w.Kind() == events.KindHTTP {
+		written := s.target.RawQuery
+		weburl.Escape(s.target, w.secrets.URL)
+		if s.queries = []string{s.target.RawQuery, written}; user != nil {
+			(&http.Request{Header: s.header}).SetBasicAuth(user.Username(), password)
+		}
 	}
+	s.credential, s.target.User = cmp.Or(password, user.Username()), nil
 	for name, value := range w.secrets.Headers {
 		s.header.Del(name) // The URL's credentials give way, in any letter case.
 		s.header[name] = []string{value}
@@ -156,6 +167,7 @@ func (r *Registry) store(stored *storedWebhook, d *Draft, retired []retiredSecre
 	for name := range d.Headers {
 		w.Headers[name] = events.Masked
 	}
+	w.OAuth2, w.TLS = withClientSecret(d.OAuth2, events.Masked), withKey(d.TLS, events.Masked)
 	var err error
 	if stored.PolicyText, err = d.Policy.MarshalJSON(); err != nil {
 		return fmt.Errorf("encode policy: %w", err)
@@ -163,7 +175,10 @@ func (r *Registry) store(stored *storedWebhook, d *Draft, retired []retiredSecre
 	if w.PublicKey, err = signature.PublicKey(d.Signature, d.Secret); err != nil {
 		return invalid("%v", err)
 	}
-	plain, err := json.Marshal(secrets{URL: d.URL, Headers: d.Headers, Secret: d.Secret, Retired: retired}) //nolint:gosec // Sealed below.
+	plain, err := json.Marshal(secrets{ //nolint:gosec // Sealed below.
+		URL: d.URL, Headers: d.Headers, Secret: d.Secret, Retired: retired,
+		ClientSecret: cmp.Or(d.OAuth2, &events.OAuth2{}).ClientSecret, TLSKey: cmp.Or(d.TLS, &events.TLS{}).Key,
+	})
 	if err != nil {
 		return fmt.Errorf("encode secrets: %w", err)
 	}
@@ -187,13 +202,14 @@ func (w *Webhook) Draft() Draft {
 		Headers: map[string]string{}, Secret: w.secrets.Secret, Signature: w.Signature, Policy: w.Policy.Clone(),
 		Filter: w.Filter, RateLimit: w.RateLimit, MaxConcurrency: w.MaxConcurrency, Ordered: w.Ordered, Status: w.Status,
 		UID: emptyIfNull(w.UID), Email: emptyIfNull(w.Email), Channels: slices.Clone(w.Channels), Metadata: w.Metadata,
+		OAuth2: w.OAuth2Client(), TLS: withKey(w.TLS, w.secrets.TLSKey),
 	}
 	maps.Copy(d.Headers, w.secrets.Headers)
 	return d
 }
 
 // Target returns where requests go, and the webhook's own headers under their names as typed.
-// Credentials in the URL have become an Authorization header, unless the webhook sets one.
+// Credentials in an HTTP URL have become an Authorization header, unless the webhook sets one.
 func (w *Webhook) Target() (*url.URL, http.Header) {
 	s := w.prepared()
 	return s.target, s.header
@@ -233,8 +249,8 @@ func (s *secrets) inGrace(now time.Time) []retiredSecret {
 // minScrubbed keeps Scrub from masking short, common values such as "1" or "json".
 const minScrubbed = 8
 
-// Scrub masks the webhook's secrets in a receiver's answer, which may echo the request.
-func (w *Webhook) Scrub(text string) string {
+// Scrub masks the webhook's secrets, and any others that are given, in a receiver's answer, which may echo the request.
+func (w *Webhook) Scrub(text string, also ...string) string {
 	maskExactly := func(secret string) {
 		if len(secret) < minScrubbed {
 			return
@@ -260,8 +276,11 @@ func (w *Webhook) Scrub(text string) string {
 	}
 	s := w.prepared()
 	mask(s.credential)
-	mask(s.target.RawQuery)
-	mask(s.writtenQuery)
+	for _, secrets := range [][]string{also, s.queries, w.clientSecretSpellings()} {
+		for _, secret := range secrets {
+			mask(secret)
+		}
+	}
 	for name, values := range s.header {
 		if isContentType(name) {
 			continue // The contract shows it, and a receiver that refuses it names it.

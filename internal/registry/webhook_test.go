@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/certs/certstest"
 	"github.com/hookline/hookline/internal/registry"
 )
 
@@ -18,6 +20,10 @@ func TestNoSecretIsStoredRecordedOrShownInTheClear(t *testing.T) {
 	hook, err := r.RotateSecret(t.Context(), admin, "default", hook.ID, "CANARY-4", time.Hour)
 	require.NoError(t, err)
 	_, token := r.token("default")
+	cert, key := certstest.New(t).PEM(t)
+	r.create(registry.Draft{URL: shop, OAuth2: oauth2Client(), TLS: &events.TLS{Certificate: cert, Key: key}})
+	r.create(registry.Draft{URL: "nats://CANARY-5@q.example/a"})
+	r.create(registry.Draft{URL: "amqp://user:CANARY-6@q.example?routingKey=a"})
 
 	everything, err := json.Marshal(hook)
 	require.NoError(t, err)
@@ -33,7 +39,7 @@ func TestNoSecretIsStoredRecordedOrShownInTheClear(t *testing.T) {
 	}
 	require.Contains(t, string(everything), `"sealed"`)
 	// The last three are "CANARY" in base64, at each alignment.
-	for _, secret := range []string{"CANARY", token, "Q0FOQVJZ", "NBTkFSW", "DQU5BUl"} {
+	for _, secret := range []string{"CANARY", "PRIVATE KEY", token, "Q0FOQVJZ", "NBTkFSW", "DQU5BUl"} {
 		require.NotContains(t, string(everything), secret)
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/internal/certs/certstest"
+	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy"
 )
@@ -114,4 +116,37 @@ func TestABadFieldIsRefusedOnCreateAndOnUpdate(t *testing.T) {
 		c.patch(path, body).refused(http.StatusBadRequest, want)
 	}
 	require.Equal(t, []events.Webhook{hook.Webhook}, read[[]events.Webhook](c.get("/api/Webhook")))
+}
+
+func TestOAuth2AndTLSCanBeSentBackAndRemoved(t *testing.T) {
+	c := start(t)
+	cert, key := certstest.New(t).PEM(t)
+	hook, path := c.webhook(`{"url": "https://shop.example/", "tls": ` + encode(t, events.TLS{Certificate: cert, Key: key}) + `,
+		"oauth2": {"tokenUrl": "https://id.example/token", "clientId": "shop", "clientSecret": "CANARY"}}`)
+	shown := c.get(path).body
+	require.NotRegexp(t, "CANARY|PRIVATE", shown)
+	require.Contains(t, shown, `"certificateExpiresDate"`)
+	require.JSONEq(t, shown, c.patch(path, shown).is(http.StatusOK).body)
+	require.Equal(t, key, c.stored(hook).TLS.Key)
+
+	c.patch(path, `{"tls": {"cert": ""}}`).refused(http.StatusBadRequest, "tls.cert: is an unknown field; the fields are certificate, key, ca")
+	require.Nil(t, read[events.Webhook](c.patch(path, `{"tls": null}`).is(http.StatusOK)).TLS)
+	require.Equal(t, "CANARY", c.stored(hook).OAuth2.ClientSecret)
+	require.Nil(t, read[events.Webhook](c.patch(path, `{"oauth2": null}`).is(http.StatusOK)).OAuth2)
+}
+
+func TestABrokerOrTokenEndpointThatTheGuardRefusesIsRefusedAtOnce(t *testing.T) {
+	addresses, err := guard.New([]string{"127.0.0.2"})
+	require.NoError(t, err)
+	c := start(t, func(cfg *Config) { cfg.Guard = &addresses })
+	_, path := c.webhook(`{"url": "http://127.0.0.1/"}`) // As every release has taken it.
+	c.webhook(`{"url": "nats://127.0.0.2/a"}`)
+	for body, field := range map[string]string{
+		`{"url": " nats://127.1/a"}`:             "url",
+		`{"url": "amqp://localhost?exchange=x"}`: "url",
+		`{"url": "https://shop.example", "oauth2": {"tokenUrl": "http://127.0.0.1/", "clientId": "a", "clientSecret": "b"}}`: "oauth2.tokenUrl",
+	} {
+		c.post("/api/Webhook", body).refused(http.StatusBadRequest, field+": the address guard refused 127.0.0.1")
+		c.patch(path, body).refused(http.StatusBadRequest, field+": the address guard refused 127.0.0.1")
+	}
 }

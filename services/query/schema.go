@@ -111,7 +111,10 @@ func refineSchemas(r huma.Registry) {
 	}
 	r.Map()["Policy"].Properties["window"].Nullable = true
 	r.Map()["PolicyInput"] = partial(r, r.Map()["Policy"])
-	for _, field := range [][2]string{{"Scheme", "defaultPolicy"}, {"SchemeInput", "limits"}, {"LimitsSettingInput", "value"}, {"PortalSettingInput", "value"}} {
+	for _, field := range [][2]string{
+		{"Scheme", "defaultPolicy"}, {"SchemeInput", "limits"}, {"LimitsSettingInput", "value"}, {"PortalSettingInput", "value"},
+		{"Webhook", "oauth2"}, {"Webhook", "tls"}, {"CreatedWebhook", "oauth2"}, {"CreatedWebhook", "tls"}, {"WebhookInput", "oauth2"}, {"WebhookInput", "tls"},
+	} {
 		members := r.Map()[field[0]].Properties // huma lets no reference be null.
 		object := members[field[1]]
 		members[field[1]] = &huma.Schema{Description: object.Description, AnyOf: []*huma.Schema{{Ref: object.Ref}, {Type: "null"}}}

@@ -33,7 +33,7 @@ func (s *Service) webhookRoutes() []route {
 	}, {
 		method: http.MethodPatch, path: "/api/Webhook/{id}", access: managers, handler: takes(s.updateWebhook),
 		id: "updateWebhook", summary: "Change a webhook", example: `{"status": "paused", "email": null}`, notNull: []string{"url"},
-		description: "Only the fields given change, and null gives a field its default. A masked URL or header value keeps the stored one.",
+		description: "Only the fields given change, and null gives a field its default. A masked URL, header value, client secret or key keeps the stored one.",
 		also:        map[int]string{http.StatusConflict: "The uid is taken."},
 	}, {
 		method: http.MethodDelete, path: "/api/Webhook/{id}", access: managers, handler: gives(s.deleteWebhook), status: http.StatusNoContent,

@@ -14,6 +14,7 @@ import (
 	"github.com/hookline/hookline/internal/backup"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/datadir"
+	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/roles"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/services/dispatcher"
@@ -136,9 +137,13 @@ func (s *Server) addQuery(ctx context.Context, log zerolog.Logger) error {
 	if err != nil {
 		return err
 	}
+	addresses, err := guard.New(s.settings.AllowNetworks)
+	if err != nil {
+		return fmt.Errorf("--allow-networks: %w", err)
+	}
 	local := datadir.Client{URL: s.LocalURL, Token: "hl_" + rand.Text()}
 	useCases := app.Config{
-		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Views: s.views,
+		Broker: s.broker, Registry: s.registry, Payloads: s.payloads, Views: s.views, Guard: &addresses,
 		Publisher:  &publish.Publisher{Broker: s.broker, Registry: s.registry, Payloads: s.payloads, MaxPayload: int(s.settings.MaxPayload)},
 		AdminToken: s.Credentials.AdminToken, LocalToken: local.Token,
 		DefaultPolicy: defaultPolicy, Retention: s.settings.WebhookLogRetention.Std(), RetentionInterval: s.settings.RetentionInterval.Std(),

@@ -49,3 +49,14 @@ func New(t testing.TB) Identity {
 	id.Pool.AddCert(id.Pair.Leaf)
 	return id
 }
+
+// PEM returns the text of the two files.
+func (id Identity) PEM(t testing.TB) (certificate, key string) {
+	t.Helper()
+	read := func(file string) string {
+		text, err := os.ReadFile(file) //nolint:gosec // New has written it.
+		require.NoError(t, err)
+		return string(text)
+	}
+	return read(id.CertFile), read(id.KeyFile)
+}
