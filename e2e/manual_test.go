@@ -28,7 +28,10 @@ var (
 // The test's own server and receiver stand in for every address in the examples.
 func TestTheManualsExamplesRun(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"../README", "api", "audit", "cli", "event-types", "names", "operations", "outbox", "policies", "publishing", "queries", "schemes", "usage", "views"} {
+	for _, page := range []string{
+		"../README", "guides/first-webhook", "guides/lost-delivery", "guides/production",
+		"api", "audit", "backup", "cli", "event-types", "names", "outbox", "policies", "publishing", "queries", "schemes", "usage", "views",
+	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			content, err := os.ReadFile(filepath.Join("../docs", page+".md"))
