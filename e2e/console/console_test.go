@@ -40,6 +40,7 @@ func TestJourneys(t *testing.T) {
 		"the policy's table is true":      compareThePolicyTable,
 		"rotate a secret":                 rotateASecret,
 		"add under all schemes":           addUnderAllSchemes,
+		"seal a scheme, and erase":        sealAndErase,
 		"recover a range":                 recoverRange,
 		"strangers' text stays text":      strangersText,
 		"another site's form":             crossSiteForm,

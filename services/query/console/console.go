@@ -60,6 +60,8 @@ func New(api http.RoundTripper, links Links, log zerolog.Logger) http.Handler {
 		"GET " + scheme + "/limits":  ofOneScheme(provisioning(showLimits)),
 		"POST " + scheme + "/limits": ofOneScheme(updateLimits),
 		"POST " + scheme + "/status": ofOneScheme(setSchemeStatus),
+		"GET " + scheme + "/erase":   ofOneScheme(notInPortal(managing(showErase))),
+		"POST " + scheme + "/erase":  ofOneScheme(notInPortal(erase)),
 
 		"GET " + scheme + "/event-types":         showEventTypes,
 		"POST " + scheme + "/event-types/check":  setEventTypeCheck,

@@ -104,9 +104,13 @@ func judge(log *events.Log, hook *events.Webhook) (v verdict) {
 	case events.Skipped:
 		v.Headline = "Not delivered: the webhook was disabled"
 	case events.Cancelled:
-		v.Headline = "Not delivered: the webhook was deleted"
+		if v.Headline = "Not delivered: the webhook was deleted"; log.ErasedDate != nil {
+			v.Headline = "Not delivered: the payload was erased"
+		}
 	}
 	switch {
+	case log.ErasedDate != nil:
+		v.Obstacle = "It cannot be sent again, because its payload is erased."
 	case hook == nil:
 		v.Obstacle = "It cannot be sent again, because its webhook is deleted."
 	case log.Discarded:

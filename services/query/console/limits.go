@@ -70,7 +70,7 @@ func (v *visit) limitsForm(failure error) error {
 		for i := range p.Limits {
 			p.Limits[i].Own = v.field(p.Limits[i].Name)
 		}
-		p.Retention = v.field("retention")
+		p.Retention, p.Scheme.Payloads = v.field("retention"), events.Payloads(v.field("payloads"))
 	}
 	var status int
 	status, p.Error = v.outcome(failure)
@@ -79,7 +79,7 @@ func (v *visit) limitsForm(failure error) error {
 
 // limitValues is what the form posts if nothing is typed into it.
 func limitValues(s events.Scheme) url.Values {
-	values := url.Values{"retention": {""}}
+	values := url.Values{"retention": {""}, "payloads": {string(s.Payloads)}}
 	if s.Retention != nil {
 		values.Set("retention", s.Retention.String())
 	}
@@ -103,6 +103,9 @@ func updateLimits(v *visit) error {
 	)
 	if err != nil {
 		return v.limitsForm(err)
+	}
+	if mode := v.field("payloads"); mode != "" {
+		in.Payloads = client.Own(events.Payloads(mode))
 	}
 	if _, err := v.client.UpdateScheme(v.ctx, v.Scheme, in); err != nil {
 		return v.limitsForm(err)

@@ -27,6 +27,8 @@ type logRow struct {
 // Obstacle says in two words why the log cannot be retried by hand, if it cannot.
 func (r logRow) Obstacle() string {
 	switch {
+	case r.ErasedDate != nil:
+		return "erased"
 	case r.Hook == nil:
 		return "webhook deleted"
 	case r.Discarded:
