@@ -26,6 +26,9 @@ func ParsePayloads(text string) (Payloads, error) {
 	return mode, nil
 }
 
+// PayloadStream holds the sealed payloads. Only Hookline can open them.
+const PayloadStream = "HOOKLINE_PAYLOADS"
+
 // HeaderSubjectID says whom an event that is published over NATS is about.
 const HeaderSubjectID = "Hookline-Subject-Id"
 
@@ -52,7 +55,7 @@ type Privacy struct {
 
 // Sealed refers to an encrypted payload. It is zero for one that was erased before it could be stored.
 type Sealed struct {
-	// Position is in the stream HOOKLINE_PAYLOADS.
+	// Position is in [PayloadStream].
 	Position uint64 `json:"position"`
 	// Bytes is the payload's length.
 	Bytes int `json:"bytes"`

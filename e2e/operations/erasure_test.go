@@ -17,7 +17,6 @@ import (
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/views/viewstest"
 )
 
@@ -165,7 +164,7 @@ func TestAnErasureCoversWhatIsNotFannedOutAndLeavesNoBytes(t *testing.T) {
 	streams := filepath.Join(s.Dir, "nats", "jetstream", "HOOKLINE", "streams")
 	// A stored event or payload has its event's id in the clear, next to its salt.
 	stored := func() []string {
-		return append(filesWith(t, filepath.Join(streams, events.EventsStream), "of-ann"), filesWith(t, filepath.Join(streams, broker.PayloadStream), "of-ann")...)
+		return append(filesWith(t, filepath.Join(streams, events.EventsStream), "of-ann"), filesWith(t, filepath.Join(streams, events.PayloadStream), "of-ann")...)
 	}
 	publishAbout(s.Client, "ann", "n", "rest-of-ann", erasedMarker)
 	overNATS("garbled-of-ann", "{"+erasedMarker)

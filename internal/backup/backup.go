@@ -28,7 +28,7 @@ var (
 	// streams are in the order of the archive. Work goes on while they are copied, so each
 	// comes before those that it points into: positions before the record, and the record
 	// before the events and payloads that it names. All but the buckets only grow while retention is held.
-	streams = []string{stateStream, configStream, events.LogStream, events.EventsStream, broker.PayloadStream, events.DeadStream}
+	streams = []string{stateStream, configStream, events.LogStream, events.EventsStream, events.PayloadStream, events.DeadStream}
 	// queues are a view of the record. Only archives of format 1 hold them.
 	queues = []string{broker.RetryStream, broker.ProgressStream}
 )

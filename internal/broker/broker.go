@@ -33,7 +33,7 @@ type Config struct {
 	// AtomicBatches groups writes so that they share their fsyncs. It pays only
 	// where the server syncs each write.
 	AtomicBatches bool
-	// Syncer, if set, makes events and facts durable, which then need no atomic batches.
+	// Syncer, if set, makes events, facts and sealed payloads durable, which then need no atomic batches.
 	Syncer Syncer
 	// MaxConsumers is how many consumers the account allows a stream, or zero for no limit.
 	MaxConsumers int

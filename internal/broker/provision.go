@@ -17,7 +17,6 @@ import (
 const (
 	RetryStream    = "HOOKLINE_RETRY"
 	ProgressStream = "HOOKLINE_PROGRESS"
-	PayloadStream  = "HOOKLINE_PAYLOADS"
 	ConfigBucket   = "HOOKLINE_CONFIG"
 	StateBucket    = "HOOKLINE_STATE"
 	LeaseBucket    = "HOOKLINE_LEASES"
@@ -61,7 +60,7 @@ func progressStreamConfig() jetstream.StreamConfig {
 
 func payloadStreamConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
-		Name:        PayloadStream,
+		Name:        events.PayloadStream,
 		Description: "Sealed payloads",
 		Subjects:    []string{PayloadPrefix + "*"},
 		Discard:     jetstream.DiscardNew,
@@ -95,10 +94,10 @@ func (b *Broker) provision(ctx context.Context) error {
 		}
 		public := s.config.Name == events.EventsStream
 		writing := writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: public, sole: !public && !b.Shared(), gapless: !public && b.Shared()}
-		if s.config.Name == PayloadStream { // Their order does not matter, and their facts wait for them.
+		if s.config.Name == events.PayloadStream { // Their order does not matter, and their facts wait for them.
 			writing.interactive, writing.gapless = true, false
 		}
-		if b.cfg.Syncer != nil && (public || s.config.Name == events.LogStream) {
+		if b.cfg.Syncer != nil && (public || s.config.Name == events.LogStream || s.config.Name == events.PayloadStream) {
 			writing.atomic, writing.syncs = false, syncs{b.cfg.Syncer, s.config.Name}
 		}
 		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(writing), syncs: writing.syncs, public: public}

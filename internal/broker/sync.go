@@ -44,3 +44,11 @@ func (s *Stream) Purge(ctx context.Context, options ...jetstream.StreamPurgeOpt)
 	}
 	return s.Stream.Purge(ctx, options...)
 }
+
+// SecureDeleteMsg is as durable as a write.
+func (s *Stream) SecureDeleteMsg(ctx context.Context, sequence uint64) error {
+	if s.syncs.Syncer != nil {
+		defer s.syncs.SyncEach(s.name)()
+	}
+	return s.Stream.SecureDeleteMsg(ctx, sequence)
+}

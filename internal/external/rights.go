@@ -39,12 +39,12 @@ func needed() (publish, subscribe []string) {
 		broker.PaceSubject, broker.LoadPrefix + "x", roles.YieldPrefix + roles.Dispatcher, "$JS.API.INFO",
 		"$JS.API.CONSUMER.NAMES." + broker.RetryStream, "$JS.API.CONSUMER.INFO." + broker.RetryStream + ".x", "$JS.API.STREAM.MSG.DELETE." + broker.RetryStream,
 		"$JS.API.STREAM.PURGE." + broker.ProgressStream, "$JS.API.STREAM.MSG.GET." + broker.ProgressStream,
-		broker.PayloadPrefix + "x", "$JS.API.STREAM.MSG.DELETE." + broker.PayloadStream,
+		broker.PayloadPrefix + "x", "$JS.API.STREAM.MSG.DELETE." + events.PayloadStream,
 	}
 	for _, bucket := range []string{broker.ConfigBucket, broker.StateBucket, broker.LeaseBucket} {
 		publish = append(publish, "$KV."+bucket+".x")
 	}
-	for _, stream := range []string{events.EventsStream, events.LogStream, events.DeadStream, broker.RetryStream, broker.PayloadStream} {
+	for _, stream := range []string{events.EventsStream, events.LogStream, events.DeadStream, broker.RetryStream, events.PayloadStream} {
 		for _, form := range []string{
 			"STREAM.INFO.%s", "STREAM.UPDATE.%s", "STREAM.PURGE.%s", "STREAM.MSG.GET.%s", "CONSUMER.CREATE.%s.x", "CONSUMER.DELETE.%s.x", "CONSUMER.MSG.NEXT.%s.x",
 		} {

@@ -10,9 +10,9 @@ import (
 )
 
 // groupedStreams take nearly all writes.
-var groupedStreams = []string{events.EventsStream, events.LogStream}
+var groupedStreams = []string{events.EventsStream, events.LogStream, events.PayloadStream}
 
-// GroupSyncs lets the events and the record share one fsync among all the messages that came
+// GroupSyncs lets the events, the record and the sealed payloads each share one fsync among all the messages that came
 // since the last. The server then acknowledges and hands out their messages before they are
 // synced. So nothing is sent to a client on the port until they are, and a client in this process
 // must call [Server.Sync] before it relies on one. It needs SyncAlways, and the streams must exist.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 )
 
@@ -20,7 +21,7 @@ func (s *Store) Shred(ctx context.Context, ref Ref) error {
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil
 	} else if err != nil {
-		return fmt.Errorf("read %s: %w", broker.PayloadStream, err)
+		return fmt.Errorf("read %s: %w", events.PayloadStream, err)
 	}
 	if label := LabelOf(broker.MessageOf(m)); label.Scheme != ref.Scheme || label.digest != ref.Digest {
 		return nil // A power cut has had its position used again.
@@ -32,7 +33,7 @@ func (s *Store) Shred(ctx context.Context, ref Ref) error {
 func (s *Store) shred(ctx context.Context, position uint64) error {
 	began := time.Now()
 	if err := s.broker.Payloads.SecureDeleteMsg(ctx, position); err != nil {
-		return fmt.Errorf("overwrite position %d of %s: %w", position, broker.PayloadStream, err)
+		return fmt.Errorf("overwrite position %d of %s: %w", position, events.PayloadStream, err)
 	}
 	return broker.Sleep(ctx, min(time.Since(began), time.Second))
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/payload"
 )
@@ -89,7 +90,7 @@ func (e *payloadExpiry) judge(ctx context.Context, batch []broker.Message) error
 		}
 	}
 	if err := deleting.Wait(); err != nil {
-		return fmt.Errorf("delete from %s: %w", broker.PayloadStream, err)
+		return fmt.Errorf("delete from %s: %w", events.PayloadStream, err)
 	}
 	return nil
 }
