@@ -47,8 +47,10 @@ func everyByte(t *testing.T, dir string) (all []byte) {
 	return all
 }
 
-// opensWith counts the secrets and audit keys that lie anywhere in stored, overwritten ones included, and that key opens.
-func opensWith(t *testing.T, key string, stored []byte, hooks []harness.Webhook) (secrets, auditKeys int) {
+var keyPlaces = []string{"audit-key", "key.payloads", "key.subjects"}
+
+// opensWith finds the secrets and generated keys that lie anywhere in stored, overwritten ones included, and that key opens.
+func opensWith(t *testing.T, key string, stored []byte, hooks []harness.Webhook) (secrets int, generatedKeys []string) {
 	v, err := vault.New(key)
 	require.NoError(t, err)
 	for _, match := range regexp.MustCompile(`"sealed":("[^"]+")`).FindAllSubmatch(stored, -1) {
@@ -61,24 +63,28 @@ func opensWith(t *testing.T, key string, stored []byte, hooks []harness.Webhook)
 		}
 	}
 	const sealedKey, headers = 12 + 32 + 16, 200
-	for _, after := range bytes.Split(stored, []byte("STATE.audit-key"))[1:] {
-		for at := range min(headers, len(after)-sealedKey) {
-			if _, err := v.Open("audit-key", after[at:at+sealedKey]); err == nil {
-				auditKeys++
+	for _, place := range keyPlaces {
+		for _, after := range bytes.Split(stored, []byte("STATE."+place))[1:] {
+			for at := range min(headers, len(after)-sealedKey) {
+				if _, err := v.Open(place, after[at:at+sealedKey]); err == nil {
+					generatedKeys = append(generatedKeys, place)
+				}
 			}
 		}
 	}
-	return secrets, auditKeys
+	return secrets, generatedKeys
 }
 
 func TestARotationSurvivesACrashAndLeavesNothingThatTheOldKeyOpens(t *testing.T) {
 	t.Parallel()
-	s, receiver := harness.Start(t, keys("", "")...), harness.NewReceiver(t, harness.Statuses(200))
+	s := harness.Start(t, append(keys("", ""), harness.Flag("default-payloads", "sealed"), harness.Flag("durability", "os"))...)
+	receiver := harness.NewReceiver(t, quoting(200))
 	hook := s.AddWebhook(receiver.URL, harness.Object{"headers": harness.Object{"X-Key": "the receiver's own"}})
 	deleted := s.AddWebhook(receiver.URL, nil)
 	s.Must(http.StatusNoContent, "DELETE", deleted.Path(), nil, nil)
 	hooks, auditKey := []harness.Webhook{hook, deleted}, auditKeyOf(s)
-	s.AwaitLog(s.Publish("a", "1"), events.Delivered, 1)
+	sealed := publishAbout(s.Client, "ann", "a", "before", keptMarker)
+	s.AwaitLog("before", events.Delivered, 1)
 	s.Stop()
 
 	file := filepath.Join(s.Dir, datadir.CredentialsFile)
@@ -87,9 +93,9 @@ func TestARotationSurvivesACrashAndLeavesNothingThatTheOldKeyOpens(t *testing.T)
 	var generated datadir.Credentials
 	require.NoError(t, json.Unmarshal(credentials, &generated))
 	oldKey := generated.EncryptionKey
-	secrets, auditKeys := opensWith(t, oldKey, everyByte(t, s.Dir), hooks)
+	secrets, generatedKeys := opensWith(t, oldKey, everyByte(t, s.Dir), hooks)
 	require.Positive(t, secrets)
-	require.Positive(t, auditKeys)
+	require.Equal(t, keyPlaces, generatedKeys)
 
 	refused := func(key, previous, why string) {
 		t.Helper()
@@ -109,6 +115,7 @@ func TestARotationSurvivesACrashAndLeavesNothingThatTheOldKeyOpens(t *testing.T)
 
 	s.Launch(keys(newKey, oldKey)...)
 	s.AwaitOutput("moving everything")
+	require.Contains(t, s.Output(), "running with --durability disk")
 	s.Crash()
 	s.AwaitOutput(rotationDone)
 	require.Zero(t, metric(t, s.Client, keyNeeded))
@@ -116,9 +123,9 @@ func TestARotationSurvivesACrashAndLeavesNothingThatTheOldKeyOpens(t *testing.T)
 
 	stored := everyByte(t, s.Dir)
 	require.False(t, bytes.Contains(stored, []byte(oldKey)) || bytes.Contains(stored, []byte(newKey)), "a key lies in the data dir")
-	secrets, auditKeys = opensWith(t, oldKey, stored, hooks)
+	secrets, generatedKeys = opensWith(t, oldKey, stored, hooks)
 	require.Zero(t, secrets)
-	require.Zero(t, auditKeys)
+	require.Empty(t, generatedKeys)
 	refused(oldKey, "", "not the one that this data was stored with")
 	refused("", "", "not the one that this data was stored with")
 
@@ -128,6 +135,9 @@ func TestARotationSurvivesACrashAndLeavesNothingThatTheOldKeyOpens(t *testing.T)
 	require.Len(t, receiver.Requests(), 2)
 	require.NoError(t, receiver.Requests()[1].Verify(hook.Secret))
 	require.Equal(t, "the receiver's own", receiver.Requests()[1].Header.Get("X-Key"))
+	log := s.AwaitLog("before", events.Delivered, 1)
+	require.Equal(t, []string{sealed, sealed}, []string{log.Data, log.WebhookAttempts[0].Response})
+	require.Equal(t, 1, erase(s.Client, harness.Object{"subjectId": "ann"}).Logs)
 	require.NotRegexp(t, oldKey+"|"+newKey, s.Output())
 }
 

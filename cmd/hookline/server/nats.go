@@ -21,6 +21,11 @@ import (
 )
 
 func (s *Server) openBroker(ctx context.Context) (err error) {
+	// A rotation deletes the files that hold the only synced copy of each webhook and key.
+	if s.settings.PreviousEncryptionKey != "" && s.settings.NATSURL == "" && s.settings.Durability != "disk" {
+		s.log.Warn().Msg("running with --durability disk while --previous-encryption-key is given, so that a power cut cannot damage the rotation")
+		s.settings.Durability = "disk"
+	}
 	cfg := broker.Config{
 		URL: s.settings.NATSURL, Replicas: s.settings.Replicas,
 		DedupeWindow: s.settings.DedupeWindow.Std(), AtomicBatches: s.settings.Durability == "disk", Log: s.log,
