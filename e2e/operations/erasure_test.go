@@ -1,6 +1,7 @@
 package operations_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/views/viewstest"
+	"github.com/hookline/hookline/services/notifier/smtptest"
 )
 
 const erasedMarker, keptMarker = "ERASEDMARKER", "KEPTMARKER"
@@ -196,6 +198,42 @@ func TestAnErasureCoversWhatIsNotFannedOutAndLeavesNoBytes(t *testing.T) {
 	receipt := erase(s.Client, harness.Object{"subjectId": "ann"})
 	require.Equal(t, []int{4, 3}, []int{receipt.Events, receipt.Logs})
 	require.WithinDuration(t, receipt.ErasedDate.Add(time.Minute), receipt.PurgeDate, 2*time.Second)
+}
+
+func TestAnErasureReachesAReasonPhraseThatQuotesAnInlinePayload(t *testing.T) {
+	t.Parallel()
+	smtp := smtptest.Start(t, smtptest.Config{})
+	smtp.SetDown(true)
+	s := harness.Start(t, harness.Flag("smtp-url", "smtp://"+smtp.Addr), harness.Flag("mail-interval", "0s"))
+	r, watcher := harness.NewReceiver(t, echoing(503)), harness.NewReceiver(t, harness.Statuses(200))
+	add := func(eventType string, failures int) {
+		s.AddWebhook(r.URL, harness.Object{"eventTypes": []string{eventType}, "email": "ops@shop.example", "policy": harness.Object{
+			"schedule": []string{"100ms"}, "disableAfter": harness.Object{"consecutiveFailures": failures},
+		}})
+	}
+	add("about", 2)
+	add("plain", 100)
+	s.AddWebhook(watcher.URL, harness.Object{"eventTypes": []string{events.EventWebhookFailing, events.EventWebhookDisabled, events.EventDeliveryExhausted}})
+	publishAbout(s.Client, "ann", "about", "about", erasedMarker)
+	require.Contains(t, s.AwaitLog("about", events.Exhausted, 2).WebhookAttempts[1].ReasonPhrase, erasedMarker)
+	watcher.Await(3)
+	s.Publish("plain", `"`+keptMarker+`"`)
+	watcher.Await(5)
+	erase(s.Client, harness.Object{"subjectId": "ann"})
+	requireNoRouteShows(t, s.Client)
+
+	t.Log("An event without a subject is erased by its id, from its log's end and from mail that waits.")
+	unnamed := s.Publish("plain", `"`+erasedMarker+`"`)
+	s.AwaitLog(unnamed, events.Exhausted, 2)
+	ends := func() string { return string(s.Must(200, "GET", "/api/Audit?type=delivery.finished", nil, nil).Body) }
+	require.Contains(t, ends(), erasedMarker)
+	erase(s.Client, harness.Object{"eventIds": []string{unnamed}})
+	require.NotContains(t, ends(), erasedMarker)
+	require.Contains(t, ends(), keptMarker)
+	smtp.SetDown(false)
+	mails := fmt.Sprint(smtp.Wait(t, 7)) // Two for each log, and one for the disabled webhook.
+	require.NotContains(t, mails, erasedMarker)
+	require.Contains(t, mails, keptMarker)
 }
 
 func TestTheGuideToErasureRuns(t *testing.T) {

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -61,7 +62,7 @@ func after(data *events.DeliveryAttempted) State {
 		s.First = attempt.CreatedDate
 	}
 	if s.Due.IsZero() {
-		s.Last = Last{Action: data.Action, StatusCode: StatusCode(attempt), ReasonPhrase: attempt.ReasonPhrase}
+		s.Last = Last{Action: data.Action, StatusCode: StatusCode(attempt), ReasonPhrase: Phrase(data)}
 	}
 	return s
 }
@@ -108,4 +109,13 @@ func StatusCode(a events.Attempt) int {
 		return 0
 	}
 	return *a.StatusCode
+}
+
+// Phrase is an attempt's reason phrase as other facts and mail repeat it. An erasure cannot follow it into a webhook's
+// facts and operational events, so for an event with a subject the standard phrase stands in for the receiver's own.
+func Phrase(data *events.DeliveryAttempted) string {
+	if code := data.Attempt.StatusCode; code != nil && data.SubjectHash != "" {
+		return http.StatusText(*code)
+	}
+	return data.Attempt.ReasonPhrase
 }

@@ -3,6 +3,7 @@ package payload
 import (
 	"context"
 	"encoding/binary"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -92,6 +93,9 @@ func (s *Store) Mark(f events.Fact) bool {
 
 // Reveal makes a stored fact what the API shows: blank if it is erased, and filled in if it is sealed. It reports whether it is either.
 func (s *Store) Reveal(ctx context.Context, f events.Fact) (changed bool, err error) {
+	if finished, ok := f.Data.(*events.DeliveryFinished); ok {
+		return s.revealEnd(ctx, f, finished)
+	}
 	p, ok := partsOf(f)
 	if !ok {
 		return false, nil
@@ -109,4 +113,20 @@ func (s *Store) Reveal(ctx context.Context, f events.Fact) (changed bool, err er
 	content, err := s.Read(ctx, Ref{f.Scheme, *p.Sealed})
 	p.rewrite(content.Text(), content.OpenText, content.OpenAnswer)
 	return true, err
+}
+
+// revealEnd takes a receiver's own reason phrase out of an erased log's end. Only that of an inline event without a subject has one.
+func (s *Store) revealEnd(ctx context.Context, f events.Fact, end *events.DeliveryFinished) (changed bool, err error) {
+	standard := http.StatusText(end.LastStatusCode)
+	if end.LastStatusCode == 0 || end.LastReasonPhrase == standard {
+		return false, nil
+	}
+	if err := s.registry.SyncErasures(ctx); err != nil {
+		return false, err
+	}
+	log, _ := f.LogID()
+	if changed = s.ErasedDate(Event{Scheme: f.Scheme, ID: end.EventID, Accepted: Accepted(log)}) != nil; changed {
+		end.LastReasonPhrase = standard
+	}
+	return changed, nil
 }

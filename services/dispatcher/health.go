@@ -69,6 +69,7 @@ func (h *health) count(hook *registry.Webhook, data *events.DeliveryAttempted) {
 		}
 	}
 	attempt, operational := data.Attempt, events.IsOperationalEventType(data.EventType)
+	attempt.ReasonPhrase = delivery.Phrase(data)
 	if attempt.IsSuccessful {
 		if s.Failures > 0 {
 			s.Failures, s.Since, s.Quiet, h.changed = 0, time.Time{}, operational, true

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/delivery"
 )
 
 const (
@@ -39,6 +40,7 @@ type topic struct {
 // notice is all that a mail may say of one fact.
 type notice struct {
 	LogID      string    `json:"logId,omitempty"`
+	EventID    string    `json:"eventId,omitempty"`
 	EventType  string    `json:"eventType,omitempty"`
 	StatusCode int       `json:"statusCode,omitzero"`
 	Reason     string    `json:"reason"`
@@ -73,7 +75,7 @@ func digestOf(fact events.Fact) (topic, digest, bool) {
 			return t, d, false
 		}
 		t.WebhookID, t.Kind = data.WebhookID, retrying
-		n = notice{LogID: fact.Subject, EventType: data.EventType, Reason: data.Attempt.ReasonPhrase, Next: data.NextAttemptDate}
+		n = notice{LogID: fact.Subject, EventID: data.EventID, EventType: data.EventType, Reason: delivery.Phrase(data), Next: data.NextAttemptDate}
 		if code := data.Attempt.StatusCode; code != nil {
 			n.StatusCode = *code
 		}
@@ -83,7 +85,7 @@ func digestOf(fact events.Fact) (topic, digest, bool) {
 		}
 		t.WebhookID, t.Kind = data.WebhookID, exhausted
 		n = notice{
-			LogID: fact.Subject, EventType: data.EventType, StatusCode: data.LastStatusCode,
+			LogID: fact.Subject, EventID: data.EventID, EventType: data.EventType, StatusCode: data.LastStatusCode,
 			Reason: data.LastReasonPhrase, Attempts: data.Attempts, Discarded: data.Discarded,
 		}
 		if n.StatusCode == 0 && n.Reason == "" {

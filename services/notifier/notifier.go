@@ -17,7 +17,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
@@ -34,15 +33,10 @@ const stopGrace = 2 * time.Second
 
 var heloName = regexp.MustCompile(`^([\w-]+(\.[\w-]+)*\.?|\[([\d.]+|(?i:IPv6:[\da-f:.]+))\])$`)
 
-// Webhooks gives a webhook as it stands now.
-type Webhooks interface {
-	Webhook(scheme string, id uuid.UUID) (*registry.Webhook, bool)
-}
-
 // Config describes a notifier.
 type Config struct {
 	Broker   *broker.Broker
-	Webhooks Webhooks
+	Registry *registry.Registry
 	// SMTPURL is smtp://[user:password@]host[:25] or smtps://[user:password@]host[:465].
 	SMTPURL string
 	// HELO is the name that greets the mail server; the machine's host name if empty.
@@ -65,8 +59,8 @@ type Notifier struct {
 
 // New checks cfg. It does not call the mail server, which may be down.
 func New(cfg Config) (*Notifier, error) {
-	if cfg.Broker == nil || cfg.Webhooks == nil {
-		return nil, errors.New("the notifier needs a broker and webhooks")
+	if cfg.Broker == nil || cfg.Registry == nil {
+		return nil, errors.New("the notifier needs a broker and a registry")
 	}
 	if cfg.Interval < 0 {
 		return nil, fmt.Errorf("the mail interval %s is negative", cfg.Interval)

@@ -39,7 +39,7 @@ func newRig(t *testing.T, server smtptest.Config, interval time.Duration) *rig {
 	r.registry = registrytest.New(t, r.broker)
 	r.hook = r.webhook("ops@shop.example")
 	r.cfg = notifier.Config{
-		Broker: r.broker, Webhooks: r.registry, SMTPURL: "smtp://" + r.smtp.Addr, From: "Hookline <hookline@sender.example>",
+		Broker: r.broker, Registry: r.registry, SMTPURL: "smtp://" + r.smtp.Addr, From: "Hookline <hookline@sender.example>",
 		Interval: interval, TLS: r.smtp.ClientTLS, Log: zerolog.New(&r.log),
 	}
 	return r

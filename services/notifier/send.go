@@ -3,10 +3,15 @@ package notifier
 import (
 	"context"
 	"errors"
+	"net/http"
+	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/payload"
 )
 
 const (
@@ -66,6 +71,9 @@ func (n *Notifier) sendDue(ctx context.Context, p *post) error {
 }
 
 func (n *Notifier) sendNext(ctx context.Context, p *post, s *session, t topic) error {
+	if err := n.cfg.Registry.SyncErasures(ctx); err != nil {
+		return err
+	}
 	d, ok := p.take(t)
 	if !ok {
 		return nil
@@ -81,7 +89,7 @@ func (n *Notifier) sendNext(ctx context.Context, p *post, s *session, t topic) e
 	}
 
 	log := n.cfg.Log.With().Str("scheme", t.Scheme).Stringer("webhook", t.WebhookID).Str("kind", string(t.Kind)).Int("count", d.Count).Logger()
-	msg, err := compose(n.from, letter{topic: t, digest: d, Webhook: hook, Interval: n.cfg.Interval})
+	msg, err := compose(n.from, letter{topic: t, digest: n.withoutErased(t.Scheme, d), Webhook: hook, Interval: n.cfg.Interval})
 	if err != nil {
 		err = errors.Join(errRefused, err)
 	} else {
@@ -112,9 +120,21 @@ func (n *Notifier) addressee(t topic, d digest) (*events.Webhook, error) {
 	if d.Gone != nil {
 		return &events.Webhook{URL: d.Gone.URL, Email: d.Gone.Email}, nil
 	}
-	hook, ok := n.cfg.Webhooks.Webhook(t.Scheme, t.WebhookID)
+	hook, ok := n.cfg.Registry.Webhook(t.Scheme, t.WebhookID)
 	if !ok {
 		return nil, errUnknownWebhook
 	}
 	return &hook.Webhook, nil
+}
+
+// withoutErased takes a receiver's own reason phrase out of the notices whose events were erased while the mail waited.
+func (n *Notifier) withoutErased(scheme string, d digest) digest {
+	d.Notices = slices.Clone(d.Notices)
+	for i, notice := range d.Notices {
+		log, err := uuid.Parse(notice.LogID)
+		if err == nil && notice.StatusCode != 0 && n.cfg.Registry.ErasedDate(scheme, notice.EventID, "", payload.Accepted(log)) != nil {
+			d.Notices[i].Reason = http.StatusText(notice.StatusCode)
+		}
+	}
+	return d
 }

@@ -114,7 +114,7 @@ func (s *Server) addNotifier(ctx context.Context, log zerolog.Logger) error {
 		return s.withNATS(ctx, func() error { return notifier.Off(ctx, s.broker) })
 	}
 	service, err := notifier.New(notifier.Config{
-		Broker: s.broker, Webhooks: s.registry, SMTPURL: s.settings.SMTPURL, HELO: s.settings.SMTPHELO, From: s.settings.MailFrom,
+		Broker: s.broker, Registry: s.registry, SMTPURL: s.settings.SMTPURL, HELO: s.settings.SMTPHELO, From: s.settings.MailFrom,
 		Interval: s.settings.MailInterval.Std(), Log: log,
 	})
 	if err != nil {
