@@ -66,6 +66,13 @@ func TestAnEarlierDataDirOpensWhole(t *testing.T) {
 		require.Zero(t, code, output)
 		both := verify(t, m.AuditKey, old, next)
 		require.Equal(t, []int{m.Verdict.Logs + 1, 0, 0}, []int{both.Logs, both.OpenLogs, both.PartialLogs})
+
+		if _, private := m.Answers["/api/Event/sealed-unwanted"]; private {
+			t.Log("An old erasure still blanks the record, and an old subject is still found.")
+			require.NotContains(t, string(c.Must(200, "GET", "/api/Audit", nil, nil).Body), "Elm Street")
+			erased := c.Must(200, "POST", "/api/Erasure", object{"subjectId": keptSubject}, nil)
+			require.Equal(t, 2, decode[struct{ Events int }](t, erased.Body).Events)
+		}
 	})
 }
 

@@ -38,8 +38,11 @@ const (
 	pausedEvent    = "paused"
 	pausedWebhook  = "/api/Webhook/00000000-0000-4000-8000-000000000001"
 	failedEvent    = "fails"
-	headerValue    = "a-header-of-no-value"
-	urlPassword    = "a-password-of-no-value"
+	// The subjects are in the data dirs from 0.2.3 on.
+	erasedSubject = "customer-1"
+	keptSubject   = "customer-2"
+	headerValue   = "a-header-of-no-value"
+	urlPassword   = "a-password-of-no-value"
 )
 
 // manifest is what a version said of its own data. Its credentials guard nothing else.

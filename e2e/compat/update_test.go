@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,6 +42,7 @@ func TestUpdate(t *testing.T) {
 		"/api/Scheme", "/api/Setting/WebhookLogRetention", "/api/Token", "/api/Webhook", secretPath, "/api/WebhookLog",
 		"/api/Event/unwanted", "/api/Event/garbled", "/api/Event/missed", "/api/Event", "/api/EventType", "/api/Backlog",
 		"/api/Usage?since=2000-01-01&step=1d", "/api/Setting/SchemeLimits", "/api/Setting/EventTypeCheck",
+		"/api/WebhookLog?filters=data@=Street", "/api/Event/sealed-unwanted",
 	} {
 		m.Answers[path] = s.In(scheme).Must(200, "GET", path, nil, nil).Body
 	}
@@ -101,6 +104,8 @@ func fill(t *testing.T, s *harness.Server) (m manifest, secretPath string) {
 
 	fillPlatform(t, s, add("missed", 200, object{"uid": "shop/eu", "metadata": object{"team": "web"}, "channels": []string{"eu"}, "filter": "data.totl > 0"}))
 
+	fillPrivate(t, c)
+
 	add(waitingEvent, 503, object{"headers": object{"X-Api-Key": headerValue}, "policy": object{"preset": "loyale", "schedule": []string{"100ms", "10s"}}})
 	c.AwaitLog(publish(waitingEvent, waitingPayload), events.Retrying, 2)
 	s.Must(200, "PUT", "/api/Setting/EventTypeCheck", object{"value": "schemas"}, nil)
@@ -131,4 +136,21 @@ func fillPlatform(t *testing.T, s *harness.Server, faulty harness.Webhook) {
 	maker := s.In(scheme)
 	maker.Token = decode[struct{ Token string }](t, signup.Body).Token
 	maker.Must(201, "POST", "/api/Token", object{"name": "dashboard", "scopes": []string{"read"}}, nil)
+}
+
+// fillPrivate erases a subject that has an inline log and a sealed one, keeps another's, and leaves the scheme sealed.
+func fillPrivate(t *testing.T, c *harness.Client) {
+	r := harness.NewReceiver(t, func(w http.ResponseWriter, r harness.Request) { _, _ = io.WriteString(w, "got "+r.Body) })
+	c.AddWebhook(r.URL, object{"eventTypes": []string{"customer.moved"}})
+	move := func(id, subject, address string) {
+		c.Must(202, "POST", "/api/Event", object{"type": "customer.moved", "id": id, "subjectId": subject, "data": address}, nil)
+		c.AwaitLog(id, events.Delivered, 1)
+	}
+	move("inline-erased", erasedSubject, "1 Elm Street")
+	c.Must(200, "PATCH", "/api/Scheme/"+scheme, object{"payloads": "sealed"}, nil)
+	move("sealed-erased", erasedSubject, "2 Elm Street")
+	move("sealed", keptSubject, "3 Oak Street")
+	c.Must(202, "POST", "/api/Event", object{"type": "customer.left", "id": "sealed-unwanted", "subjectId": keptSubject, "data": 5}, nil)
+	c.Must(200, "POST", "/api/Erasure", object{"subjectId": erasedSubject}, nil)
+	require.Equal(t, 2, c.Count("erasedDate!=null"))
 }
