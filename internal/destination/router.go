@@ -15,5 +15,5 @@ func (r Router) Deliver(ctx context.Context, m Message) Outcome {
 	if to := r[contract.DestinationOf(m.Webhook.URL)]; to != nil {
 		return to.Deliver(ctx, m)
 	}
-	return Outcome{Outcome: policy.Outcome{Failure: policy.FailureConnection}, ReasonPhrase: "this server does not send to that kind of URL"}
+	return Failed(policy.FailureConnection, "this server does not send to that kind of URL")
 }

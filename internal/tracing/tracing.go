@@ -99,7 +99,6 @@ func (t *Tracer) Start(request *events.Request, header http.Header) Span {
 	}
 	ctx := trace.ContextWithRemoteSpanContext(context.Background(), publisher.remote())
 	ctx, span := t.tracer.Start(ctx, "deliver", trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
-		attribute.String("http.request.method", http.MethodPost),
 		attribute.String("hookline.event.id", request.EventID),
 		attribute.String("hookline.event.type", request.EventType),
 		attribute.String("hookline.webhook.id", request.Webhook.ID.String()),
@@ -114,9 +113,11 @@ type Outcome struct {
 	Number, StatusCode  int
 	// Failure is the reason why no status came.
 	Failure string
+	// Broker is the messaging system, such as nats, and empty for HTTP.
+	Broker string
 }
 
-// End marks as an error whatever is not a 2xx.
+// End marks as an error whatever is not a 2xx, or a broker's acknowledgment.
 func (s Span) End(o Outcome) {
 	if s.span == nil {
 		return
@@ -125,12 +126,17 @@ func (s Span) End(o Outcome) {
 		attribute.String("hookline.scheme", o.Scheme), attribute.String("hookline.log.id", o.LogID),
 		attribute.Int("hookline.attempt", o.Number), attribute.String("server.address", o.Host),
 	)
+	if o.Broker == "" {
+		s.span.SetAttributes(attribute.String("http.request.method", http.MethodPost))
+	} else {
+		s.span.SetAttributes(attribute.String("messaging.system", o.Broker))
+	}
 	if o.StatusCode != 0 {
 		s.span.SetAttributes(attribute.Int("http.response.status_code", o.StatusCode))
-	} else {
+	} else if o.Failure != "" {
 		s.span.SetAttributes(attribute.String("error.type", o.Failure))
 	}
-	if o.StatusCode/100 != 2 {
+	if o.Failure != "" || (o.Broker == "" && o.StatusCode/100 != 2) {
 		s.span.SetStatus(codes.Error, "")
 	}
 	s.span.End()

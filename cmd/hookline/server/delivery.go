@@ -10,7 +10,10 @@ import (
 
 	"github.com/hookline/hookline/internal/certs"
 	"github.com/hookline/hookline/internal/destination"
+	"github.com/hookline/hookline/internal/destination/amqpsender"
 	"github.com/hookline/hookline/internal/destination/httpsender"
+	"github.com/hookline/hookline/internal/destination/natssender"
+	"github.com/hookline/hookline/internal/destination/oauth"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/tracing"
 	"github.com/hookline/hookline/policy/contract"
@@ -18,7 +21,7 @@ import (
 
 // openDestinations comes before anything is waited for, so that a wrong flag is refused at once.
 func (s *Server) openDestinations(context.Context) (err error) {
-	cfg := httpsender.Config{UserAgent: "Hookline/" + s.version}
+	cfg := destination.Config{UserAgent: "Hookline/" + s.version}
 	if cfg.Guard, err = guard.New(s.settings.AllowNetworks); err != nil {
 		return fmt.Errorf("--allow-networks: %w", err)
 	}
@@ -32,9 +35,9 @@ func (s *Server) openDestinations(context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	web := httpsender.New(cfg)
-	s.destinations = destination.Router{contract.HTTP: web}
-	s.closers = append(s.closers, cfg.Tracer.Close, web.Close)
+	web, toNATS, toAMQP := httpsender.New(cfg), natssender.New(cfg), amqpsender.New(cfg)
+	s.destinations = destination.Router{contract.HTTP: oauth.New(web, cfg.UserAgent), contract.NATS: toNATS, contract.AMQP: toAMQP}
+	s.closers = append(s.closers, cfg.Tracer.Close, web.Close, toNATS.Close, toAMQP.Close)
 	return nil
 }
 

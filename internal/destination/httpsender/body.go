@@ -19,6 +19,8 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hookline/hookline/internal/destination"
 )
 
 const (
@@ -31,10 +33,10 @@ const (
 )
 
 // readBody returns the start of a body as text. What is not as its headers declare is taken for UTF-8.
-func readBody(header http.Header, body io.Reader) string {
+func readBody(header http.Header, body io.Reader, keep int) string {
 	charset, codings := charsetOf(header.Get("Content-Type")), header["Content-Encoding"]
-	// With the rest of a character that the limit cuts, text drops it and does not call it invalid.
-	limit := int64(MaxResponse + utf8.UTFMax - 1)
+	// With the rest of a character that the limit cuts, Text drops it and does not call it invalid.
+	limit := int64(keep + utf8.UTFMax - 1)
 	if len(codings) > 0 {
 		limit = maxCompressed
 	} else if charset != nil {
@@ -52,7 +54,7 @@ func readBody(header http.Header, body io.Reader) string {
 	if charset != nil && !evidentlyUTF8(start) {
 		start, _, _ = transform.Bytes(unicode.BOMOverride(charset.NewDecoder()), start)
 	}
-	return text(string(start), MaxResponse)
+	return destination.Text(string(start), keep)
 }
 
 // looksLikeText tells plain text from a stream that was cut. Bare deflate and Brotli begin with no mark, so text may decode for a while.
@@ -132,14 +134,4 @@ func narrowWindow(data []byte) []byte {
 		return data
 	}
 	return append([]byte{data[0]&^size | narrowest}, data[1:]...)
-}
-
-// text makes UTF-8 of a stranger's bytes, and cuts it between characters.
-func text(raw string, limit int) string {
-	valid := strings.ToValidUTF8(raw, "\uFFFD")
-	if len(valid) <= limit {
-		return valid
-	}
-	// A copy, so that the rest can be freed.
-	return strings.Clone(strings.ToValidUTF8(valid[:limit], ""))
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/internal/destination/dial"
 )
 
 func TestAnAnswerThatDoesNotEndTakesExactlyTheTimeout(t *testing.T) {
@@ -35,7 +37,7 @@ func TestAnAnswerThatDoesNotEndTakesExactlyTheTimeout(t *testing.T) {
 					}
 				}()
 				s := New(Config{})
-				s.open = func(context.Context, route) (*conn, error) {
+				s.open = func(context.Context, dial.Route) (*conn, error) {
 					c := &conn{socket: socket{Conn: ours}}
 					c.Conn = &c.socket
 					return c, nil

@@ -50,7 +50,7 @@ func exchange(ctx context.Context, c *conn, m message) (r result) {
 	response, err := in.readHead() //nolint:bodyclose // Keeping or closing the connection does that.
 	patience := time.Duration(0)
 	if r.err = err; err == nil {
-		r.outcome, patience = outcomeOf(response), stallTime
+		r.outcome, patience = outcomeOf(response, m.Keep), stallTime
 	}
 	if large != nil {
 		writeErr = large.finish(patience)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxIdle bounds the memory of idle connections, and that of TLS sessions.
+	// maxIdle bounds the memory of idle connections.
 	maxIdle = 4096
 	// maxAge is how long a change of DNS or of the client certificate can go unnoticed.
 	maxAge = 15 * time.Minute
@@ -23,7 +23,11 @@ const (
 )
 
 // origin says which requests can share a connection. It is empty for those that an HTTP proxy forwards.
-type origin struct{ scheme, host string }
+type origin struct {
+	scheme, host string
+	// own is the connection id of a webhook that has its own TLS settings.
+	own string
+}
 
 // host is an origin that has connections.
 type host struct {

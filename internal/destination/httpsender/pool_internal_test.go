@@ -47,7 +47,7 @@ func keep(p *pool, o origin) idleLink {
 }
 
 func TestHowLongAnIdleConnectionIsKept(t *testing.T) {
-	shop, other := origin{"https", "shop.example"}, origin{"https", "other.example"}
+	shop, other := origin{scheme: "https", host: "shop.example"}, origin{scheme: "https", host: "other.example"}
 	for name, c := range map[string]struct {
 		then func(*pool, idleLink)
 		want time.Duration
@@ -78,7 +78,7 @@ func TestAFullPoolStillServesSomeOfTheHostsThatTakeTurns(t *testing.T) {
 	var links []idleLink
 	found := 0
 	for i := range 2 * hosts {
-		o := origin{"https", strconv.Itoa(i % hosts)}
+		o := origin{scheme: "https", host: strconv.Itoa(i % hosts)}
 		p.begin(o)
 		c := p.take(o)
 		if p.release(o, c); c != nil {
@@ -101,7 +101,7 @@ func TestAFullPoolStillServesSomeOfTheHostsThatTakeTurns(t *testing.T) {
 
 func TestAHostIsTrustedWithKeptConnectionsAgainAfterAnHour(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, shop := newPool(), origin{"https", "shop.example"}
+		p, shop := newPool(), origin{scheme: "https", host: "shop.example"}
 		p.stopReusing(shop)
 		time.Sleep(time.Hour - time.Second)
 		require.False(t, p.begin(shop))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/hookline/hookline/internal/destination/dial"
 	"github.com/hookline/hookline/internal/guard"
 )
 
@@ -23,8 +24,8 @@ func TestARequestThatNeverLeftMovesToANewConnection(t *testing.T) {
 	s := New(Config{Guard: loopback})
 	defer s.Close()
 	var kept *conn
-	s.open = func(ctx context.Context, way route) (_ *conn, err error) {
-		kept, err = s.dialer.open(ctx, way)
+	s.open = func(ctx context.Context, way dial.Route) (_ *conn, err error) {
+		kept, err = s.connect(ctx, way)
 		return kept, err
 	}
 	request := Request{

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hookline/hookline/internal/certs/certstest"
+	"github.com/hookline/hookline/internal/destination/dial"
 	"github.com/hookline/hookline/internal/guard"
 )
 
@@ -68,8 +69,8 @@ func startKeeping(t *testing.T, scheme, body string) *keeping {
 			go k.serve(link)
 		}
 	}()
-	k.sender.open = func(ctx context.Context, way route) (*conn, error) {
-		c, err := k.sender.dialer.open(ctx, way)
+	k.sender.open = func(ctx context.Context, way dial.Route) (*conn, error) {
+		c, err := k.sender.connect(ctx, way)
 		if err == nil && k.ours == nil {
 			k.ours = &crossed{Conn: c.Conn}
 			c.Conn = k.ours

@@ -1,4 +1,4 @@
-package httpsender
+package dial
 
 import (
 	"context"
@@ -14,11 +14,13 @@ import (
 	"github.com/hookline/hookline/policy"
 )
 
-// failure explains a request that got no status. The transport's errors name
+// Failure explains an attempt that got no answer. The transport's errors name
 // the host at most, never the URL's path or query.
-func failure(ctx context.Context, err error, timeout time.Duration) destination.Outcome {
+func Failure(ctx context.Context, err error, timeout time.Duration) destination.Outcome {
 	result := func(reason policy.FailureReason, phrase string, unanswered bool) destination.Outcome {
-		return destination.Outcome{Outcome: policy.Outcome{Failure: reason}, ReasonPhrase: text(phrase, maxReason), Unanswered: unanswered}
+		outcome := destination.Failed(reason, phrase)
+		outcome.Unanswered = unanswered
+		return outcome
 	}
 	if blocked, ok := errors.AsType[*guard.BlockedError](err); ok {
 		return result(policy.FailureBlocked, blocked.Error(), false)

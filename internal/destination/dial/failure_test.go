@@ -1,4 +1,4 @@
-package httpsender
+package dial
 
 import (
 	"net"
@@ -14,5 +14,5 @@ import (
 func TestAFailedLookupNamesTheHostAndNotTheResolver(t *testing.T) {
 	err := &net.OpError{Op: "dial", Err: &net.DNSError{Name: "shop.example", Err: "no such host", Server: "192.0.2.53:53"}}
 	require.Equal(t, destination.Outcome{Outcome: policy.Outcome{Failure: policy.FailureDNS}, ReasonPhrase: "could not resolve shop.example: no such host"},
-		failure(t.Context(), err, time.Second))
+		Failure(t.Context(), err, time.Second))
 }

@@ -1,4 +1,4 @@
-package httpsender
+package dial
 
 import (
 	"bufio"
@@ -19,6 +19,8 @@ import (
 	"github.com/hookline/hookline/internal/guard"
 )
 
+const maxProxyHead = 64 << 10
+
 // proxyError is a failure of the proxy, or of the way to it. The receiver got nothing.
 type proxyError struct{ cause error }
 
@@ -31,6 +33,9 @@ func (e proxyError) Error() string {
 	return "the delivery proxy failed: " + explain(e.cause)
 }
 
+// ProxyRefusal is the error of a forwarded request that the proxy itself answered.
+func ProxyRefusal(code int) error { return proxyError{refusal(code)} }
+
 // refusal leaves out the proxy's own words, which are the operator's business and not a tenant's.
 func refusal(code int) error {
 	return fmt.Errorf("it answered %s", strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code))))
@@ -38,13 +43,13 @@ func refusal(code int) error {
 
 func isSOCKS(u *url.URL) bool { return strings.HasPrefix(u.Scheme, "socks5") }
 
-// forwards reports whether a request is handed to the proxy whole. Any other goes through a tunnel.
-func (d *dialer) forwards(target *url.URL) bool {
+// Forwards reports whether a request is handed to the proxy whole. Any other goes through a tunnel.
+func (d *Dialer) Forwards(target *url.URL) bool {
 	return d.cfg.Proxy != nil && target.Scheme == "http" && !isSOCKS(d.cfg.Proxy)
 }
 
-// withCredentials returns the header of a request to an HTTP proxy, and leaves the given one as it is.
-func (d *dialer) withCredentials(header http.Header) http.Header {
+// WithCredentials returns the header of a request to an HTTP proxy, and leaves the given one as it is.
+func (d *Dialer) WithCredentials(header http.Header) http.Header {
 	if user := d.cfg.Proxy.User; user != nil {
 		password, _ := user.Password()
 		header = header.Clone()
@@ -53,9 +58,12 @@ func (d *dialer) withCredentials(header http.Header) http.Header {
 	return header
 }
 
-// checkHost applies the guard as far as it can be: the proxy resolves the name
-// again, and alone where this machine cannot do so within patience.
-func (d *dialer) checkHost(ctx context.Context, host string, patience time.Duration) error {
+// CheckHost applies the guard ahead of a proxy, as far as it can be: the proxy resolves the name again, and alone
+// where this machine cannot do so within patience. Without a proxy it does nothing, since Open checks each address.
+func (d *Dialer) CheckHost(ctx context.Context, host string, patience time.Duration) error {
+	if d.cfg.Proxy == nil {
+		return nil
+	}
 	if ascii, err := idna.Lookup.ToASCII(host); err == nil {
 		host = ascii
 	}
@@ -73,43 +81,42 @@ func (d *dialer) checkHost(ctx context.Context, host string, patience time.Durat
 	return nil
 }
 
-// toProxy connects a socket to the proxy. The operator chose it, so the guard has no say.
-type toProxy struct{ socket *socket }
+// toProxy connects to the proxy. The operator chose it, so the guard has no say.
+type toProxy struct{ way Route }
 
-func (p toProxy) DialContext(ctx context.Context, network, address string) (_ net.Conn, err error) {
-	p.socket.Conn, err = (&net.Dialer{KeepAliveConfig: keepAlive}).DialContext(ctx, network, address)
-	return p.socket, err
+func (p toProxy) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	return p.way.wrap((&net.Dialer{KeepAliveConfig: keepAlive}).DialContext(ctx, network, address))
 }
 
 func (p toProxy) Dial(network, address string) (net.Conn, error) {
 	return p.DialContext(context.Background(), network, address)
 }
 
-// reachProxy connects s to an HTTP proxy.
-func (d *dialer) reachProxy(ctx context.Context, s *socket) (net.Conn, error) {
-	address := addressOf(d.cfg.Proxy)
-	plain, err := toProxy{s}.DialContext(ctx, "tcp", address)
+// reachProxy connects to an HTTP proxy.
+func (d *Dialer) reachProxy(ctx context.Context, way Route) (net.Conn, error) {
+	address := AddressOf(d.cfg.Proxy)
+	plain, err := toProxy{way}.DialContext(ctx, "tcp", address)
 	if err != nil || d.cfg.Proxy.Scheme != "https" {
 		return plain, err
 	}
-	return d.handshake(ctx, plain, address)
+	return d.Handshake(ctx, plain, address, nil)
 }
 
-// tunnel connects s to address through the proxy.
-func (d *dialer) tunnel(ctx context.Context, s *socket, address string) (net.Conn, error) {
+// tunnel connects to the route's address through the proxy.
+func (d *Dialer) tunnel(ctx context.Context, way Route) (net.Conn, error) {
 	if isSOCKS(d.cfg.Proxy) {
-		socks, err := proxy.FromURL(d.cfg.Proxy, toProxy{s})
+		socks, err := proxy.FromURL(d.cfg.Proxy, toProxy{way})
 		if err != nil {
 			return nil, err
 		}
-		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
+		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", way.Address)
 	}
-	link, err := d.reachProxy(ctx, s)
+	link, err := d.reachProxy(ctx, way)
 	if err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = link.Close() })
-	if err = d.askForTunnel(link, address); !stop() {
+	if err = d.askForTunnel(link, way.Address); !stop() {
 		return nil, ctx.Err()
 	} else if err != nil {
 		_ = link.Close()
@@ -118,16 +125,20 @@ func (d *dialer) tunnel(ctx context.Context, s *socket, address string) (net.Con
 	return link, nil
 }
 
-func (d *dialer) askForTunnel(link net.Conn, address string) error {
-	header := d.withCredentials(http.Header{"User-Agent": {d.cfg.UserAgent}})
+func (d *Dialer) askForTunnel(link net.Conn, address string) error {
+	header := d.WithCredentials(http.Header{"User-Agent": {d.cfg.UserAgent}})
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: header}
 	if err := request.Write(link); err != nil {
 		return err
 	}
-	// The buffer takes nothing of the receiver's, since in TLS the client speaks first.
-	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(link, maxHeader)), request) //nolint:bodyclose // Its body is the tunnel.
+	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(byteByByte{link}, maxProxyHead)), request) //nolint:bodyclose // Its body is the tunnel.
 	if err == nil && response.StatusCode/100 != 2 {
 		return refusal(response.StatusCode)
 	}
 	return err
 }
+
+// byteByByte keeps a buffer from taking what follows the proxy's answer. A NATS server speaks first.
+type byteByByte struct{ io.Reader }
+
+func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }

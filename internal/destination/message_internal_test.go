@@ -1,4 +1,4 @@
-package httpsender
+package destination
 
 import (
 	"net/http"
