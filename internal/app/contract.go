@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -44,8 +45,8 @@ func (a *App) contractOf(scheme string, d *registry.Draft, publicKey string) con
 		})
 	}
 	return contract.New(contract.Terms{
-		Destination: contract.DestinationOf(d.URL),
-		Policy:      d.Policy, EventTypes: d.EventTypes, Channels: d.Channels, Signature: d.Signature, PublicKey: publicKey,
+		Destination: contract.DestinationOf(strings.TrimSpace(d.URL)), OAuth2: d.OAuth2 != nil, ClientCertificate: d.TLS != nil && d.TLS.Certificate != "",
+		Policy: d.Policy, EventTypes: d.EventTypes, Channels: d.Channels, Signature: d.Signature, PublicKey: publicKey,
 		Ordered: d.Ordered, RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency,
 		ContentType: d.ContentType(), Retention: a.retentionOf(scheme), Catalogue: catalogue,
 	})

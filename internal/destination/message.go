@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/tracing"
-	"github.com/hookline/hookline/policy/contract"
 )
 
 // Sign adds what every destination sends: the ids, the webhook's own headers and the signatures.
@@ -35,10 +35,14 @@ func (m Message) Trace(span tracing.Span, o Outcome) {
 		return
 	}
 	target, _ := m.Webhook.Target()
-	span.End(tracing.Outcome{
-		Scheme: m.Scheme, LogID: m.LogID.String(), Host: target.Hostname(), Broker: string(contract.DestinationOf(m.Webhook.URL)),
+	traced := tracing.Outcome{
+		Scheme: m.Scheme, LogID: m.LogID.String(), Host: target.Hostname(),
 		Number: m.Attempt.Number, StatusCode: o.StatusCode, Failure: string(o.Failure),
-	})
+	}
+	if kind := m.Webhook.Kind(); kind != events.KindHTTP {
+		traced.Broker = string(kind)
+	}
+	span.End(traced)
 }
 
 // setAsTyped sets a header under exactly this name, in place of one that differs in letter case alone.

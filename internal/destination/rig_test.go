@@ -25,7 +25,6 @@ import (
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/registry/registrytest"
 	"github.com/hookline/hookline/policy"
-	"github.com/hookline/hookline/policy/contract"
 )
 
 const (
@@ -68,7 +67,7 @@ func newRig(t *testing.T, r *registry.Registry, cfg destination.Config) *rig {
 
 func newGuardedRig(t *testing.T, r *registry.Registry, cfg destination.Config) *rig {
 	web, toNATS, toAMQP := httpsender.New(cfg), natssender.New(cfg), amqpsender.New(cfg)
-	g := &rig{T: t, registry: r, router: destination.Router{contract.HTTP: oauth.New(web, ""), contract.NATS: toNATS, contract.AMQP: toAMQP}}
+	g := &rig{T: t, registry: r, router: destination.Router{events.KindHTTP: oauth.New(web, ""), events.KindNATS: toNATS, events.KindAMQP: toAMQP}}
 	g.close = func() {
 		web.Close()
 		toNATS.Close()

@@ -25,6 +25,7 @@ func (c *Contract) forBroker(t Terms) {
 		c.Request.Text.say("Its `message_id` is `webhook-id`, and its `type` the event's. Header names are in lower case, except for the webhook's own, which keep the case in which they were given.")
 		c.Acknowledgment.Text.say("An event is acknowledged when the broker has routed it to at least one queue, and confirms it. It survives a restart of the broker only in a durable queue.")
 	}
+	c.Request.describeCertificate(t)
 	c.Request.describeEvents()
 	c.Acknowledgment.Text.say("An acknowledgment says nothing of your consumers. An acknowledged event is not retried.")
 
@@ -38,6 +39,7 @@ func (c *Contract) forBroker(t Terms) {
 	}
 	c.Outcomes.Text.say("`denied` means that the broker refused the credentials or their right to publish, `unrouted` that no stream or queue takes the message, and `rejected` that the broker would not store it, as when it is full.")
 	c.Outcomes.Text.say("Connection failures include DNS and TLS errors, a connection that breaks before the acknowledgment, and an address that the sender is not allowed to reach.")
+	c.Retries = newRetries(p, "the delays of the next section")
 	c.Subscription = newSubscription(p, c.Outcomes)
 
 	if !t.Ordered {

@@ -36,7 +36,11 @@ type Terms struct {
 	Catalogue []EventType
 	// ContentType is application/json if empty.
 	ContentType string
-	Signature   signature.Method
+	// Transformed means that the body is what a transformation makes of the payload. The catalogue then does not describe it.
+	Transformed bool
+	// OAuth2 means that requests carry an access token, and ClientCertificate that the webhook has a certificate of its own.
+	OAuth2, ClientCertificate bool
+	Signature                 signature.Method
 	// PublicKey is an Ed25519 webhook's whpk_ key.
 	PublicKey string
 	Ordered   bool
@@ -71,16 +75,16 @@ type Contract struct {
 // New writes the contract for the terms. Equal terms give equal bytes in every form.
 func New(t Terms) Contract {
 	p := t.Policy.Clone()
-	outcomes := newOutcomes(p)
+	outcomes := newOutcomes(p, t.OAuth2)
 	c := Contract{
 		Revision:       p.Revision(),
 		Policy:         p,
 		Destination:    t.Destination,
 		Request:        newRequest(t),
 		Acknowledgment: newAcknowledgment(p),
-		Deadline:       newDeadline(p),
+		Deadline:       newDeadline(p, t.OAuth2),
 		Outcomes:       outcomes,
-		Retries:        newRetries(p),
+		Retries:        newRetries(p, "`Retry-After` and the delays of the next section"),
 		Pacing:         newPacing(t),
 		RetryAfter:     newRetryAfter(p),
 		Exhaustion:     newExhaustion(p),

@@ -59,7 +59,10 @@ type (
 	}
 )
 
-var anyPayload = json.RawMessage(`{"description":"The event's payload, byte for byte as it was published."}`)
+var (
+	anyPayload  = json.RawMessage(`{"description":"The event's payload, byte for byte as it was published."}`)
+	transformed = json.RawMessage(`{"description":"What the webhook's transformation makes of the event."}`)
+)
 
 // OpenAPI is the contract as an OpenAPI 3.1 document in JSON, with an entry
 // under webhooks for each event type or pattern, and each type of the catalogue
@@ -80,6 +83,9 @@ func (c Contract) OpenAPI() ([]byte, error) {
 		narrowed = ", if published in one of the channels that the contract names"
 	}
 	add := func(t EventType) {
+		if c.Request.Transformed {
+			t.Schema = transformed
+		}
 		document.Webhooks[t.Name] = apiPathItem{apiOperation{
 			Description: strings.TrimLeft(t.Description+"\n\nSent for "+describeType(t.Name)+narrowed+".\n\n"+c.Acknowledgment.Text.list(), "\n"),
 			Deprecated:  t.Deprecated,
@@ -130,7 +136,7 @@ func (c Contract) responses() map[string]apiResponse {
 		responses[strings.ToUpper(key)] = response
 	}
 	for _, row := range c.Outcomes.Rows {
-		if row.Outcome != "connection" && row.Outcome != "timeout" {
+		if isStatus := len(row.Outcome) == len("2xx"); isStatus {
 			add(row.Outcome, row.Action)
 		}
 	}

@@ -29,7 +29,7 @@ type Payloads struct {
 }
 
 func newPayloads(t Terms) *Payloads {
-	if len(t.Catalogue) == 0 {
+	if len(t.Catalogue) == 0 || t.Transformed {
 		return nil
 	}
 	p := &Payloads{EventTypes: slices.Clone(t.Catalogue)}

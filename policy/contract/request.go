@@ -18,8 +18,10 @@ type Request struct {
 	EventTypes  []string `json:"eventTypes"`
 	// Channels is absent unless they narrow the events.
 	Channels []string `json:"channels,omitempty"`
-	Headers  []Header `json:"headers"`
-	Text     Text     `json:"text"`
+	// Transformed is absent unless the body differs from the event's payload.
+	Transformed bool     `json:"transformed,omitzero"`
+	Headers     []Header `json:"headers"`
+	Text        Text     `json:"text"`
 }
 
 // Header is one that every request carries.
@@ -31,7 +33,7 @@ type Header struct {
 }
 
 func newRequest(t Terms) Request {
-	r := Request{Method: "POST", ContentType: cmp.Or(t.ContentType, "application/json"), Headers: []Header{
+	r := Request{Method: "POST", Transformed: t.Transformed, ContentType: cmp.Or(t.ContentType, "application/json"), Headers: []Header{
 		{"webhook-id", true, "The id of this event's delivery to this webhook."},
 		{"webhook-timestamp", false, "When this attempt was signed, in Unix seconds."},
 		{"webhook-signature", false, "One or more signatures, separated by spaces."},
@@ -56,12 +58,28 @@ func newRequest(t Terms) Request {
 	r.Text.say("Each event is sent to your URL as a `POST` with %s. %s", code("Content-Type: "+r.ContentType), t.body())
 	r.Text.say("The request has `Accept: */*`, unless the webhook's own headers set another. Their names are sent in the letter case in which they were given.")
 	r.Text.say("The URL's path and query are sent as given, except that what RFC 3986 does not allow there is percent-encoded.")
+	if t.OAuth2 {
+		r.Headers = append(r.Headers, Header{"authorization", false, "`Bearer` and an access token from your token endpoint."})
+		r.Text.say("The access token comes from your token endpoint, by OAuth2's client credentials grant. It is used until shortly before it expires, or until you answer 401. That answer is an outcome like any other, and the next attempt has a new token.")
+	}
+	r.describeCertificate(t)
 	r.describeEvents()
 	return r
 }
 
 // body says what is sent of an event.
-func (Terms) body() string { return "The body is the event's payload, byte for byte." }
+func (t Terms) body() string {
+	if t.Transformed {
+		return "The body is the JSON that the webhook's transformation makes of the event. It is made once, so a later change of the transformation leaves it as it is. If the transformation fails, nothing is sent, and the delivery ends as `failed`."
+	}
+	return "The body is the event's payload, byte for byte."
+}
+
+func (r *Request) describeCertificate(t Terms) {
+	if t.ClientCertificate {
+		r.Text.say("If your server asks for a client certificate, it is shown the webhook's own. No other webhook uses that connection or its TLS session.")
+	}
+}
 
 // describeEvents says which events are sent.
 func (r *Request) describeEvents() {

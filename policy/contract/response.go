@@ -54,11 +54,14 @@ type Deadline struct {
 	Text           Text   `json:"text"`
 }
 
-func newDeadline(p policy.Policy) Deadline {
+func newDeadline(p policy.Policy, oauth2 bool) Deadline {
 	d := Deadline{Timeout: millis(p.Timeout), ConnectTimeout: millis(p.ConnectTimeout), ResponseBytes: ResponseBytes}
 	d.Text.say("Each attempt has a deadline of %s. The clock starts when the attempt gets its slot, before the DNS lookup and the connection. Time in the sender's queue does not count.", spoken(p.Timeout))
 	d.Text.say("Within that deadline, DNS, TCP and TLS together have a connect limit of %s. Missing it counts as a connection failure, not as a timeout.", spoken(p.ConnectTimeout))
 	d.Text.say("The deadline covers reading your status line, your headers and the first %d KiB of your body. Once a final status line has arrived it decides, even if the headers or the body then stall or are malformed.", ResponseBytes>>10)
+	if oauth2 {
+		d.Text.say("If the attempt has to wait for a new access token, that time counts towards its deadline.")
+	}
 	d.Text.say("A timeout does not prove that you did nothing: you may have processed the event after the sender stopped waiting.")
 	return d
 }
@@ -97,10 +100,14 @@ func (o *Outcomes) add(p policy.Policy, name string, outcome policy.Outcome) {
 	o.Rows = append(o.Rows, Outcome{name, action, consequence(p, action)})
 }
 
-func newOutcomes(p policy.Policy) Outcomes {
+func newOutcomes(p policy.Policy, oauth2 bool) Outcomes {
 	var o Outcomes
 	o.add(p, "connection", policy.Outcome{Failure: policy.FailureConnection})
 	o.add(p, "timeout", policy.Outcome{Failure: policy.FailureTimeout})
+	if oauth2 {
+		o.add(p, "token", policy.Outcome{Failure: policy.FailureToken})
+		o.Text.say("A token failure means that your token endpoint gave no access token, whatever its status. No request is made then.")
+	}
 	for status := 200; status <= 599; status++ {
 		name := strconv.Itoa(status)
 		if class := name[:1] + "xx"; status%100 == 0 {

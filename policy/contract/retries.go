@@ -58,7 +58,8 @@ func addUp(p policy.Policy) totals {
 	return t
 }
 
-func newRetries(p policy.Policy) Retries {
+// newRetries takes what its totals leave out.
+func newRetries(p policy.Policy, delays string) Retries {
 	t := addUp(p)
 	r := Retries{
 		MaxAttempts: p.MaxAttempts(), Waits: []Wait{}, Window: millis(p.Window),
@@ -83,8 +84,8 @@ func newRetries(p policy.Policy) Retries {
 		r.Text.say("On schedule, the window has room for %s.", english.Plural(t.most, "attempt", ""))
 	}
 	if t.most > 1 {
-		r.Text.say("If every attempt fails, the waits total %s. Counting the time that attempts take, the last starts at most %s after the first. These totals leave out `Retry-After` and the delays of the next section.",
-			spokenRange(t.shortest, t.longest), spoken(t.span))
+		r.Text.say("If every attempt fails, the waits total %s. Counting the time that attempts take, the last starts at most %s after the first. These totals leave out %s.",
+			spokenRange(t.shortest, t.longest), spoken(t.span), delays)
 	}
 	return r
 }

@@ -39,7 +39,7 @@ func TestTheFirstMailOfEachKindGoesAtOnce(t *testing.T) {
 		r.hook.ID.String(), "order.created", "status:  503", `"Service Unavailable"`, "2030-01-02T03:04:05Z",
 		"X-Scheme: default", "RetryWebhook\n  [\""+failed.Subject+`"]`, "gathered for 1h.")
 	assertSays(t, mails[1], "[Hookline] Retry limit reached for a delivery to shop.example",
-		"no response", `"connection refused"`, "Attempts:     12", "no more automatic attempts", "RetryWebhook\n  [\""+ended.Subject+`"]`)
+		"Last status:  none", `"connection refused"`, "Attempts:     12", "no more automatic attempts", "RetryWebhook\n  [\""+ended.Subject+`"]`)
 }
 
 func TestADiscardedLogIsNotOfferedForRetry(t *testing.T) {

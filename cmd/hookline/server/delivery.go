@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/certs"
 	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/destination/amqpsender"
@@ -16,7 +17,6 @@ import (
 	"github.com/hookline/hookline/internal/destination/oauth"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/tracing"
-	"github.com/hookline/hookline/policy/contract"
 )
 
 // openDestinations comes before anything is waited for, so that a wrong flag is refused at once.
@@ -36,7 +36,7 @@ func (s *Server) openDestinations(context.Context) (err error) {
 		return err
 	}
 	web, toNATS, toAMQP := httpsender.New(cfg), natssender.New(cfg), amqpsender.New(cfg)
-	s.destinations = destination.Router{contract.HTTP: oauth.New(web, cfg.UserAgent), contract.NATS: toNATS, contract.AMQP: toAMQP}
+	s.destinations = destination.Router{events.KindHTTP: oauth.New(web, cfg.UserAgent), events.KindNATS: toNATS, events.KindAMQP: toAMQP}
 	s.closers = append(s.closers, cfg.Tracer.Close, web.Close, toNATS.Close, toAMQP.Close)
 	return nil
 }

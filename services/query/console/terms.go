@@ -38,8 +38,11 @@ func (v *visit) newTerms(c *contract.Contract) (terms, error) {
 		return terms{}, err
 	}
 	t := terms{
-		Timeout: c.Policy.Timeout, Retries: timeline(c.Policy), Exceptions: exceptions(c.Policy), Loss: loss(c.Policy.DisableAfter),
+		Timeout: c.Policy.Timeout, Retries: timeline(c.Policy), Loss: loss(c.Policy.DisableAfter),
 		Contract: template.HTML(html.String()), //nolint:gosec // See markdown.
+	}
+	if c.Destination == contract.HTTP { // They speak of status codes.
+		t.Exceptions = exceptions(c.Policy)
 	}
 	if v.Portal == nil {
 		t.Preset = c.Policy.Preset
