@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -47,18 +48,18 @@ func TestOtherDestinations(t *testing.T) {
 		},
 
 		"a failing token endpoint and a 401 are failed attempts": func(t *testing.T, c *harness.Client) {
-			answers := make(chan string, 3)
-			for _, answer := range []string{`{"error": "busy"}`, `{"access_token": "revoked"}`, `{"access_token": "good"}`} {
-				answers <- answer
-			}
-			close(answers)
-			issuer := harness.NewReceiver(t, func(w http.ResponseWriter, _ harness.Request) {
-				answer := <-answers
-				if strings.Contains(answer, "error") {
-					w.WriteHeader(http.StatusServiceUnavailable)
+			var fetches atomic.Int32
+			issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				switch fetches.Add(1) {
+				case 1:
+					http.Error(w, `{"error": "busy"}`, http.StatusServiceUnavailable)
+				case 2:
+					_, _ = io.WriteString(w, `{"access_token": "revoked"}`)
+				default:
+					_, _ = io.WriteString(w, `{"access_token": "good"}`)
 				}
-				_, _ = io.WriteString(w, answer)
-			})
+			}))
+			t.Cleanup(issuer.Close)
 			receive(t, c, func(w http.ResponseWriter, r harness.Request) {
 				if r.Header.Get("Authorization") != "Bearer good" {
 					w.WriteHeader(http.StatusUnauthorized)
@@ -69,7 +70,7 @@ func TestOtherDestinations(t *testing.T) {
 			require.Equal(t, "the token endpoint failed: it answered 503 Service Unavailable: busy", attempts[0].ReasonPhrase)
 			require.Equal(t, new(http.StatusUnauthorized), attempts[1].StatusCode)
 			c.AwaitLog(c.Publish("a", "2"), events.Delivered, 1)
-			require.Len(t, issuer.Requests(), 3)
+			require.EqualValues(t, 3, fetches.Load())
 		},
 	})
 }
