@@ -38,6 +38,8 @@ func (d *Draft) suitKind() error {
 			return invalid("headers[%.80q]: a Nats-* header would instruct the receiver's server, and cannot be set", name)
 		case kind == events.KindAMQP && len(name) > MaxAMQPNameLength:
 			return invalid("headers[%.80q]: the name has %d bytes; AMQP's limit is %d", name, len(name), MaxAMQPNameLength)
+		case kind == events.KindAMQP && isContentType(name) && len(d.Headers[name]) > MaxAMQPNameLength:
+			return invalid("headers[%q]: the value has %d bytes; AMQP's limit is %d", name, len(d.Headers[name]), MaxAMQPNameLength)
 		case d.OAuth2 != nil && strings.EqualFold(name, "Authorization"):
 			return invalid("headers[%q]: oauth2 sets this header; remove one of them", name)
 		}

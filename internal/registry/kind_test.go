@@ -91,6 +91,7 @@ func TestABadDestinationIsRefusedByFieldAndQuotesNoSecret(t *testing.T) {
 		{`headers["nats-Rollup"]: a Nats-* header`, registry.Draft{URL: nats + "a", Headers: headers{" nats-Rollup": "all"}}},
 		{"signature: a Nats-* header", registry.Draft{URL: nats + "a", Signature: signedAs("Nats-Msg-Id")}},
 		{"AMQP's limit is 255", registry.Draft{URL: amqp + "?exchange=x", Headers: headers{strings.Repeat("a", 256): "1"}}},
+		{`headers["Content-Type"]: the value has 256 bytes`, registry.Draft{URL: amqp + "?exchange=x", Headers: headers{"Content-Type": "a/" + strings.Repeat("b", 254)}}},
 		{"headers: have no use", registry.Draft{URL: "poll:", Headers: headers{"X-A": "CANARY"}}},
 		{"oauth2: works only with", registry.Draft{URL: nats + "a", OAuth2: oauth2Client()}},
 		{"so do the credentials in url", registry.Draft{URL: "https://ann:CANARY@shop.example", OAuth2: oauth2Client()}},
