@@ -236,6 +236,43 @@ func TestAnErasureReachesAReasonPhraseThatQuotesAnInlinePayload(t *testing.T) {
 	require.Contains(t, mails, keptMarker)
 }
 
+func TestAnErasureIsKeptByALaterBackupAndRepeatedAfterAnOlderOne(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	r := harness.NewReceiver(t, quoting(200))
+	hook := s.AddWebhook(r.URL, harness.Object{"status": "paused"})
+	publishAbout(s.Client, "ann", "n", "inline", erasedMarker)
+	s.AwaitLog("inline", events.Pending, 0)
+	s.Must(200, "PATCH", "/api/Scheme/default", harness.Object{"payloads": "sealed"}, nil)
+	publishAbout(s.Client, "ann", "n", "sealed", erasedMarker)
+	kept := publishAbout(s.Client, "bob", "n", "other", keptMarker)
+	s.AwaitLogs(3, "")
+	older, _ := backUp(t, s)
+	erase(s.Client, harness.Object{"subjectId": "ann"})
+	later, _ := backUp(t, s)
+	s.Stop()
+
+	for i, file := range []string{older, later} {
+		restored := harness.New(t)
+		restore(t, file, restored)
+		restored.Start(harness.Flag("services", "projector,query"))
+		restored.AwaitLogs(3, "")
+		if file == older {
+			require.Equal(t, 2, restored.Count("data@="+erasedMarker))
+			require.Equal(t, 2, erase(restored.Client, harness.Object{"subjectId": "ann"}).Logs)
+		}
+		restored.Restart(harness.Flag("services", "all"))
+		restored.Change(hook, harness.Object{"status": "active"})
+		restored.AwaitLog("other", events.Delivered, 1)
+		harness.Until(t, "the record to show both cancelled", func() bool {
+			return strings.Count(string(restored.Must(200, "GET", "/api/Audit", nil, nil).Body), "the payload was erased") >= 2
+		})
+		requireNoRouteShows(t, restored.Client)
+		require.Equal(t, []string{kept}, bodies(r.Requests()[i:]))
+		restored.Stop()
+	}
+}
+
 func TestTheGuideToErasureRuns(t *testing.T) {
 	t.Parallel()
 	guide, err := os.ReadFile("../../docs/erase.md")
