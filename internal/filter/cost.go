@@ -1,0 +1,97 @@
+package filter
+
+import (
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+)
+
+const (
+	// maxCost is in CEL's units, about one for each field read or comparison.
+	// It lets an expression look at each of some 10,000 items once.
+	maxCost = 100_000
+	// One unit pays for making bytesPerUnit of text, or for comparing valuesPerUnit inside lists and maps.
+	bytesPerUnit  = 100
+	valuesPerUnit = 20
+
+	// weighFunction returns its argument, and costs as much as that holds.
+	weighFunction = "@weigh"
+)
+
+// costs charges for what CEL takes for one step whatever its size. A few dozen
+// loops that each double a text or a list would otherwise use up the memory, or never end.
+type costs struct{}
+
+// CallCost implements CEL's ActualCostEstimator. It returns nil where CEL's own cost is to count.
+func (costs) CallCost(function, overload string, _ []ref.Val, result ref.Val) *uint64 {
+	size := 0
+	switch function {
+	case weighFunction:
+		return new(uint64(countValues(result, (maxCost+1)*valuesPerUnit) / valuesPerUnit)) //nolint:gosec // A count.
+	case operators.Add, ownFunction(operators.Add), jsonFunction, joinFunction:
+		if function == operators.Add && overload != "" {
+			return nil // CEL knows the operands' types, and charges by them.
+		}
+		if text, ok := result.(types.String); ok {
+			size = len(text)
+		} else if bytes, ok := result.(types.Bytes); ok {
+			size = len(bytes)
+		}
+		return new(uint64(1 + size/bytesPerUnit)) //nolint:gosec // A length.
+	}
+	return nil
+}
+
+// countValues counts a value and all those in it, and stops at limit.
+func countValues(value ref.Val, limit int) int {
+	count := 1
+	switch value := value.(type) {
+	case *types.Optional:
+		if value.HasValue() {
+			count += countValues(value.GetValue(), limit-count)
+		}
+	case types.String:
+		count += len(value) / bytesPerUnit
+	case traits.Iterable:
+		object, isMap := value.(traits.Mapper)
+		for items := value.Iterator(); count < limit && items.HasNext() == types.True; {
+			item := items.Next()
+			if isMap {
+				item = object.Get(item)
+			}
+			count += countValues(item, limit-count)
+		}
+	}
+	return count
+}
+
+func weighing() cel.EnvOption {
+	value := cel.TypeParamType("T")
+	return cel.Function(weighFunction, cel.Overload("weigh", []*cel.Type{value}, value, cel.UnaryBinding(func(v ref.Val) ref.Val { return v })))
+}
+
+// weighOperands returns a rewrite that makes a comparison pay before it begins, since nothing can interrupt
+// it. Only a loop that makes a list can make a value that is larger than the payload and the expression together.
+func weighOperands(parsed *ast.AST) func(ast.Expr) {
+	factory, id, grows := ast.NewExprFactory(), ast.MaxID(parsed), false
+	ast.PostOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		grows = grows || (e.Kind() == ast.ComprehensionKind && e.AsComprehension().AccuInit().Kind() != ast.LiteralKind)
+	}))
+	weighed := func(operand ast.Expr) ast.Expr {
+		id++
+		return factory.NewCall(id, weighFunction, operand)
+	}
+	return func(e ast.Expr) {
+		if !grows || e.Kind() != ast.CallKind {
+			return
+		}
+		switch call := e.AsCall(); call.FunctionName() {
+		case operators.Equals, operators.NotEquals, operators.In:
+			// None looks at more than its right operand holds.
+			e.SetKindCase(factory.NewCall(e.ID(), call.FunctionName(), call.Args()[0], weighed(call.Args()[1])))
+		}
+	}
+}
