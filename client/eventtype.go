@@ -82,18 +82,25 @@ func (c *Client) SetEventTypeCheck(ctx context.Context, check events.EventTypeCh
 
 // TestWebhookWith is [Client.TestWebhook] for an event of any type. Without data, the payload is the type's first example.
 func (c *Client) TestWebhookWith(ctx context.Context, id uuid.UUID, eventType string, data []byte) (TestReceipt, error) {
-	body, err := json.Marshal(struct {
-		Type string `json:"type"`
-	}{eventType})
+	body, err := sample{Type: eventType}.with(data)
 	if err != nil {
 		return TestReceipt{}, err
 	}
-	if len(data) > 0 {
-		if err := events.CheckPayload(data, MaxPayload); err != nil {
-			return TestReceipt{}, err
-		}
-		// An encoder would respell the payload.
-		body = append(append(append(body[:len(body)-1], `,"data":`...), data...), '}')
-	}
 	return call[TestReceipt](ctx, c, http.MethodPost, webhookPath(id)+"/Test", body)
+}
+
+// sample is the body of a call that takes an event and does not publish it.
+type sample struct {
+	Type      string `json:"type"`
+	Transform string `json:"transform,omitempty"`
+}
+
+// with encodes s, and adds data unless that is empty.
+func (s sample) with(data []byte) ([]byte, error) {
+	body, err := json.Marshal(s)
+	if err != nil || len(data) == 0 {
+		return body, err
+	}
+	// An encoder would respell the payload.
+	return append(append(append(body[:len(body)-1], `,"data":`...), data...), '}'), events.CheckPayload(data, MaxPayload)
 }

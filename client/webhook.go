@@ -41,6 +41,7 @@ type WebhookInput struct {
 	// Policy comes from [policy.LoadSpec], or from JSON.
 	Policy         policy.Spec          `json:"policy,omitzero"`
 	Filter         *string              `json:"filter,omitzero"`
+	Transform      *string              `json:"transform,omitzero"`
 	RateLimit      *float64             `json:"rateLimit,omitzero"`
 	MaxConcurrency *int                 `json:"maxConcurrency,omitzero"`
 	Ordered        *bool                `json:"ordered,omitzero"`

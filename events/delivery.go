@@ -12,7 +12,8 @@ import (
 type Request struct {
 	EventID   string `json:"eventId"`
 	EventType string `json:"eventType"`
-	// Payload is exactly the bytes that are sent. It is empty if they are sealed or erased.
+	// Payload is exactly the bytes that are sent. It is empty if they are sealed or erased,
+	// except that a transformation's result is sealed in place, as answers are.
 	Payload string `json:"payload"`
 	// Webhook is as it stood when the log began.
 	Webhook WebhookRef `json:"webhook"`
@@ -25,6 +26,10 @@ type Request struct {
 	TraceParent string `json:"traceparent,omitempty"`
 	// TraceState is what tracing vendors added to it, of 512 characters at most.
 	TraceState string `json:"tracestate,omitempty"`
+	// Transformed means that Payload is the result of the webhook's transformation.
+	Transformed bool `json:"transformed,omitempty"`
+	// TransformError says why that has none. Nothing is then sent, and the log ends as [Failed]. It never quotes the payload.
+	TransformError string `json:"transformError,omitempty"`
 	Privacy
 }
 
@@ -69,10 +74,20 @@ type Attempt struct {
 // and its time is when the event was accepted, or replayed.
 type DeliveryRequested struct {
 	Request
+	// EventPayload is the payload as it was published, if the request is transformed. It is empty if that is sealed or erased.
+	EventPayload string `json:"eventPayload,omitempty"`
 	// Matching is nil where it would be empty.
 	Matching *Matching `json:"matching,omitempty"`
 	// Replay is nil unless a replay made the log.
 	Replay *Replay `json:"replay,omitempty"`
+}
+
+// Published returns the event's own payload, whatever is sent.
+func (d *DeliveryRequested) Published() string {
+	if d.Transformed {
+		return d.EventPayload
+	}
+	return d.Payload
 }
 
 // DeliveryAttempted records an attempt and what the policy made of it. The

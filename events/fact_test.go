@@ -35,13 +35,13 @@ func samples() []events.Fact {
 		UID: new("shop/1"), Channels: []string{"eu"}, Metadata: events.NewMetadata(map[string]string{"plan": "<gold> & é"}),
 		OAuth2:    &events.OAuth2{TokenURL: "https://id.example/token", ClientID: "shop", ClientSecret: events.Masked, Scopes: []string{"hooks"}, Audience: "api"},
 		TLS:       &events.TLS{Certificate: "pem", Key: events.Masked, CA: "pem", CertificateExpiresDate: &start, CAExpiresDate: &start},
-		PublicKey: "whpk_AA==", Policy: policy.Default(), PolicyRevision: "r1", Filter: "data.total > 1", RateLimit: 0.5,
+		PublicKey: "whpk_AA==", Policy: policy.Default(), PolicyRevision: "r1", Filter: "data.total > 1", Transform: "[data]", RateLimit: 0.5,
 		MaxConcurrency: 64, Ordered: true, Status: events.Active, FailingSince: &start, CreatedDate: start, UpdatedDate: start,
 	}
 	request := hook.Request("e1", "order.created", awkwardPayload)
 	request.TraceParent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 	private := events.Privacy{SubjectHash: "9f2c", Sealed: &events.Sealed{Position: 7, Bytes: 120, Digest: "5be1"}, ErasedDate: &start}
-	request.Privacy = private
+	request.Privacy, request.Transformed, request.TransformError = private, true, "no such key"
 	matching := &events.Matching{Channels: []string{"eu"}, NotMatched: []events.NotMatched{{WebhookID: otherID, Reason: "the filter did not match"}}}
 	finished := events.DeliveryFinished{
 		WebhookID: webhookID, EventID: "e1", EventType: "order.created", Status: events.Exhausted, Attempts: 2,
@@ -59,7 +59,7 @@ func samples() []events.Fact {
 
 	var facts []events.Fact
 	for _, data := range []events.Data{
-		&events.DeliveryRequested{Request: request, Matching: matching, Replay: &events.Replay{EventDate: start, EventSequence: 7}},
+		&events.DeliveryRequested{Request: request, EventPayload: "{}", Matching: matching, Replay: &events.Replay{EventDate: start, EventSequence: 7}},
 		&events.DeliveryAttempted{
 			WebhookID: webhookID, EventID: "e1", EventType: "order.created",
 			Attempt: events.Attempt{

@@ -122,6 +122,7 @@ func (h *History) Log() (Log, bool) {
 		WebhookAttempts: append([]Attempt{}, h.Attempts...),
 		CreatedDate:     h.CreatedDate, UpdatedDate: h.UpdatedDate,
 		ErasedDate: h.Request.ErasedDate, SubjectHash: h.Request.SubjectHash, Sealed: h.Request.Sealed,
+		Transformed: h.Request.Transformed, TransformError: h.Request.TransformError,
 	}
 	if status == Retrying {
 		log.NextAttemptDate = new(h.Due)

@@ -14,7 +14,7 @@ const (
 	Pending   Status = "pending"
 	Retrying  Status = "retrying"
 	Delivered Status = "delivered"
-	// Failed means that the policy called an outcome permanent.
+	// Failed means that the policy called an outcome permanent, or that the transformation failed.
 	Failed    Status = "failed"
 	Exhausted Status = "exhausted"
 	// Skipped means that the webhook was disabled.
@@ -51,7 +51,13 @@ type Log struct {
 	UpdatedDate        time.Time  `json:"updatedDate"`
 	// ErasedDate is set once the data and the responses have been erased.
 	ErasedDate *time.Time `json:"erasedDate,omitempty"`
-	// SubjectHash and Sealed are its request's, which a manual retry repeats. The API leaves them out.
+	// Transformed means that Data is the result of the webhook's transformation.
+	Transformed bool `json:"transformed,omitempty"`
+	// TransformError says why that gave none. Such a log has nothing to retry.
+	TransformError string `json:"transformError,omitempty"`
+	// SubjectHash and Sealed are its request's, which a manual retry repeats, and so is
+	// SealedData: transformed Data as it is stored. The API leaves them out.
 	SubjectHash string  `json:"-"`
 	Sealed      *Sealed `json:"-"`
+	SealedData  string  `json:"-"`
 }

@@ -48,6 +48,8 @@ type Webhook struct {
 	Policy         policy.Policy `json:"policy"`
 	PolicyRevision string        `json:"policyRevision"`
 	Filter         string        `json:"filter"`
+	// Transform is CEL whose result is sent in place of the payload, or empty. Older facts lack it.
+	Transform string `json:"transform" required:"false"`
 	// RateLimit is in requests a second; 0 means none.
 	RateLimit      float64       `json:"rateLimit"`
 	MaxConcurrency int           `json:"maxConcurrency"`

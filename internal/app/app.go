@@ -26,6 +26,7 @@ import (
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/payload"
+	"github.com/hookline/hookline/internal/quota"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/views"
 	"github.com/hookline/hookline/policy"
@@ -66,9 +67,10 @@ type App struct {
 	adminHash [sha256.Size]byte
 	localHash [sha256.Size]byte
 	// subscribing keeps two identical subscriptions from both finding no twin.
-	subscribing sync.Mutex
-	queued      *queued.Finder
-	replayer    *replay.Replayer
+	subscribing  sync.Mutex
+	queued       *queued.Finder
+	replayer     *replay.Replayer
+	transforming *quota.Pool[string]
 }
 
 // New checks cfg.
@@ -93,11 +95,12 @@ func New(cfg Config) (*App, error) {
 	}
 	finder := queued.NewFinder(cfg.Broker, cfg.Payloads)
 	return &App{
-		gate:      gate,
-		cfg:       cfg,
-		queued:    finder,
-		replayer:  replay.New(cfg.Broker, cfg.Views, finder),
-		adminHash: sha256.Sum256([]byte(cfg.AdminToken)),
-		localHash: sha256.Sum256([]byte(cmp.Or(cfg.LocalToken, cfg.AdminToken))),
+		gate:         gate,
+		cfg:          cfg,
+		queued:       finder,
+		replayer:     replay.New(cfg.Broker, cfg.Registry, cfg.Views, finder),
+		transforming: newTransformTurns(),
+		adminHash:    sha256.Sum256([]byte(cfg.AdminToken)),
+		localHash:    sha256.Sum256([]byte(cmp.Or(cfg.LocalToken, cfg.AdminToken))),
 	}, nil
 }

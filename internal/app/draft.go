@@ -32,6 +32,7 @@ type WebhookFields struct {
 	Signature      *signature.Method
 	Policy         *policy.Spec
 	Filter         *string
+	Transform      *string
 	RateLimit      *float64
 	MaxConcurrency *int
 	Ordered        *bool
@@ -57,6 +58,7 @@ func (in *WebhookFields) applyTo(d *registry.Draft, defaultPolicy policy.Policy)
 	set(&d.Metadata, in.Metadata)
 	set(&d.Signature, in.Signature)
 	set(&d.Filter, in.Filter)
+	set(&d.Transform, in.Transform)
 	set(&d.RateLimit, in.RateLimit)
 	set(&d.MaxConcurrency, in.MaxConcurrency)
 	set(&d.Ordered, in.Ordered)

@@ -28,7 +28,7 @@ func (p Period) resolve() (since, until time.Time, err error) {
 	return since, until, err
 }
 
-// ReplayEvents makes a log for each event of a period that a webhook matches now, and has no log of.
+// ReplayEvents makes a log for each event of a period that a webhook matches now, and has no log of, or only ones whose transformation failed.
 func (a *App) ReplayEvents(ctx context.Context, who Caller, scheme string, id uuid.UUID, period Period) (done replay.Result, _ error) {
 	if _, err := a.webhookFor(who, scheme, Manage, id); err != nil {
 		return done, err

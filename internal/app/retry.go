@@ -94,6 +94,8 @@ func (r *retries) prepare(ctx context.Context, ids []uuid.UUID, faults *retryFau
 		switch hook, exists := r.app.cfg.Registry.Webhook(r.scheme, logs[at].WebhookID); {
 		case logs[at].ErasedDate != nil:
 			faults.erased = append(faults.erased, id)
+		case logs[at].TransformError != "":
+			faults.bodiless = append(faults.bodiless, id)
 		case !exists:
 			faults.orphaned = append(faults.orphaned, id)
 		case logs[at].Discarded:
@@ -109,9 +111,9 @@ func (r *retries) prepare(ctx context.Context, ids []uuid.UUID, faults *retryFau
 
 func (r *retries) fact(log *events.Log, hook *registry.Webhook) events.Fact {
 	request := hook.Request(log.EventID, log.EventType, log.Data)
-	request.PolicyRevision, request.SubjectHash = log.PolicyRevision, log.SubjectHash
+	request.PolicyRevision, request.SubjectHash, request.Transformed = log.PolicyRevision, log.SubjectHash, log.Transformed
 	if request.Sealed = log.Sealed; log.Sealed != nil {
-		request.Payload = ""
+		request.Payload = log.SealedData
 	}
 	fact := events.New(r.scheme, log.ID.String(),
 		&events.DeliveryRetryRequested{Request: request, Attempts: len(log.WebhookAttempts), Status: log.Status})
@@ -146,7 +148,7 @@ func (r *retries) interrupted(err error) error {
 }
 
 // retryFaults are the logs that refuse a manual retry, by reason.
-type retryFaults struct{ missing, orphaned, disabled, discarded, erased []uuid.UUID }
+type retryFaults struct{ missing, orphaned, disabled, discarded, erased, bodiless []uuid.UUID }
 
 func (f *retryFaults) refusal() error {
 	var parts []string
@@ -160,11 +162,12 @@ func (f *retryFaults) refusal() error {
 	name("logs whose webhook is disabled", f.disabled)
 	name("logs that their policy has discarded", f.discarded)
 	name("logs whose payload is erased", f.erased)
+	name("logs whose transformation failed, which have nothing to send (mend it, and replay their events)", f.bodiless)
 	if parts == nil {
 		return nil
 	}
 	e := refuse(Conflict, "nothing was sent; %s", strings.Join(parts, "; "))
-	if e.MissingLogs, e.RefusedLogs = f.missing, slices.Concat(f.orphaned, f.disabled, f.discarded, f.erased); f.missing != nil {
+	if e.MissingLogs, e.RefusedLogs = f.missing, slices.Concat(f.orphaned, f.disabled, f.discarded, f.erased, f.bodiless); f.missing != nil {
 		e.Kind = NotFound
 	}
 	return e

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/filter"
 	"github.com/hookline/hookline/internal/payload"
 )
 
@@ -18,6 +19,10 @@ type TestEvent struct {
 	Type string
 	// Payload is the type's first example if it is empty.
 	Payload []byte
+}
+
+func (t TestEvent) isOwn() bool {
+	return len(t.Payload) == 0 && (t.Type == "" || t.Type == events.EventTest)
 }
 
 // TestReceipt names a test's event and its log.
@@ -32,7 +37,7 @@ func (a *App) TestWebhook(ctx context.Context, who Caller, scheme string, id uui
 	if err != nil {
 		return TestReceipt{}, err
 	}
-	if test.Type = strings.TrimSpace(test.Type); len(test.Payload) == 0 && (test.Type == "" || test.Type == events.EventTest) {
+	if test.Type = strings.TrimSpace(test.Type); test.isOwn() {
 		test, err = ownTest(hook.ID)
 	} else {
 		test, err = a.checkTest(ctx, scheme, test)
@@ -43,9 +48,15 @@ func (a *App) TestWebhook(ctx context.Context, who Caller, scheme string, id uui
 	if err != nil {
 		return TestReceipt{}, err
 	}
-	eventID := events.NewID().String()
-	fact := events.NewLog(scheme, hook.Request(eventID, test.Type, string(test.Payload)))
-	fact.Actor = who.actor()
+	if hook.Transform != "" {
+		if err := a.awaitTransformTurn(ctx, scheme); err != nil {
+			return TestReceipt{}, err
+		}
+		defer a.transforming.Release(scheme, 1)
+	}
+	eventID, fact := events.NewID().String(), events.NewLog(scheme, events.Request{})
+	event := &filter.Event{Type: test.Type, Payload: test.Payload, ID: eventID, Time: fact.Time}
+	fact.Actor, fact.Data = who.actor(), a.cfg.Registry.Request(hook, event, string(test.Payload))
 	if a.cfg.Payloads.Seals(scheme) {
 		if a.cfg.Broker.Full.Load() {
 			return TestReceipt{}, broker.ErrFull
@@ -76,6 +87,15 @@ func (a *App) checkTest(ctx context.Context, scheme string, test TestEvent) (Tes
 	if err := events.CheckEventType(test.Type); err != nil && test.Type != events.EventTest {
 		return test, invalid("type: %v", err)
 	}
+	test, err := a.withPayload(test)
+	if err != nil {
+		return test, err
+	}
+	return test, a.cfg.Registry.CheckEvent(ctx, scheme, test.Type, test.Payload)
+}
+
+// withPayload fills in a payload that was left out, and refuses one that is too large or no JSON.
+func (a *App) withPayload(test TestEvent) (TestEvent, error) {
 	if len(test.Payload) == 0 {
 		t, err := a.cfg.Registry.EventType(test.Type)
 		if err != nil {
@@ -92,5 +112,5 @@ func (a *App) checkTest(ctx context.Context, scheme string, test TestEvent) (Tes
 	} else if err != nil {
 		return test, invalid("data: %v", err)
 	}
-	return test, a.cfg.Registry.CheckEvent(ctx, scheme, test.Type, test.Payload)
+	return test, nil
 }

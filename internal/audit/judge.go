@@ -45,6 +45,7 @@ func judge(report *Report, policies map[string]*policy.Policy, steps []step) {
 		t.breach(t.request, UnknownPolicy, "the log began under policy %.20q, which the export does not hold", t.request.Revision)
 		return
 	}
+	t.deserved[events.Failed] = t.request.TransformFailed
 	// First, because the clock that dated a request may be ahead of the dispatcher's.
 	for _, s := range steps {
 		if s.Kind == retryRequested {
@@ -82,7 +83,9 @@ func hasGap(steps []step) bool {
 }
 
 func (t *trial) attempt(s *step) {
-	t.report.Attempts++
+	if t.report.Attempts++; t.request.TransformFailed {
+		t.breach(s, TooMany, "the log's transformation failed, so it had nothing to send")
+	}
 	action := t.rules.ActionFor(s.Outcome)
 	if s.Action != action || s.Successful != (action == policy.Acknowledge) {
 		t.breach(s, WrongAction, "the policy's action for %s is %s, but the attempt has %.20q and isSuccessful %t", outcome(s), action, s.Action, s.Successful)

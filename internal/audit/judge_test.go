@@ -157,9 +157,14 @@ func TestEachRuleIsEnforced(t *testing.T) {
 		"giving up":                 {"", func(s *story) { s.try(0, 500).NextAttemptDate = time.Time{} }, []Rule{WrongEnding}},
 		"exhausted with one due":    {"", func(s *story) { s.try(0, 500); s.end(second, events.Exhausted) }, []Rule{WrongEnding}},
 		"delivered without success": {"", func(s *story) { s.try(0, 400); s.end(0, events.Delivered) }, []Rule{WrongEnding}},
-		"failed on a retry":         {"", func(s *story) { s.try(0, 500); s.end(0, events.Failed) }, []Rule{WrongEnding}},
-		"not discarded":             {`{"schedule": [], "onExhausted": "discard"}`, func(s *story) { s.try(0, 500); s.end(0, events.Exhausted) }, []Rule{WrongEnding}},
-		"no policy":                 {"", func(s *story) { s.rules = policy.Default() }, []Rule{UnknownPolicy}},
+		"failed without an attempt": {"", func(s *story) { s.end(0, events.Failed) }, []Rule{WrongEnding}},
+		"sent with nothing to send": {"", func(s *story) {
+			s.facts[0].Data.(*events.DeliveryRequested).TransformError = "no such key"
+			s.try(0, 200)
+		}, []Rule{TooMany}},
+		"failed on a retry": {"", func(s *story) { s.try(0, 500); s.end(0, events.Failed) }, []Rule{WrongEnding}},
+		"not discarded":     {`{"schedule": [], "onExhausted": "discard"}`, func(s *story) { s.try(0, 500); s.end(0, events.Exhausted) }, []Rule{WrongEnding}},
+		"no policy":         {"", func(s *story) { s.rules = policy.Default() }, []Rule{UnknownPolicy}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStory(rules(t, c.policy))

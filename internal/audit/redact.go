@@ -13,6 +13,7 @@ func withoutPayloads(f events.Fact) ([]byte, error) {
 	switch data := f.Data.(type) {
 	case *events.DeliveryRequested:
 		hide(&data.Payload, data.Webhook.Email)
+		hide(&data.EventPayload, nil)
 		hideReasons(data.Matching)
 	case *events.DeliveryRetryRequested:
 		hide(&data.Payload, data.Webhook.Email)

@@ -28,8 +28,9 @@ type step struct {
 	// Began is an attempt's start, and otherwise the same as At, the fact's time.
 	Began, At time.Time
 
-	// Revision is a request's.
-	Revision string
+	// Revision is a request's, and so is TransformFailed.
+	Revision        string
+	TransformFailed bool
 
 	// Count is an attempt's count of automatic attempts, or an ending's of all.
 	Count      int
@@ -51,7 +52,7 @@ func stepOf(f events.Fact) (step, bool) {
 	s := step{Log: logID, ID: f.ID, Began: f.Time, At: f.Time}
 	switch data := f.Data.(type) {
 	case *events.DeliveryRequested:
-		s.Kind, s.Revision = requested, data.PolicyRevision
+		s.Kind, s.Revision, s.TransformFailed = requested, data.PolicyRevision, data.TransformError != ""
 	case *events.DeliveryRetryRequested:
 		s.Kind = retryRequested
 	case *events.DeliveryFinished:

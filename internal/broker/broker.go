@@ -143,15 +143,33 @@ func FactMsg(f events.Fact) (*nats.Msg, error) {
 	return &nats.Msg{Subject: f.NATSSubject(), Data: data}, err
 }
 
-// Fitting returns as much of m as a fact can hold beside a payload. That is all of it,
-// unless the payload is near [Broker.MaxPayload] and nearly every byte of it is escaped.
-func (b *Broker) Fitting(m *events.Matching, payload string) *events.Matching {
+// Fits reports whether one fact can hold an event's payload and a transformation's result.
+func (b *Broker) Fits(payload, body string) bool {
+	return len(payload)+len(body) <= b.MaxPayload() || b.roomBeside(payload, body) >= factOverhead
+}
+
+// roomBeside returns the bytes that some payloads leave of a message.
+func (b *Broker) roomBeside(payloads ...string) int {
+	room := int(b.Conn.MaxPayload())
+	for _, payload := range payloads {
+		quoted, _ := jsontext.AppendQuote(nil, payload) // It is UTF-8.
+		room -= len(quoted)
+	}
+	return room
+}
+
+// Fitting returns as much of m as a fact can hold beside its payloads. That is all of it,
+// unless they are near [Broker.MaxPayload] and nearly every byte of them is escaped.
+func (b *Broker) Fitting(m *events.Matching, payloads ...string) *events.Matching {
+	size := 0
+	for _, payload := range payloads {
+		size += len(payload)
+	}
 	const ample = 8 * factOverhead // More than the longest channels and reasons, escaped.
-	if m == nil || len(payload)+ample < b.MaxPayload() {
+	if m == nil || size+ample < b.MaxPayload() {
 		return m
 	}
-	quoted, _ := jsontext.AppendQuote(nil, payload) // It is UTF-8.
-	room := int(b.Conn.MaxPayload()) - len(quoted) - factOverhead/2
+	room := b.roomBeside(payloads...) - factOverhead/2
 	for _, m := range []*events.Matching{m, events.NewMatching(m.Channels, nil)} {
 		if encoded, _ := json.Marshal(m, jsontext.AllowInvalidUTF8(true)); len(encoded) <= room {
 			return m

@@ -22,3 +22,11 @@ func TestMatchingGivesWayToTheLargestPayload(t *testing.T) {
 	require.Equal(t, &events.Matching{Channels: m.Channels}, fitting)
 	require.NoError(t, b.Record(t.Context(), events.New("a", "e", &events.EventUnmatched{Payload: escaped, Matching: fitting})))
 }
+
+func TestAPayloadAndABodyFitOnlyIfTheirFactDoes(t *testing.T) {
+	b := brokertest.New(t)
+	plain, escaped := strings.Repeat("a", b.MaxPayload()-100), strings.Repeat(`"`, b.MaxPayload())
+	require.False(t, b.Fits(plain, escaped))
+	require.True(t, b.Fits(plain, plain))
+	require.NoError(t, b.Record(t.Context(), events.New("a", "e", &events.DeliveryRequested{Request: events.Request{Payload: plain}, EventPayload: plain})))
+}

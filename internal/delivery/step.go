@@ -113,6 +113,8 @@ func (in Input) automatic(s State, now time.Time) []Command {
 		return only(Finish)
 	case s.Last.Action != "":
 		return in.end(in.verdict(s), now)
+	case in.Request.TransformError != "":
+		return in.end(in.ending(s, events.Failed, "the transformation failed: "+in.Request.TransformError), now)
 	case in.Gone != "":
 		return in.end(in.ending(s, events.Cancelled, string(in.Gone)), now)
 	case in.Webhook == Deleted:

@@ -16,17 +16,23 @@ type parts struct {
 	*events.Privacy
 	eventID         string
 	payload, reason *string
-	matching        *events.Matching
-	answer          *events.Attempt
+	// body is a transformation's result. Like reason, it stays in the fact when that is sealed.
+	body     *string
+	matching *events.Matching
+	answer   *events.Attempt
 }
 
 // partsOf returns false for a fact without content.
 func partsOf(f events.Fact) (_ parts, ok bool) {
 	switch data := f.Data.(type) {
 	case *events.DeliveryRequested:
-		return parts{Privacy: &data.Privacy, eventID: data.EventID, payload: &data.Payload, matching: data.Matching}, true
+		p := partsOfRequest(&data.Request)
+		if p.matching = data.Matching; data.Transformed {
+			p.payload = &data.EventPayload
+		}
+		return p, true
 	case *events.DeliveryRetryRequested:
-		return parts{Privacy: &data.Privacy, eventID: data.EventID, payload: &data.Payload}, true
+		return partsOfRequest(&data.Request), true
 	case *events.DeliveryAttempted:
 		return parts{Privacy: &data.Privacy, eventID: data.EventID, answer: &data.Attempt}, true
 	case *events.EventUnmatched:
@@ -37,9 +43,19 @@ func partsOf(f events.Fact) (_ parts, ok bool) {
 	return parts{}, false
 }
 
+func partsOfRequest(r *events.Request) parts {
+	if r.Transformed {
+		return parts{Privacy: &r.Privacy, eventID: r.EventID, body: &r.Payload}
+	}
+	return parts{Privacy: &r.Privacy, eventID: r.EventID, payload: &r.Payload}
+}
+
 func (p parts) rewrite(payload string, text func(string) string, answer func(*events.Attempt)) {
 	if p.payload != nil {
 		*p.payload = payload
+	}
+	if p.body != nil {
+		*p.body = text(*p.body)
 	}
 	if p.reason != nil {
 		*p.reason = text(*p.reason)

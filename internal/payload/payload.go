@@ -2,8 +2,8 @@
 //
 // A sealed payload is one message of HOOKLINE_PAYLOADS, and nothing else holds its salt. Its key comes
 // from that salt and the server's payload key, and also encrypts the texts that can quote it, such as
-// answers. Facts, the work queue and the views hold only a reference and those texts. To overwrite that
-// one message (shred.go) so leaves nothing to decrypt, even for whoever has the encryption key.
+// answers and transformed bodies. Facts, the work queue and the views hold only a reference and those texts.
+// To overwrite that one message (shred.go) so leaves nothing to decrypt, even for whoever has the encryption key.
 //
 // An erasure is a rule in the registry. Every reader of facts applies it (fact.go), in either mode.
 package payload

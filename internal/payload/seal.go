@@ -151,6 +151,14 @@ func (c *Content) Text() string {
 	return c.Payload
 }
 
+// Body returns what a sealed request sends, given its payload as it is stored: a transformation's result, or else the event's own.
+func (c *Content) Body(stored string) string {
+	if stored == "" {
+		return c.Text()
+	}
+	return c.OpenText(stored)
+}
+
 // SealText leaves an empty text empty.
 func (c *Content) SealText(text string) string {
 	if text == "" {

@@ -54,6 +54,7 @@ type Draft struct {
 	Signature      signature.Method
 	Policy         policy.Policy
 	Filter         string
+	Transform      string
 	RateLimit      float64
 	MaxConcurrency int
 	Ordered        bool
@@ -62,7 +63,7 @@ type Draft struct {
 
 // clean trims what people type, fills in defaults, and returns an *InvalidError for what is left.
 func (d *Draft) clean(storedURL string) error {
-	d.Email, d.Filter = strings.TrimSpace(d.Email), strings.TrimSpace(d.Filter)
+	d.Email, d.Filter, d.Transform = strings.TrimSpace(d.Email), strings.TrimSpace(d.Filter), strings.TrimSpace(d.Transform)
 	d.MaxConcurrency = cmp.Or(d.MaxConcurrency, DefaultMaxConcurrency)
 	d.Status = cmp.Or(events.WebhookStatus(strings.ToLower(strings.TrimSpace(string(d.Status)))), events.Active)
 	// A pasted key with a space would silently become another key. Any other text is its own key, spaces included.
@@ -83,6 +84,11 @@ func (d *Draft) clean(storedURL string) error {
 	if d.Filter != "" {
 		if _, err := filter.Compile(d.Filter); err != nil {
 			return invalid("filter: %v", err)
+		}
+	}
+	if d.Transform != "" {
+		if _, err := filter.CompileTransform(d.Transform); err != nil {
+			return invalid("transform: %v", err)
 		}
 	}
 	switch {
@@ -227,7 +233,7 @@ func (d *Draft) changedFrom(old *Draft) []string {
 		"url": d.URL == old.URL, "eventTypes": slices.Equal(d.EventTypes, old.EventTypes), "email": d.Email == old.Email,
 		"description": d.Description == old.Description, "headers": maps.Equal(d.Headers, old.Headers),
 		"secret": d.Secret == old.Secret, "signature": d.Signature == old.Signature,
-		"policy": d.Policy.Revision() == old.Policy.Revision(), "filter": d.Filter == old.Filter,
+		"policy": d.Policy.Revision() == old.Policy.Revision(), "filter": d.Filter == old.Filter, "transform": d.Transform == old.Transform,
 		"rateLimit": d.RateLimit == old.RateLimit, "maxConcurrency": d.MaxConcurrency == old.MaxConcurrency,
 		"ordered": d.Ordered == old.Ordered, "status": d.Status == old.Status, "oauth2": sameOAuth2(d.OAuth2, old.OAuth2), "tls": sameTLS(d.TLS, old.TLS),
 		"uid": d.UID == old.UID, "channels": slices.Equal(d.Channels, old.Channels), "metadata": d.Metadata == old.Metadata,

@@ -75,6 +75,9 @@ func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) e
 	})
 }
 
+// maxAnnouncedBytes is shared by the transformations of one operational event, whose requests are all in memory at once.
+const maxAnnouncedBytes = 64 << 20
+
 // Announce returns the delivery.requested facts that send fact, as an
 // operational event of this type, to the webhooks that name it: its scheme's and the operator's.
 // The webhook that it is about is told too, unless it has just been switched off.
@@ -89,9 +92,10 @@ func (r *Registry) Announce(eventType string, fact events.Fact) ([]events.Fact, 
 		return nil, err
 	}
 	switchedOff := eventType == events.EventWebhookDisabled || eventType == string(events.TypeWebhookDeleted)
+	event, text := &filter.Event{Type: eventType, Payload: payload, ID: fact.ID.String(), Time: fact.Time}, string(payload)
 	var hooks []*Webhook
 	for _, scope := range scopes {
-		matched, _ := r.Match(scope, Place{Position: math.MaxUint64}, &filter.Event{Type: eventType, Payload: payload})
+		matched, _ := r.Match(scope, Place{Position: math.MaxUint64}, event)
 		hooks = append(hooks, matched...)
 	}
 	var requests []events.Fact
@@ -102,7 +106,7 @@ func (r *Registry) Announce(eventType string, fact events.Fact) ([]events.Fact, 
 				origin = ^origin // A tenant's webhook may have the same id as the operator's.
 			}
 			id := events.DeriveID(fact.Time, origin, hook.ID)
-			request := &events.DeliveryRequested{Request: hook.Request(fact.ID.String(), eventType, string(payload))}
+			request := r.requestWithin(min(r.maxPayload(), maxAnnouncedBytes/len(hooks)), hook, event, text)
 			requests = append(requests, events.Fact{ID: id, Time: fact.Time, Scheme: hook.SchemeID, Subject: id.String(), Data: request})
 		}
 	}

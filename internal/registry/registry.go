@@ -18,6 +18,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/filter"
 	"github.com/hookline/hookline/internal/vault"
 	"github.com/hookline/hookline/policy"
 )
@@ -41,7 +42,9 @@ type Config struct {
 	Vault  *vault.Vault
 	// DefaultPayloads is that of a scheme which is saved without one. It is inline if it is empty.
 	DefaultPayloads events.Payloads
-	Log             zerolog.Logger
+	// MaxPayload bounds the result of a transformation, in bytes. At zero it is what NATS can carry.
+	MaxPayload int
+	Log        zerolog.Logger
 }
 
 // WebhookKey names a webhook. Two schemes may use the same id.
@@ -56,8 +59,9 @@ type Registry struct {
 	stop     context.CancelFunc
 	stopped  sync.WaitGroup
 	onChange func(WebhookKey)
-	// filters is an allocation of its own, or its cleanups would keep the registry alive.
-	filters *filters
+	// filters and transforms are allocations of their own, or their cleanups would keep the registry alive.
+	filters    *programs[*filter.Filter]
+	transforms *programs[*filter.Transform]
 	// reporting bounds the health reports that are being stored.
 	reporting gate
 	checks    checks
@@ -92,7 +96,7 @@ type Registry struct {
 func Open(ctx context.Context, cfg Config) (*Registry, error) {
 	r := &Registry{
 		cfg: cfg, schemes: map[string]events.Scheme{}, webhooks: map[string]*subscriptions{},
-		tokens: newTokenIndex(), filters: newFilters(), erasures: newErasures(),
+		tokens: newTokenIndex(), filters: newPrograms(filter.Compile), transforms: newPrograms(filter.CompileTransform), erasures: newErasures(),
 		settings: map[string]string{}, policies: map[string]*policy.Policy{},
 		unrecorded: map[string]uint64{}, requests: map[string]time.Time{}, advanced: make(chan struct{}),
 		limits: limitIndex{changed: make(chan struct{})}, creating: map[string][]uuid.UUID{},

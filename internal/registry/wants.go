@@ -19,5 +19,9 @@ func (w *Webhook) Passes(event *filter.Event) (bool, error) {
 	if w.filter == nil {
 		return true, nil
 	}
-	return w.filter.Match(event)
+	compiled, err := w.filter.compiled()
+	if err != nil {
+		return false, err
+	}
+	return compiled.Match(event)
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/filter"
 	"github.com/hookline/hookline/internal/weburl"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/signature"
@@ -60,9 +61,10 @@ type Webhook struct {
 
 	afterEvent uint64
 	// revision is that of its key, and zero unless the webhook is the mirror's.
-	revision uint64
-	secrets  secrets
-	filter   *lazyFilter
+	revision  uint64
+	secrets   secrets
+	filter    *lazy[*filter.Filter]
+	transform *lazy[*filter.Transform]
 	// sending is built for the first request, so that an idle webhook takes little memory.
 	sending atomic.Pointer[sending]
 }
@@ -106,9 +108,7 @@ func (r *Registry) unseal(stored *storedWebhook) (*Webhook, error) {
 	if _, err := signature.NewSigner(w.Signature, w.secrets.Secret); err != nil {
 		return nil, err
 	}
-	if w.Filter != "" {
-		w.filter = r.filters.get(w.Filter)
-	}
+	w.filter, w.transform = r.filters.get(w.Filter), r.transforms.get(w.Transform)
 	if w.secrets.URL == w.URL {
 		w.secrets.URL = w.URL // One copy in memory.
 	}
@@ -158,7 +158,7 @@ func (w *Webhook) prepared() *sending {
 // store writes a clean draft into stored.
 func (r *Registry) store(stored *storedWebhook, d *Draft, retired []retiredSecret) error {
 	w := &stored.Webhook
-	w.URL, w.EventTypes, w.Description, w.Filter = maskURL(d.URL), d.EventTypes, d.Description, d.Filter
+	w.URL, w.EventTypes, w.Description, w.Filter, w.Transform = maskURL(d.URL), d.EventTypes, d.Description, d.Filter, d.Transform
 	w.Signature, w.Policy, w.PolicyRevision = d.Signature, d.Policy, d.Policy.Revision()
 	w.RateLimit, w.MaxConcurrency, w.Ordered, w.Status = d.RateLimit, d.MaxConcurrency, d.Ordered, d.Status
 	w.UID, w.Email, w.Channels, w.Metadata = nullIfEmpty(d.UID), nullIfEmpty(d.Email), d.Channels, d.Metadata
@@ -200,7 +200,7 @@ func (w *Webhook) Draft() Draft {
 	d := Draft{
 		URL: w.secrets.URL, EventTypes: slices.Clone(w.EventTypes), Description: w.Description,
 		Headers: map[string]string{}, Secret: w.secrets.Secret, Signature: w.Signature, Policy: w.Policy.Clone(),
-		Filter: w.Filter, RateLimit: w.RateLimit, MaxConcurrency: w.MaxConcurrency, Ordered: w.Ordered, Status: w.Status,
+		Filter: w.Filter, Transform: w.Transform, RateLimit: w.RateLimit, MaxConcurrency: w.MaxConcurrency, Ordered: w.Ordered, Status: w.Status,
 		UID: emptyIfNull(w.UID), Email: emptyIfNull(w.Email), Channels: slices.Clone(w.Channels), Metadata: w.Metadata,
 		OAuth2: w.OAuth2Client(), TLS: withKey(w.TLS, w.secrets.TLSKey),
 	}

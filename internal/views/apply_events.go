@@ -43,9 +43,10 @@ func (b *batch) noteEvent(d delivery) {
 		b.replayed = append(b.replayed, []any{d.id.scheme, rowID(request.EventID, replay.EventDate), storedEventID(request.EventID), replay.EventDate.UnixMicro()})
 	}
 	matching := request.Matching
+	d.log.published = request.Published()
 	if d.log.erased = request.ErasedDate != nil; d.log.erased {
 		blank := request.Request
-		blank.Payload, d.log.Request, matching = "", &blank, blankReasons(matching)
+		blank.Payload, d.log.published, d.log.Request, matching = "", "", &blank, blankReasons(matching)
 		b.shred(d.Fact.Scheme, request.Sealed)
 	}
 	if d.log.details = encodeDetails(sequence, matching); d.Fact.IsTest() {

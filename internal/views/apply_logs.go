@@ -29,6 +29,8 @@ type draft struct {
 	wasWaiting bool
 	// details and test are the columns of a log that gains its request.
 	details, test any
+	// published is then its event's payload.
+	published string
 }
 
 func (b *batch) addDelivery(e *Entry) error {
@@ -123,8 +125,8 @@ func (b *batch) loadDrafts() ([]*draft, error) {
 func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 	const width = 17
 	var stubs, updates [][]any
-	// Most logs are spared the binding of four more columns.
-	plain, private := make([]any, 0, width*requested), []any(nil)
+	// Most logs are spared the binding of six more columns.
+	plain, wide := make([]any, 0, width*requested), []any(nil)
 	for _, d := range drafts {
 		if d.erased {
 			d.erase()
@@ -138,8 +140,8 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 			stubs = append(stubs, []any{d.key})
 		}
 		into := &plain
-		if gainsRequest && d.Request.Privacy != (events.Privacy{}) {
-			private, into = appendPrivacy(private, d.Request.Privacy), &private
+		if gainsRequest && (d.Request.Privacy != (events.Privacy{}) || d.Request.Transformed) {
+			wide, into = appendTransformed(appendPrivacy(wide, d.Request.Privacy), d.Request), &wide
 		}
 		inserts := append(*into, d.key, d.ID[:], d.scheme) //nolint:gocritic // It is stored there below.
 		if gainsRequest {
@@ -163,7 +165,19 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 		err = b.tx.insertRows("logs ("+columns+")", width, plain)
 	}
 	if err == nil {
-		err = b.tx.insertRows("logs ("+privacyColumns+", "+columns+")", width+4, private)
+		err = b.tx.insertRows("logs ("+privacyColumns+", transform_error, body, "+columns+")", width+6, wide)
 	}
 	return err
+}
+
+// appendTransformed appends the values of transform_error and body.
+func appendTransformed(values []any, r *events.Request) []any {
+	var failure, body any
+	if r.TransformError != "" {
+		failure = blobOf(r.TransformError)
+	}
+	if r.Transformed {
+		body = blobOf(r.Payload)
+	}
+	return append(values, failure, body)
 }

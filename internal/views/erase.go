@@ -108,11 +108,12 @@ func (b *batch) eraseLogs(scheme string, keys []int64, date time.Time) error {
 		delete(b.memory.untouched, d.ID)
 		drafts, payloads = append(drafts, &d), append(payloads, []any{[]byte{}, d.payload})
 		retries = append(retries, []any{d.scheme, d.ID[:]})
-		updates = append(updates, append(d.appendChanging(nil), more.erased(), date.UnixMicro(), d.key))
+		updates = append(updates, append(d.appendChanging(nil), more.erased(), date.UnixMicro(), []byte{}, d.key))
 		return nil
 	})
 	if err == nil {
-		err = b.tx.execRows("UPDATE logs SET ("+changingColumns+", details, erased, sealed) = (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL) WHERE key = ?", updates)
+		err = b.tx.execRows("UPDATE logs SET ("+changingColumns+", details, erased, sealed, body) = (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, "+
+			"CASE WHEN body IS NOT NULL THEN "+b.tx.blob()+" END) WHERE key = ?", updates)
 	}
 	if err == nil {
 		err = b.tx.execRows("UPDATE payloads SET data = ? WHERE first_log = ? AND length(data) > 0", payloads)

@@ -39,7 +39,11 @@ func (c *column) ofLog() string {
 	if c.table == logsTable {
 		return "l." + c.name
 	}
-	return "(SELECT o." + c.name + " FROM " + c.table.name + " o WHERE " + c.table.link + ")"
+	value := "(SELECT o." + c.name + " FROM " + c.table.name + " o WHERE " + c.table.link + ")"
+	if c.Field == dataField {
+		return "coalesce(l.body, " + value + ")"
+	}
+	return value
 }
 
 // ofOwnTable returns the field in a query of its own table.
@@ -52,6 +56,7 @@ var (
 	eventTypeField = sieve.Field{Name: "eventType"}
 	dataField      = sieve.Field{Name: "data"}
 	erasedField    = sieve.Field{Name: "erasedDate", Kind: sieve.Time, Nullable: true}
+	transformField = sieve.Field{Name: "transformError", Nullable: true}
 	webhookField   = sieve.Field{Name: "webhookId", Kind: sieve.UUID}
 	statusField    = sieve.Field{Name: "status"}
 	discardedField = sieve.Field{Name: "discarded", Kind: sieve.Bool}
@@ -97,7 +102,13 @@ var columns = []column{
 	{createdField, logsTable, "created", func(l *events.Log) sieve.Value { return timeValue(l.CreatedDate) }},
 	{updatedField, logsTable, "updated", func(l *events.Log) sieve.Value { return timeValue(l.UpdatedDate) }},
 	{erasedField, logsTable, "erased", func(l *events.Log) sieve.Value { return nullable(l.ErasedDate, timeValue) }},
+	{transformField, logsTable, "transform_error", func(l *events.Log) sieve.Value {
+		return sieve.Value{Text: l.TransformError, Null: l.TransformError == ""}
+	}},
 }
+
+// publishedColumn is the payload of a log's event, whatever the log sent. Only searches of events use it.
+var publishedColumn = column{Field: sieve.Field{Name: "published"}, table: payloadsTable, name: "data"}
 
 // LogFields returns what filters and sorts of logs may name.
 func LogFields() []sieve.Field {
@@ -127,6 +138,9 @@ func columnOf(field sieve.Field) *column {
 		if columns[i].Field == field {
 			return &columns[i]
 		}
+	}
+	if field == publishedColumn.Field {
+		return &publishedColumn
 	}
 	panic("views: " + field.Name + " is not one of LogFields")
 }

@@ -20,8 +20,9 @@ type Kept struct {
 	Event
 	// Sequence is the position of its first fact, or 0 for an unmatched event that an earlier version stored.
 	Sequence uint64
-	// Webhooks are those that have a log of it.
-	Webhooks []uuid.UUID
+	// Webhooks are those that have a log of it, other than FailedTransforms.
+	Webhooks         []uuid.UUID
+	FailedTransforms []FailedTransform
 	// SubjectHash and Sealed are those of its facts. Content comes with a sealed payload, unless that is gone.
 	SubjectHash string
 	Sealed      *events.Sealed
@@ -29,6 +30,9 @@ type Kept struct {
 
 	source
 }
+
+// FailedTransform is a log whose webhook's transformation gave nothing to send.
+type FailedTransform struct{ Log, Webhook uuid.UUID }
 
 // source says where an event's payload is.
 type source struct {
@@ -50,14 +54,15 @@ type part struct {
 	privacy                 privacy
 	created                 int64
 	schemeID, id, eventType string
-	// log and webhook are a log's, and reason a row's.
-	log, webhook uuid.UUID
-	reason       string
+	// log, webhook and transformFailed are a log's, and reason a row's.
+	log, webhook    uuid.UUID
+	transformFailed bool
+	reason          string
 }
 
 const (
 	partOfLog = "l.scheme, (SELECT o.id FROM schemes o WHERE o.key = l.scheme), l.created, l.event_id, l.event_type, l.details, " +
-		"l.key, l.id, (SELECT o.webhook_id FROM targets o WHERE o.key = l.target), " + payloadOfLog + ", " + privacyOfLog
+		"l.key, l.id, (SELECT o.webhook_id FROM targets o WHERE o.key = l.target), l.transform_error IS NOT NULL, " + payloadOfLog + ", " + privacyOfLog
 	schemeOfRow = "(SELECT o.id FROM schemes o WHERE o.key = e.scheme)"
 	partOfRow   = "e.scheme, " + schemeOfRow + ", e.created, " + eventIDOfRow + ", e.type, e.details, e.id, e.reason, " + privacyOfRow
 )
@@ -67,7 +72,9 @@ func (tx *transaction) logParts(query fragment) (parts []part, err error) {
 	err = tx.each(query, func(rows *sql.Rows) error {
 		var p part
 		var key uint64
-		err := rows.Scan(append([]any{&p.scheme, &p.schemeID, &p.created, &p.id, &p.eventType, &p.details, &key, &p.log, &p.webhook, &p.firstLog}, p.privacy.targets()...)...)
+		err := rows.Scan(append([]any{
+			&p.scheme, &p.schemeID, &p.created, &p.id, &p.eventType, &p.details, &key, &p.log, &p.webhook, &p.transformFailed, &p.firstLog,
+		}, p.privacy.targets()...)...)
 		p.sequence = cmp.Or(p.sequence, key)
 		parts = append(parts, p)
 		return err
@@ -106,7 +113,11 @@ func gather(parts []part) (all []*Kept) {
 		}
 		if p.row == nil {
 			k.Status, k.Sequence = EventMatched, min(k.Sequence, p.sequence)
-			k.LogIDs, k.Webhooks = append(k.LogIDs, p.log), append(k.Webhooks, p.webhook)
+			if k.LogIDs = append(k.LogIDs, p.log); p.transformFailed {
+				k.FailedTransforms = append(k.FailedTransforms, FailedTransform{p.log, p.webhook})
+			} else {
+				k.Webhooks = append(k.Webhooks, p.webhook)
+			}
 		}
 		if k.NotMatched == nil && p.NotMatched != nil {
 			k.NotMatched = p.NotMatched

@@ -21,7 +21,7 @@ var eventFields = []eventField{
 	{schemeField, schemeField, schemeOfRow},
 	{sieve.Field{Name: "type"}, eventTypeField, "e.type"},
 	{statusField, statusField, ""}, // The table decides it.
-	{dataField, dataField, "e.data"},
+	{dataField, publishedColumn.Field, "e.data"},
 	{createdField, createdField, "e.created"},
 }
 

@@ -120,7 +120,7 @@ type RecoverQuery struct {
 	IncludeRetrying bool
 }
 
-// EachRecoverable hands over the logs that ended undelivered, are neither discarded nor erased
+// EachRecoverable hands over the logs that ended undelivered, are neither discarded nor erased, have a body,
 // and have no manual retry open, oldest first, in batches of at most 500 logs or about 8 MiB.
 // No transaction is open while handle runs.
 func (s *Store) EachRecoverable(ctx context.Context, q RecoverQuery, handle func([]events.Log) error) error {
@@ -136,6 +136,7 @@ func (s *Store) EachRecoverable(ctx context.Context, q RecoverQuery, handle func
 		equalsAny(discardedField, sieve.Value{Bool: false}),
 		equalsAny(retryField, sieve.Value{Null: true}),
 		equalsAny(erasedField, sieve.Value{Null: true}),
+		equalsAny(transformField, sieve.Value{Null: true}),
 		{{Field: createdField, Op: sieve.GreaterOrEqual, Value: timeValue(q.Since)}},
 	}
 	if !q.Until.IsZero() {

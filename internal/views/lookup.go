@@ -74,7 +74,8 @@ func (tx *transaction) logsAt(keys []int64, budget int) ([]events.Log, error) {
 }
 
 func (tx *transaction) logsByKey(keys []int64) (map[int64]events.Log, error) {
-	query := compose("SELECT "+logColumns+`, s.id, l.event_id, l.event_type, p.data, t.webhook_id, t.url, t.email, t.revision, `+columnOf(retryField).ofLog()+", "+privacyOfLog+`
+	query := compose("SELECT "+logColumns+`, s.id, l.event_id, l.event_type, coalesce(l.body, p.data), l.body IS NOT NULL, l.transform_error,
+		t.webhook_id, t.url, t.email, t.revision, `+columnOf(retryField).ofLog()+", "+privacyOfLog+`
 		FROM logs l JOIN schemes s ON s.key = l.scheme JOIN targets t ON t.key = l.target JOIN payloads p ON p.first_log = `+payloadOfLog+`
 		WHERE l.key IN {}`, keyList(keys))
 	logs := make(map[int64]events.Log, len(keys))
@@ -82,12 +83,15 @@ func (tx *transaction) logsByKey(keys []int64) (map[int64]events.Log, error) {
 		var scheme string
 		var r events.Request
 		var retried sql.NullInt64
+		var failure sql.NullString
 		var stored privacy
-		row, err := scanLog(rows, append([]any{&scheme, &r.EventID, &r.EventType, &r.Payload, &r.Webhook.ID, &r.Webhook.URL, &r.Webhook.Email, &r.PolicyRevision, &retried}, stored.targets()...)...)
+		row, err := scanLog(rows, append([]any{
+			&scheme, &r.EventID, &r.EventType, &r.Payload, &r.Transformed, &failure, &r.Webhook.ID, &r.Webhook.URL, &r.Webhook.Email, &r.PolicyRevision, &retried,
+		}, stored.targets()...)...)
 		if err != nil {
 			return err
 		}
-		row.Scheme, row.Request, r.Privacy = scheme, &r, stored.decode()
+		row.Scheme, row.Request, r.Privacy, r.TransformError = scheme, &r, stored.decode(), failure.String
 		log, _ := row.Log()
 		if retried.Valid {
 			log.RetryRequestedDate = new(fromMicros(retried.Int64))

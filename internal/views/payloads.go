@@ -52,8 +52,8 @@ func (b *batch) placePayloads(logs []*draft) error {
 	for _, d := range logs {
 		event := eventName{d.scheme, momentOf(d.ID), d.Request.EventID}
 		p, found := placed[event]
-		if !found || p.data != d.Request.Payload {
-			p = sharedPayload{d.key, d.Request.Payload}
+		if !found || p.data != d.published {
+			p = sharedPayload{d.key, d.published}
 			latest, err := b.latestEvent(d.scheme)
 			if err == nil && d.CreatedDate.UnixMicro() <= latest {
 				err = stored.find(b.tx, event, &p)

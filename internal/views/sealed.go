@@ -102,7 +102,9 @@ func (tx *transaction) open(n int, refOf func(i int) (payload.Ref, bool), fill f
 
 func (tx *transaction) openLogs(logs []events.Log) error {
 	return tx.open(len(logs), func(i int) (payload.Ref, bool) { return refTo(logs[i].SchemeID, logs[i].Sealed) }, func(i int, content *payload.Content) {
-		logs[i].Data = content.Text()
+		if log := &logs[i]; log.TransformError == "" {
+			log.SealedData, log.Data = log.Data, content.Body(log.Data)
+		}
 		for j := range logs[i].WebhookAttempts {
 			content.OpenAnswer(&logs[i].WebhookAttempts[j])
 		}

@@ -63,7 +63,7 @@ func (m *meter) countRequest(e *Entry, firstOfEvent bool) {
 	}
 	u.Deliveries++
 	if firstOfEvent && request.Replay == nil && !e.Fact.IsTest() && !events.IsOwnEventType(request.EventType) {
-		u.addEvent(request.Payload, request.Sealed)
+		u.addEvent(request.Published(), request.Sealed)
 	}
 }
 

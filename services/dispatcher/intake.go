@@ -176,11 +176,14 @@ func (r *run) await(ctx context.Context, condition func() bool) error {
 	}
 }
 
-// admit puts a job from the record in line.
+// admit puts a job from the record in line. One that has nothing to send ends at once, whatever its webhook waits for.
 func (r *run) admit(j *job) {
-	if j.Manual != nil {
+	switch {
+	case j.Manual != nil:
 		r.join(j, workqueue.Manual)
-	} else {
+	case j.Request.TransformError != "":
+		j.partition.work.Go(func() { r.deliver(j, nil) })
+	default:
 		r.join(j, workqueue.First)
 	}
 }

@@ -37,7 +37,7 @@ func opened(d *delivery.Delivery, content *payload.Content) *delivery.Delivery {
 		return d
 	}
 	sent, request := *d, *d.Request
-	sent.Request, request.Payload = &request, content.Payload
+	sent.Request, request.Payload = &request, content.Body(request.Payload)
 	return &sent
 }
 

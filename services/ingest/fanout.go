@@ -37,6 +37,7 @@ type fanOut struct {
 	checking time.Duration
 
 	matching *registry.Matching
+	event    *filter.Event
 	payload  string
 	channels []string
 	trace    tracing.Context
@@ -73,7 +74,8 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 		}
 	}
 	f.payload, f.channels, f.trace = string(m.Data), channels, tracing.Read(m.Header)
-	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, &filter.Event{Type: f.eventType, Payload: m.Data}, channels)
+	f.event = &filter.Event{Type: f.eventType, Payload: m.Data, ID: f.own.Subject, Time: f.own.Time}
+	f.matching = cfg.Registry.Matching(f.own.Scheme, registry.Place{Position: m.Sequence, Stored: m.Stored}, f.event, channels)
 	if requested != uuid.Nil {
 		f.matching.Candidates = slices.DeleteFunc(f.matching.Candidates, func(w *registry.Webhook) bool { return bytes.Compare(w.ID[:], requested[:]) <= 0 })
 	}
@@ -83,14 +85,18 @@ func newFanOut(cfg *Config, m broker.Message, requested uuid.UUID) *fanOut {
 func (f *fanOut) done() bool { return len(f.matching.Candidates)+len(f.matching.Passed) == 0 }
 
 // next tries one more webhook, and returns how long its filter took. Once all are tried it returns
-// a request for each that passed, so that the first can name those that did not.
+// a request for each that passed, so that the first can name those that did not, and how long its transformation took.
 func (f *fanOut) next() (fact events.Fact, wanted bool, filtering time.Duration) {
 	m := f.matching
 	switch {
 	case len(m.Candidates) == 0:
 		hook := m.Passed[0]
-		m.Passed = m.Passed[1:]
-		return f.request(hook), true, 0
+		if m.Passed = m.Passed[1:]; hook.Transform == "" {
+			return f.request(hook), true, 0
+		}
+		began := time.Now()
+		fact = f.request(hook)
+		return fact, true, time.Since(began)
 	case m.Candidates[0].Filter == "":
 		m.Next()
 		return fact, false, 0
@@ -101,20 +107,21 @@ func (f *fanOut) next() (fact events.Fact, wanted bool, filtering time.Duration)
 }
 
 func (f *fanOut) request(hook *registry.Webhook) events.Fact {
-	data := &events.DeliveryRequested{Request: hook.Request(f.own.Subject, f.eventType, f.payload), Matching: f.details()}
+	data := f.cfg.Registry.Request(hook, f.event, f.payload)
+	data.Matching = f.details(data.Payload, data.EventPayload)
 	data.TraceParent, data.TraceState, data.Privacy = f.trace.Parent, f.trace.State, f.privacy()
 	id := events.DeriveID(f.message.Stored, f.message.Sequence, hook.ID)
 	f.requested = hook.ID
 	return events.Fact{ID: id, Time: f.own.Time, Scheme: f.own.Scheme, Subject: id.String(), Data: data}
 }
 
-// details are those of the event's next fact.
-func (f *fanOut) details() *events.Matching {
+// details are those of the event's next fact, which holds these payloads.
+func (f *fanOut) details(payloads ...string) *events.Matching {
 	var notMatched []events.NotMatched
 	if f.requested == uuid.Nil {
 		notMatched = f.matching.NotMatched()
 	}
-	return f.cfg.Broker.Fitting(events.NewMatching(f.channels, notMatched), f.payload)
+	return f.cfg.Broker.Fitting(events.NewMatching(f.channels, notMatched), payloads...)
 }
 
 // undeliverable returns the fact of an event that no webhook got.
@@ -133,7 +140,7 @@ func (f *fanOut) undeliverable() events.Fact {
 		return fact
 	}
 	f.cfg.Metrics.Undeliverable.WithLabelValues("unmatched").Inc()
-	fact.Data = &events.EventUnmatched{EventType: f.eventType, Reason: f.matching.WhyNone(), Payload: f.payload, Matching: f.details(), Privacy: f.privacy()}
+	fact.Data = &events.EventUnmatched{EventType: f.eventType, Reason: f.matching.WhyNone(), Payload: f.payload, Matching: f.details(f.payload), Privacy: f.privacy()}
 	return fact
 }
 

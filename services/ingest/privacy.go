@@ -56,6 +56,9 @@ func (t *turn) addSealed(fact events.Fact) {
 	}
 	t.unencoded[len(t.msgs)] = fact
 	t.msgs, t.bytes = append(t.msgs, nil), t.bytes+sealedFactBytes
+	if request, ok := fact.Data.(*events.DeliveryRequested); ok {
+		t.bytes += len(request.Payload) // A transformation's result.
+	}
 }
 
 // storePayloads writes a turn's payloads, and then encodes the facts that refer to them.

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// A turn ends at whichever of these it reaches first. One filter cannot be cut short, and may take a second.
+	// A turn ends at whichever of these it reaches first. One filter or transformation cannot be cut short, and may take a second.
 	turnFacts     = 500
 	turnBytes     = 2 << 20
 	turnFiltering = 20 * time.Millisecond
@@ -34,7 +34,7 @@ type class struct {
 }
 
 // newClasses keeps apart what would wait longest behind the other: schemes that keep within
-// their turns, bursts, and schemes whose filters use up their time. The last get a quarter of the threads.
+// their turns, bursts, and schemes whose filters and transformations use up their time. The last get a quarter of the threads.
 func newClasses() (steady, burst, slow *class) {
 	with := func(seats int) *class {
 		return &class{make(chan struct{}, seats), semaphore.NewWeighted(turnFacts)}

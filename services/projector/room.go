@@ -64,7 +64,7 @@ func (p *Projector) checkRoomToRebuild(next []views.Entry) error {
 	for _, entry := range next {
 		switch data := entry.Fact.Data.(type) {
 		case *events.DeliveryRequested:
-			bytes += len(data.Payload)
+			bytes += len(data.Payload) + len(data.EventPayload)
 		case *events.EventUnmatched:
 			bytes += len(data.Payload)
 		}

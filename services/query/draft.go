@@ -26,6 +26,7 @@ type webhookInput struct {
 	Signature      field[signature.Method]     `json:"signature,omitzero"`
 	Policy         field[policy.Spec]          `json:"policy,omitzero" doc:"A preset's name, or fields that override their preset or else the server's default."`
 	Filter         field[string]               `json:"filter,omitzero" doc:"CEL over type and data."`
+	Transform      field[string]               `json:"transform,omitzero" doc:"CEL over type, data, eventId and eventTime. Its result, as JSON, is sent in place of the payload."`
 	RateLimit      field[float64]              `json:"rateLimit,omitzero" doc:"Requests a second; 0 means no limit."`
 	MaxConcurrency field[count]                `json:"maxConcurrency,omitzero" doc:"64 by default."`
 	Ordered        field[bool]                 `json:"ordered,omitzero"`
@@ -88,6 +89,7 @@ func (in *webhookInput) fields() app.WebhookFields {
 		Signature:      in.Signature.ifGiven(),
 		Policy:         in.Policy.ifGiven(),
 		Filter:         in.Filter.ifGiven(),
+		Transform:      in.Transform.ifGiven(),
 		RateLimit:      in.RateLimit.ifGiven(),
 		MaxConcurrency: (*int)(in.MaxConcurrency.ifGiven()),
 		Ordered:        in.Ordered.ifGiven(),

@@ -56,6 +56,7 @@ var webhookColumns = []column[*events.Webhook]{
 	choiceColumn("policy.preset", policy.Presets(), func(w *events.Webhook) string { return w.Policy.Preset }),
 	textColumn("policyRevision", func(w *events.Webhook) string { return w.PolicyRevision }),
 	textColumn("filter", func(w *events.Webhook) string { return w.Filter }),
+	textColumn("transform", func(w *events.Webhook) string { return w.Transform }),
 	numberColumn("rateLimit", func(w *events.Webhook) float64 { return w.RateLimit }),
 	numberColumn("maxConcurrency", func(w *events.Webhook) float64 { return float64(w.MaxConcurrency) }),
 	{Field: sieve.Field{Name: "ordered", Kind: sieve.Bool}, get: func(w *events.Webhook) sieve.Value { return sieve.Value{Bool: w.Ordered} }},

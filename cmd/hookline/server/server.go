@@ -151,7 +151,9 @@ func (s *Server) openDir(context.Context) (err error) {
 
 func (s *Server) openRegistry(ctx context.Context) (err error) {
 	err = s.withNATS(ctx, func() (err error) {
-		s.registry, err = registry.Open(ctx, registry.Config{Broker: s.broker, Vault: s.vault, DefaultPayloads: events.Payloads(s.settings.DefaultPayloads), Log: s.log})
+		s.registry, err = registry.Open(ctx, registry.Config{
+			Broker: s.broker, Vault: s.vault, DefaultPayloads: events.Payloads(s.settings.DefaultPayloads), MaxPayload: int(s.settings.MaxPayload), Log: s.log,
+		})
 		return err
 	})
 	if err != nil {

@@ -137,7 +137,7 @@ func eventOf(fact events.Fact) Event {
 	var matching *events.Matching
 	switch data := fact.Data.(type) {
 	case *events.DeliveryRequested:
-		event.ID, event.Type, event.Payload, event.SubjectHash, matching = data.EventID, data.EventType, data.Payload, data.SubjectHash, data.Matching
+		event.ID, event.Type, event.Payload, event.SubjectHash, matching = data.EventID, data.EventType, data.Published(), data.SubjectHash, data.Matching
 		if data.Replay != nil {
 			event.Accepted = data.Replay.EventDate
 		}

@@ -1,4 +1,4 @@
-// Package replay sends a webhook the kept events that it has no log of.
+// Package replay sends a webhook the kept events that it has no log of, or only ones whose transformation failed.
 //
 // The views say which those are, and they trail the record. So a replay first waits for its scheme's
 // turn, for ingest to finish the events of its range, and for the views to show all that the record has (wait.go).
@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/hookline/hookline/events"
@@ -23,15 +24,20 @@ import (
 	"github.com/hookline/hookline/internal/views"
 )
 
-// filterTurn is how long a replay evaluates filters before it makes way for another.
-const filterTurn = 20 * time.Millisecond
+const (
+	// filterTurn is how long a replay evaluates filters or transformations before it makes way for another.
+	filterTurn = 20 * time.Millisecond
+	// turnBytes of transformed bodies end a turn too.
+	turnBytes = 8 << 20
+)
 
 // Replayer is safe for concurrent use.
 type Replayer struct {
-	broker *broker.Broker
-	views  *views.Store
-	queued *queued.Finder
-	// filtering leaves filters a quarter of the threads, as ingest does with slow ones.
+	broker   *broker.Broker
+	registry *registry.Registry
+	views    *views.Store
+	queued   *queued.Finder
+	// filtering leaves filters and transformations a quarter of the threads, as ingest does with slow ones.
 	filtering *semaphore.Weighted
 
 	mu sync.Mutex
@@ -40,9 +46,9 @@ type Replayer struct {
 }
 
 // New does nothing until it is asked.
-func New(b *broker.Broker, v *views.Store, q *queued.Finder) *Replayer {
+func New(b *broker.Broker, r *registry.Registry, v *views.Store, q *queued.Finder) *Replayer {
 	return &Replayer{
-		broker: b, views: v, queued: q,
+		broker: b, registry: r, views: v, queued: q,
 		filtering: semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)/4))), running: map[string]chan struct{}{},
 	}
 }
@@ -125,26 +131,50 @@ func (r *run) missed(event *views.Kept) bool {
 // send records a request for each event of the batch that passes the filter, no faster than the dispatchers take them.
 func (r *run) send(ctx context.Context, batch []*views.Kept) error {
 	batch, err := r.passing(ctx, slices.DeleteFunc(batch, func(event *views.Kept) bool { return event.Sealed != nil && event.Content == nil }))
-	if err != nil {
-		return err
+	for more := true; more && err == nil; more = len(batch) > 0 { // Even an empty batch notices that the replay must end.
+		batch, err = r.sendSome(ctx, batch)
 	}
+	return err
+}
+
+// sendSome makes one write, and returns the events that are left.
+func (r *run) sendSome(ctx context.Context, batch []*views.Kept) (rest []*views.Kept, err error) {
 	if err = r.pace.Await(ctx, func(p broker.Pace) bool { return p.Crowded || slices.Contains(p.Full, r.Scheme) }); err != nil {
-		return err
+		return nil, err
 	}
 	if r.hook, err = r.Webhook(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	facts := make([]events.Fact, len(batch))
-	for i, event := range batch {
-		facts[i] = r.request(event)
+	facts, err := r.requests(ctx, batch)
+	if err != nil {
+		return nil, err
 	}
 	if !r.lease.Held() {
-		return broker.ErrLeadLost
+		return nil, broker.ErrLeadLost
 	}
 	// The write must have ended before the next replay looks for its logs.
 	recorded, err := r.broker.TryRequest(context.WithoutCancel(ctx), facts...)
 	r.Count += recorded
-	return err
+	return batch[len(facts):], err
+}
+
+// requests returns those of the whole batch, or of as much as the webhook's transformation gets through in a turn.
+func (r *run) requests(ctx context.Context, batch []*views.Kept) (facts []events.Fact, _ error) {
+	transforms := r.hook.Transform != ""
+	if transforms {
+		if err := r.filtering.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer r.filtering.Release(1)
+	}
+	began, size := time.Now(), 0
+	for _, event := range batch {
+		fact, bytes := r.request(event)
+		if facts, size = append(facts, fact), size+bytes; transforms && (size >= turnBytes || time.Since(began) >= filterTurn) {
+			break
+		}
+	}
+	return facts, nil
 }
 
 func (r *run) passing(ctx context.Context, batch []*views.Kept) (passed []*views.Kept, err error) {
@@ -165,24 +195,33 @@ func (r *run) passing(ctx context.Context, batch []*views.Kept) (passed []*views
 	return passed, nil
 }
 
-// request begins a log. Its id is the same in every replay, so one whose write was
-// stored after it had seemed to fail makes no second log when it is repeated.
-func (r *run) request(event *views.Kept) events.Fact {
+// logID is the same in every replay that finds the same logs, so one whose write
+// was stored after it had seemed to fail makes no second log when it is repeated.
+func (r *run) logID(event *views.Kept) uuid.UUID {
 	name := sha256.Sum256([]byte(event.ID))
-	id := events.DeriveID(event.CreatedDate, binary.BigEndian.Uint64(name[:]), r.hook.ID)
-	request := &events.DeliveryRequested{
-		Request: r.hook.Request(event.ID, event.Type, event.Data),
-		Replay:  &events.Replay{EventDate: event.CreatedDate, EventSequence: event.Sequence},
+	origin := binary.BigEndian.Uint64(name[:])
+	for _, failed := range event.FailedTransforms {
+		if failed.Webhook == r.hook.ID {
+			origin += binary.BigEndian.Uint64(failed.Log[8:])
+		}
 	}
+	return events.DeriveID(event.CreatedDate, origin, r.hook.ID)
+}
+
+// request begins a log, and returns the size of its body.
+func (r *run) request(event *views.Kept) (events.Fact, int) {
+	id := r.logID(event)
+	request := r.registry.Request(r.hook, &filter.Event{Type: event.Type, Payload: []byte(event.Data), ID: event.ID, Time: event.CreatedDate}, event.Data)
+	request.Replay = &events.Replay{EventDate: event.CreatedDate, EventSequence: event.Sequence}
 	var notMatched []events.NotMatched
 	if event.Status == views.EventUnmatched { // From now on this log keeps it.
 		notMatched = event.NotMatched
 	}
-	request.Matching = r.broker.Fitting(events.NewMatching(event.Channels, notMatched), event.Data)
+	request.Matching = r.broker.Fitting(events.NewMatching(event.Channels, notMatched), request.Payload, request.EventPayload)
 	request.SubjectHash = event.SubjectHash
 	fact := events.Fact{ID: id, Time: events.Now(), Scheme: r.Scheme, Subject: id.String(), Actor: r.Actor, Data: request}
 	if event.Sealed != nil {
 		event.Content.SealFact(fact, event.Sealed)
 	}
-	return fact
+	return fact, len(request.Payload)
 }

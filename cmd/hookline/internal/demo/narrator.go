@@ -83,7 +83,7 @@ func (n *narrator) tell(f events.Fact) {
 	case *events.DeliveryRequested:
 		if !f.Time.Equal(n.announced) {
 			n.announced = f.Time
-			n.line(f, cyan, "published", d.EventID, d.EventType, printable.Short(d.Payload, 60))
+			n.line(f, cyan, "published", d.EventID, d.EventType, printable.Short(d.Published(), 60))
 		}
 	case *events.DeliveryAttempted:
 		n.attempt(f, d)

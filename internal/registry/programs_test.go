@@ -6,10 +6,12 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/internal/filter"
 )
 
 func TestAFilterIsSharedWhileItIsInUse(t *testing.T) {
-	fs := newFilters()
+	fs := newPrograms(filter.Compile)
 	kept := fs.get("true")
 	fs.get("false")
 	require.Eventually(t, func() bool {

@@ -1,0 +1,9 @@
+-- A transformed log shares its event's payload as any other does, and has its own body. No row is read or written here.
+
+-- +goose Up
+-- Every transaction locks this table first, so none can deadlock with what follows.
+LOCK progress IN ACCESS EXCLUSIVE MODE;
+-- Why the transformation gave no body, or NULL.
+ALTER TABLE logs ADD COLUMN transform_error bytea;
+-- The transformation's result, encrypted if the event is sealed. NULL if the event's payload is sent.
+ALTER TABLE logs ADD COLUMN body bytea;
