@@ -35,7 +35,7 @@ type webServer struct {
 }
 
 func startWeb(t *testing.T, wantsToken bool) *webServer {
-	w := &webServer{wantsToken: wantsToken, at: "127.0.0.1:0", boxes: map[string][]stored{}}
+	w := &webServer{wantsToken: wantsToken, at: freeAddress(t), boxes: map[string][]stored{}}
 	w.start(t)
 	t.Cleanup(func() { _ = w.server.Close() })
 	return w

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -23,7 +24,8 @@ import (
 
 func TestNATS(t *testing.T) {
 	t.Parallel()
-	n := &natsServer{owner: t, options: server.Options{StoreDir: t.TempDir(), MaxPayload: 512 << 10, Users: []*server.User{
+	port := int(netip.MustParseAddrPort(freeAddress(t)).Port())
+	n := &natsServer{owner: t, options: server.Options{Port: port, StoreDir: t.TempDir(), MaxPayload: 512 << 10, Users: []*server.User{
 		{Username: "shop", Password: password},
 		{Username: "reader", Password: password, Permissions: &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{">"}}}},
 		{Username: "writer", Password: password, Permissions: &server.Permissions{Subscribe: &server.SubjectPermission{Deny: []string{">"}}}},
@@ -115,7 +117,6 @@ type natsServer struct {
 
 func (n *natsServer) start() {
 	n.server = brokertest.Server(n.owner, *n.options.Clone())
-	n.options.Port = n.server.Addr().(*net.TCPAddr).Port
 }
 
 func (n *natsServer) address() string { return fmt.Sprint("127.0.0.1:", n.options.Port) }
