@@ -157,3 +157,11 @@ func (b *tab) search(text string) {
 	require.NoError(b.t, err)
 	b.leave(func() { b.press(text + "\r") })
 }
+
+// download fetches a file with the page's cookies.
+func (b *tab) download(path string) string {
+	b.t.Helper()
+	eval[bool](b, `window.file = "", !fetch(%q).then(r => r.text()).then(text => window.file = text)`, path)
+	b.until("window.file")
+	return eval[string](b, "window.file")
+}

@@ -67,7 +67,7 @@ func (product) readNoOperatorsWord(t *testing.T, b *tab, c *harness.Client) {
 		assert.LessOrEqual(t, eval[int](b, "document.documentElement.scrollWidth"), 360, b.address())
 	}
 	b.do(chromedp.EmulateViewport(360, 740))
-	rename(c, "Acme Ltd")
+	nameAcmeLtd(c)
 	reader, made := newLink(c, object{"scopes": []string{"read"}}), newLink(c, nil)
 	b.open(reader)
 	check()
@@ -138,4 +138,39 @@ func followTheGuide(t *testing.T, server *harness.Server) {
 	output, err := shell.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	require.Len(t, regexp.MustCompile(`https://hooks\.example\.com/console/p/\w+/#token=`).FindAll(output, -1), 2, "%s", output)
+}
+
+// startWithNothing reads the pages that are empty at first, and a contract as it is downloaded.
+func (product) startWithNothing(t *testing.T, b *tab, c *harness.Client) {
+	nameAcmeLtd(c)
+	reader := newLink(c, object{"scopes": []string{"read"}})
+	b.open(reader)
+	for _, page := range []string{"/", "/logs", "/published", "/events", "/webhooks"} {
+		b.visit(reader.base(c) + page)
+		assert.Empty(t, operatorsWord.FindAllString(b.text(), -1), page)
+		assert.NotRegexp(t, `REST|send it a test`, b.text(), page)
+	}
+
+	hook := c.AddWebhook(idle(t), object{"policy": object{"onExhausted": "deadLetter"}})
+	for _, format := range []string{"markdown", "openapi"} {
+		contract := b.download(reader.base(c) + "/webhooks/" + hook.ID.String() + "/contract?format=" + format)
+		assert.Contains(t, contract, hook.PolicyRevision)
+		assert.Empty(t, regexp.MustCompile(`loyale|based on|NATS`).FindAllString(contract, -1), format)
+	}
+
+	b.do(chromedp.Navigate(newLink(c, object{"scopes": []string{"manage"}}).URL))
+	b.see("Your access does not allow this")
+	assert.Zero(t, b.count(`a[href^="/console/"]`), "each would be refused too")
+}
+
+func openTheDemo(t *testing.T, b *tab) {
+	demo := harness.Spawn(t, []string{"TMPDIR=" + t.TempDir()}, harness.Binary(t), "demo", "--listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--interval", "0")
+	b.visit(demo.AwaitOutput(`(http://localhost:\S+)\n`)[1])
+	b.see("This page stands for your product")
+	f := b.frame()
+	f.see("Example Commerce", "Acme Tea Shop")
+	f.follow("Event types")
+	f.follow("order.created")
+	f.follow("Send this example")
+	f.see("Last attempt")
 }

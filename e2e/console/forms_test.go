@@ -151,7 +151,7 @@ func rotateASecret(t *testing.T, b *tab, c *harness.Client) {
 }
 
 func addUnderAllSchemes(t *testing.T, b *tab, c *harness.Client) {
-	rename(c, "Acme Ltd")
+	nameAcmeLtd(c)
 	for token, title := range map[string]string{harness.AdminToken: "Acme Ltd (" + c.Scheme + ")", manager(c.In("*")): c.Scheme} {
 		b.enter(token)
 		b.visit("/console/s/*/webhooks")

@@ -43,6 +43,12 @@ func (p product) frame(b *tab, address string) *tab {
 	b.t.Helper()
 	b.do(chromedp.Navigate(p.URL + "/frame"))
 	eval[string](b, `document.querySelector("iframe").src = %q`, address)
+	return b.frame()
+}
+
+// frame is the one in the page, which must be of another site.
+func (b *tab) frame() *tab {
+	b.t.Helper()
 	var id target.ID
 	harness.Until(b.t, "the frame", func() bool {
 		all, err := chromedp.Targets(b.ctx)
@@ -83,8 +89,8 @@ func (b *tab) open(l link) {
 	b.until(`!location.hash && document.querySelector(".who")`)
 }
 
-func rename(c *harness.Client, name string) {
-	c.Must(http.StatusOK, "PATCH", "/api/Scheme/"+c.Scheme, object{"name": name}, nil)
+func nameAcmeLtd(c *harness.Client) {
+	c.Must(http.StatusOK, "PATCH", "/api/Scheme/"+c.Scheme, object{"name": "Acme Ltd"}, nil)
 }
 
 // TestPortal has a server of its own, since the setting is the whole server's.
@@ -98,6 +104,7 @@ func TestPortal(t *testing.T) {
 			"a session for each link":     product.sessionForEachLink,
 			"use the catalogue":           product.useTheCatalogue,
 			"no operator's words":         product.readNoOperatorsWord,
+			"start with nothing":          product.startWithNothing,
 			"behind an HTTPS proxy":       product.behindAProxy,
 			"without partitioned cookies": product.withoutPartitionedCookies,
 			"a script calls the API":      product.callTheAPI,
@@ -113,11 +120,12 @@ func TestPortal(t *testing.T) {
 		hideThePolicy(t, openTab(browser, t, server.URL()), server.NewScheme(t))
 	})
 	t.Run("the guide", func(t *testing.T) { followTheGuide(t, server) })
+	t.Run("the demo", func(t *testing.T) { openTheDemo(t, openTab(browser, t, "")) })
 	t.Run("revoke with two copies", func(t *testing.T) { site.revokeWithTwoCopies(browser, t) })
 }
 
 func (p product) inAFrame(t *testing.T, b *tab, c *harness.Client) {
-	rename(c, "Acme Ltd")
+	nameAcmeLtd(c)
 	receiver := harness.NewReceiver(t, harness.Statuses(200))
 	made := newLink(c, object{"returnUrl": p.URL + "/back"})
 	f := p.frame(b, made.URL)

@@ -119,3 +119,20 @@ func pauseAndRecoverExplainThemselves(t *testing.T, b *tab, c *harness.Client) {
 	b.follow("Send them again")
 	b.see("Sending 1 log again")
 }
+
+func resendToADisabledWebhook(t *testing.T, b *tab, c *harness.Client) {
+	receiver, hook := exhausted(t, c, 1)
+	b.enter(manager(c))
+	for page, button := range map[string]string{"/replay": "Send what it missed", "/recover": "Send them again"} {
+		b.visit(webhookPage(c, hook) + page)
+		c.Change(hook, object{"status": "disabled"})
+		b.follow(button)
+		b.see("Nothing was sent, because the webhook is disabled")
+		b.follow("Enable the webhook")
+		require.Equal(t, webhookPage(c, hook)+page, b.address())
+	}
+	c.Change(hook, object{"status": "paused"})
+	b.visit(webhookPage(c, hook) + "/replay")
+	b.see("nothing is sent until it is resumed")
+	require.Len(t, receiver.Requests(), 1)
+}

@@ -109,3 +109,14 @@ func recoverRange(t *testing.T, b *tab, c *harness.Client) {
 	b.see("Sending 3 logs again")
 	c.AwaitLogs(3, "status==delivered")
 }
+
+func downloadTheContract(t *testing.T, b *tab, c *harness.Client) {
+	c.Must(http.StatusCreated, "POST", "/api/EventType", object{"name": "deal.signed", "schema": object{"type": "object"}, "examples": []object{{"firm": "AT&T"}}}, nil)
+	hook := c.AddWebhook(idle(t), object{"eventTypes": []string{"deal.*"}, "signature": "github", "policy": object{"preset": "standard", "onExhausted": "deadLetter"}})
+	b.enter(manager(c))
+	for _, format := range []string{"markdown", "openapi"} {
+		want, err := c.Try("GET", hook.Path()+"/Contract?format="+format, nil)
+		require.NoError(t, err)
+		require.Equal(t, string(want.Body), b.download(webhookPage(c, hook)+"/contract?format="+format))
+	}
+}

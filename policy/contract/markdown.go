@@ -15,7 +15,11 @@ const title = "Webhook delivery contract"
 
 func (c Contract) body() string {
 	var page page
-	_, _ = fmt.Fprintf(&page, "This contract is generated from the policy that the sender runs: revision %s, based on the %s preset.\n", code(c.Revision), code(c.Policy.Preset))
+	revision := code(c.Revision)
+	if c.Policy.Preset != "" {
+		revision += ", based on the " + code(c.Policy.Preset) + " preset"
+	}
+	_, _ = fmt.Fprintf(&page, "This contract is generated from the policy that the sender runs: revision %s.\n", revision)
 
 	page.section("What you receive", c.Request.Text)
 	if len(c.Request.Headers) > 0 {

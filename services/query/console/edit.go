@@ -6,7 +6,6 @@ import (
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/policy/contract"
 	"github.com/hookline/hookline/signature"
 )
 
@@ -145,9 +144,9 @@ func (v *visit) termsOf(hook *events.Webhook, f *webhookForm) (terms, error) {
 	if hook != nil && in.Signature == nil {
 		in.Signature = &hook.Signature
 	}
-	var promised contract.Contract
-	if err := v.client.Do(v.ctx, client.Request{Method: http.MethodPost, Path: "/api/Contract", Body: in}, &promised); err != nil {
+	promised, err := v.contract(client.Request{Method: http.MethodPost, Path: "/api/Contract", Body: in})
+	if err != nil {
 		return terms{}, err
 	}
-	return v.newTerms(&promised)
+	return newTerms(promised)
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"testing"
 
@@ -8,7 +9,7 @@ import (
 )
 
 func TestAMessageNamesItsFieldAsTheFormDoes(t *testing.T) {
-	v := &visit{Home: root, r: httptest.NewRequestWithContext(t.Context(), "GET", "/console/s/a/webhooks/new", nil)}
+	v := &visit{Home: root, r: httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/console/s/a/webhooks/new", nil)}
 	for message, want := range map[string]string{
 		"maxConcurrency: 0 is too few": "Requests at once: 0 is too few", "eventTypes[1]: is empty": "Event types, number 2: is empty",
 		`headers["a]: b"]: is bad`: `Headers, at "a]: b": is bad`, "policy.schedule[0]: is bad": "Changes to the policy, at schedule[0]: is bad",

@@ -79,7 +79,11 @@ func recoverLogs(v *visit) error {
 	return v.redirect(v.Base() + "/logs?webhook=" + hook.ID.String())
 }
 
+// period is the range to send. It refuses a disabled webhook before the API does, whose words are not the form's.
 func (p *rangePage) period() (r client.EventRange, err error) {
+	if p.Hook.Status == events.Disabled {
+		return r, refusal(http.StatusConflict, "Nothing was sent, because the webhook is disabled.")
+	}
 	if r.Since, err = sieve.ParseTime(p.Since); err != nil {
 		return r, invalid("since: %v", err)
 	}

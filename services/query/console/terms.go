@@ -2,12 +2,14 @@ package console
 
 import (
 	"html/template"
-	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 
+	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/policy"
 	"github.com/hookline/hookline/policy/contract"
 )
@@ -31,31 +33,54 @@ type terms struct {
 // Uncertain says whether any retry may not come.
 func (t terms) Uncertain() bool { return t.Retries[len(t.Retries)-1].Perhaps }
 
-func (v *visit) newTerms(c *contract.Contract) (terms, error) {
+func newTerms(c *contract.Contract) (terms, error) {
 	var html strings.Builder
 	_, body, _ := strings.Cut(c.Markdown(), "\n") // The page has its own title.
-	if err := markdown.Convert(v.plainContract([]byte(body)), &html); err != nil {
+	if err := markdown.Convert([]byte(body), &html); err != nil {
 		return terms{}, err
 	}
 	t := terms{
-		Timeout: c.Policy.Timeout, Retries: timeline(c.Policy), Loss: loss(c.Policy.DisableAfter),
+		Preset: c.Policy.Preset, Timeout: c.Policy.Timeout, Retries: timeline(c.Policy), Loss: loss(c.Policy.DisableAfter),
 		Contract: template.HTML(html.String()), //nolint:gosec // See markdown.
 	}
 	if c.Destination == contract.HTTP { // They speak of status codes.
 		t.Exceptions = exceptions(c.Policy)
 	}
-	if v.Portal == nil {
-		t.Preset = c.Policy.Preset
-	}
 	return t, nil
 }
 
-var operatorsClauses = regexp.MustCompile(", based on the `\\w+` preset|, on the sender's NATS subject `[^`]*`")
-
-// plainContract spares a customer the names of presets and subjects.
-func (v *visit) plainContract(text []byte) []byte {
-	if v.Portal == nil {
-		return text
+// contract asks the API for one. A customer's names no preset, and none of the operator's subjects.
+func (v *visit) contract(request client.Request) (*contract.Contract, error) {
+	var c contract.Contract
+	if err := v.client.Do(v.ctx, request, &c); err != nil {
+		return nil, err
 	}
-	return operatorsClauses.ReplaceAll(text, nil)
+	if v.Portal != nil {
+		c.Policy.Preset = ""
+		c.Exhaustion.Text = slices.DeleteFunc(c.Exhaustion.Text, func(sentence string) bool { return strings.Contains(sentence, "`hookline.dead.") })
+	}
+	return &c, nil
+}
+
+func (v *visit) contractOf(webhook uuid.UUID) (*contract.Contract, error) {
+	return v.contract(client.Request{Path: "/api/Webhook/" + webhook.String() + "/Contract"})
+}
+
+func downloadContract(v *visit) error {
+	id, err := v.webhookID()
+	if err != nil {
+		return err
+	}
+	promised, err := v.contractOf(id)
+	if err != nil {
+		return err
+	}
+	if v.field("format") != "openapi" {
+		return v.download("contract.md", []byte(promised.Markdown()))
+	}
+	document, err := promised.OpenAPI()
+	if err != nil {
+		return err
+	}
+	return v.download("contract.openapi.json", document)
 }

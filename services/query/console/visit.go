@@ -111,7 +111,11 @@ func (v *visit) fail(err error) {
 		return
 	}
 	// The page's links must lead where the visitor may go, which the scheme of this address may not be.
-	if v.Me != nil && (!v.CanSwitch() || v.lacksScheme()) {
+	switch {
+	case v.Me == nil:
+	case v.Portal != nil && !slices.Contains(v.Me.Scopes, events.ScopeRead): // Such a link is for the API alone.
+		v.Me = nil
+	case !v.CanSwitch() || v.lacksScheme():
 		v.Scheme = v.Me.SchemeID
 	}
 	if render(v, p.Status, "error", http.StatusText(p.Status), p) != nil {

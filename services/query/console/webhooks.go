@@ -149,12 +149,12 @@ func showWebhook(v *visit) error {
 	if err != nil {
 		return err
 	}
-	var promised contract.Contract
-	if err := v.client.Do(v.ctx, client.Request{Path: "/api/Webhook/" + hook.ID.String() + "/Contract"}, &promised); err != nil {
+	promised, err := v.contractOf(hook.ID)
+	if err != nil {
 		return err
 	}
 	p := webhookPage{webhookRow: v.withTraffic(hook)[0]}
-	if p.Terms, err = v.newTerms(&promised); err != nil {
+	if p.Terms, err = newTerms(promised); err != nil {
 		return err
 	}
 	for _, t := range cmp.Or(promised.Payloads, new(contract.Payloads)).EventTypes {
@@ -169,20 +169,4 @@ func showWebhook(v *visit) error {
 	}
 	_, p.Error = v.outcome(err)
 	return render(v, http.StatusOK, "webhook", address(hook.URL), p)
-}
-
-func downloadContract(v *visit) error {
-	id, err := v.webhookID()
-	if err != nil {
-		return err
-	}
-	format, name := "markdown", "contract.md"
-	if v.field("format") == "openapi" {
-		format, name = "openapi", "contract.openapi.json"
-	}
-	content, err := v.client.Contract(v.ctx, id, format)
-	if err != nil {
-		return err
-	}
-	return v.download(name, v.plainContract(content))
 }
