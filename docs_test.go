@@ -53,3 +53,10 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReadmeListsEveryPage(t *testing.T) {
+	readme := prose(t, "README.md")
+	for _, page := range manual(t) {
+		assert.True(t, strings.Contains(readme, "]("+page+")"), "the README does not list %s", page)
+	}
+}
