@@ -17,6 +17,8 @@ const (
 	leaseTTL = 3 * time.Second
 	// LeaseInterval is how often a lease is renewed, and so how often it is worth asking for one.
 	LeaseInterval = 500 * time.Millisecond
+	// leaseLife is how long after asking for it a copy counts on its lease, and so how long an answer is worth waiting for.
+	leaseLife = leaseTTL - LeaseInterval
 )
 
 // ErrLeadLost is the cause of a context ending when another copy may
@@ -39,9 +41,10 @@ func (b *Broker) Acquire(ctx context.Context, key string, lost func(error)) (*Le
 		return l, nil
 	}
 	holder, asked := []byte(b.Conn.NewInbox()), time.Now()
-	asking, cancel := context.WithTimeout(ctx, leaseTTL/3)
+	// A request that is given up may still take the key, which then keeps every copy out until it expires.
+	asking, cancel := context.WithTimeout(ctx, leaseLife)
 	defer cancel()
-	revision, err := b.leases.Create(asking, key, holder)
+	revision, err := hedge(asking, b, func(ctx context.Context) (uint64, error) { return b.leases.Create(ctx, key, holder) })
 	if err != nil {
 		return nil, err
 	}
@@ -50,18 +53,16 @@ func (b *Broker) Acquire(ctx context.Context, key string, lost func(error)) (*Le
 	go func() {
 		defer close(l.released)
 		// The lease outlives ctx, so that nobody takes over while work drains.
-		if err := l.keep(context.WithoutCancel(ctx), b.leases, key, holder, revision); err != nil {
+		if err := l.keep(context.WithoutCancel(ctx), b.leases, key, holder, revision, asked); err != nil {
 			lost(ErrLeadLost)
 		}
 	}()
 	return l, nil
 }
 
-func (l *Lease) extend(asked time.Time) { l.expires.Store(new(asked.Add(leaseTTL - LeaseInterval))) }
+func (l *Lease) extend(asked time.Time) { l.expires.Store(new(asked.Add(leaseLife))) }
 
-func (l *Lease) keep(ctx context.Context, leases jetstream.KeyValue, key string, holder []byte, revision uint64) error {
-	ticker := time.NewTicker(LeaseInterval)
-	defer ticker.Stop()
+func (l *Lease) keep(ctx context.Context, leases jetstream.KeyValue, key string, holder []byte, revision uint64, asked time.Time) error {
 	for {
 		select {
 		case <-l.release:
@@ -69,9 +70,9 @@ func (l *Lease) keep(ctx context.Context, leases jetstream.KeyValue, key string,
 			defer cancel()
 			_ = leases.Delete(releasing, key, jetstream.LastRevision(revision)) // Otherwise it expires.
 			return nil
-		case <-ticker.C:
+		case <-time.After(time.Until(asked.Add(LeaseInterval))):
 		}
-		asked := time.Now()
+		asked = time.Now()
 		renewing, cancel := context.WithDeadline(ctx, *l.expires.Load())
 		renewed, err := leases.Update(renewing, key, holder, revision)
 		if cancel(); err == nil {
@@ -99,13 +100,16 @@ func (l *Lease) Release() {
 
 // Leases returns the keys below a prefix that are held, sorted and without the prefix. It takes one
 // round trip however many there are. Any replica may answer, so only [Broker.Acquire] shows that a key is free.
-func (b *Broker) Leases(ctx context.Context, prefix string) (keys []string, err error) {
+func (b *Broker) Leases(ctx context.Context, prefix string) ([]string, error) {
 	if !b.Shared() {
 		return nil, nil
 	}
-	prefix = "$KV." + LeaseBucket + "." + prefix
-	ctx, cancel := context.WithTimeout(ctx, leaseTTL/3)
+	ctx, cancel := context.WithTimeout(ctx, leaseLife)
 	defer cancel()
+	return hedge(ctx, b, func(ctx context.Context) ([]string, error) { return b.heldKeys(ctx, "$KV."+LeaseBucket+"."+prefix) })
+}
+
+func (b *Broker) heldKeys(ctx context.Context, prefix string) (keys []string, err error) {
 	entries, err := jetstreamext.GetLastMsgsFor(ctx, b.JS, "KV_"+LeaseBucket, []string{prefix + ">"})
 	if err != nil {
 		return nil, err
