@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/printable"
@@ -47,9 +48,15 @@ func (c *logsShowCmd) Run(ctx context.Context) error {
 		"Log", log.ID.String(), "As of", asOf, "Status", string(log.Status), "Next attempt", optionalTimeText(log.NextAttemptDate),
 		"Manual retry since", optionalTimeText(log.RetryRequestedDate),
 		"Event", log.EventID, "Event type", log.EventType, "Webhook", log.WebhookID.String(), "URL", log.Webhook.URL, "Created", timeText(log.CreatedDate),
-		"Erased", optionalTimeText(log.ErasedDate),
+		"Erased", optionalTimeText(log.ErasedDate), "Transformation failed", log.TransformError,
 	); err != nil {
 		return err
+	}
+	if log.TransformError != "" {
+		if log.ErasedDate == nil && asOf == "" {
+			note("Nothing was sent. Mend the transformation, then run: hookline webhook replay %s --since %s%s", log.WebhookID, log.CreatedDate.UTC().Format(time.RFC3339), c.schemeFlag())
+		}
+		return nil
 	}
 	if log.ErasedDate == nil {
 		fmt.Println("\nPayload")

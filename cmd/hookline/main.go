@@ -30,6 +30,7 @@ type commands struct {
 	Erase   eraseCmd   `cmd:"" group:"Send and look up:" help:"Erase a person's payloads, or those of some events."`
 
 	Webhook   webhookCmd   `cmd:"" group:"Manage:" aliases:"webhooks" help:"Add, change, test and recover webhooks."`
+	Transform transformCmd `cmd:"" group:"Manage:" help:"Show the body that a transformation makes of an event."`
 	Scheme    schemeCmd    `cmd:"" group:"Manage:" aliases:"schemes" help:"Add and remove tenants."`
 	Token     tokenCmd     `cmd:"" group:"Manage:" aliases:"tokens" help:"Make and revoke API tokens."`
 	Portal    portalCmd    `cmd:"" group:"Manage:" help:"Brand the customers' portal, and make links to it."`

@@ -18,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/hookline/hookline/cmd/hookline/server/servertest"
+	"github.com/hookline/hookline/internal/certs/certstest"
 )
 
 const patience = time.Minute
@@ -31,6 +32,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"hookline": m
 //	eventually PATTERN ARGS... run hookline until its output matches
 //	await FILE PATTERN         wait until the file matches
 //	capture NAME FILE PATTERN  set $NAME to the pattern's group; FILE may be stdout
+//	certificate                set $CERTIFICATE and $KEY to the files of a new one
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
@@ -40,7 +42,12 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"server": func(ts *testscript.TestScript, _ bool, _ []string) { startServer(t, ts) },
-			"exits":  exits, "eventually": eventually, "await": await, "capture": capture,
+			"certificate": func(ts *testscript.TestScript, _ bool, _ []string) {
+				id := certstest.New(t)
+				ts.Setenv("CERTIFICATE", id.CertFile)
+				ts.Setenv("KEY", id.KeyFile)
+			},
+			"exits": exits, "eventually": eventually, "await": await, "capture": capture,
 		},
 	})
 }

@@ -37,6 +37,7 @@ type webhookFlags struct {
 	Channels       []string       `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"Only events that are published in one of these."`
 	Policy         *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github), or a YAML or JSON file."`
 	Filter         *string        `placeholder:"CEL" help:"Only events for which this holds, such as 'data.total > 100'."`
+	Transform      *string        `placeholder:"CEL|@FILE" help:"Its result, as JSON, is sent in place of the payload. Try one with hookline transform."`
 	Email          *string        `placeholder:"ADDRESS" help:"Gets mail when deliveries fail."`
 	Description    *string        `placeholder:"TEXT" help:"A note for people."`
 	Header         []string       `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"Sent with every request. Repeat it for more."`
@@ -47,15 +48,28 @@ type webhookFlags struct {
 	Ordered        *bool          `negatable:"" help:"Deliver one at a time, in order."`
 	Status         *string        `predictor:"status" placeholder:"STATUS" help:"active; paused, where deliveries wait; or disabled, where they are skipped."`
 	ownerFlags
+	oauth2Flags
+	tlsFlags
 }
 
-func (f webhookFlags) input(url string) (in client.WebhookInput, err error) {
+// input applies the flags of OAuth2 and TLS to what stored has, since the API replaces each of those whole.
+func (f webhookFlags) input(ctx context.Context, url string, stored events.Webhook) (in client.WebhookInput, err error) {
 	in = client.WebhookInput{
 		URL: url, UID: f.UID, Filter: f.Filter, Email: f.Email, Description: f.Description, Secret: orZero(f.Secret),
 		RateLimit: f.RateLimit, MaxConcurrency: f.MaxConcurrency, Ordered: f.Ordered, Status: events.WebhookStatus(orZero(f.Status)),
 	}
 	if f.Secret != nil && in.Secret == "" {
 		return in, usagef("--secret is empty; give the receiver's, or leave the flag out")
+	}
+	if f.Transform != nil {
+		in.Transform = new("")
+		if *in.Transform, err = expressionArgument(ctx, *f.Transform); err != nil {
+			return in, usagef("--transform: %w", err)
+		}
+	}
+	in.OAuth2 = f.oauth2(stored.OAuth2)
+	if in.TLS, err = f.tls(ctx, stored.TLS); err != nil {
+		return in, err
 	}
 	if f.EventTypes != nil {
 		in.EventTypes = words(f.EventTypes)
@@ -83,7 +97,7 @@ func (f webhookFlags) input(url string) (in client.WebhookInput, err error) {
 }
 
 type webhookAddCmd struct {
-	Target string     `arg:"" name:"url" help:"Where to POST."`
+	Target string     `arg:"" name:"url" help:"Where to POST; or nats://HOST/SUBJECT, amqp://HOST/VHOST?exchange=X&routingKey=K, or poll:."`
 	ID     identifier `placeholder:"UUID" help:"Its id. Adding it a second time then fails, so an import can be run again."`
 	webhookFlags
 	repeatable
@@ -96,11 +110,14 @@ func (*webhookAddCmd) Help() string {
   hookline webhook add https://shop.example/hooks
   hookline webhook add https://shop.example/hooks --event-types 'order.*,refund.created' --policy standard
   hookline webhook add https://shop.example/hooks -H 'X-Api-Key: 1234' --signature github --secret "$SECRET"
-  hookline webhook add https://shop.example/hooks --uid shop-eu --channels eu --metadata plan=gold`
+  hookline webhook add https://shop.example/hooks --uid shop-eu --channels eu --metadata plan=gold
+  hookline webhook add https://chat.example/hooks --transform '{"text": "Order " + data.id}'
+  hookline webhook add https://shop.example/hooks --oauth2-token-url https://shop.example/token --oauth2-client-id hookline --oauth2-client-secret "$SECRET"
+  hookline webhook add tls://nats.shop.example/orders --tls-certificate client.pem --tls-key client.key`
 }
 
 func (c *webhookAddCmd) Run(ctx context.Context) error {
-	in, err := c.input(c.Target)
+	in, err := c.input(ctx, c.Target, events.Webhook{})
 	if err != nil {
 		return err
 	}
@@ -125,12 +142,12 @@ func (c *webhookAddCmd) Run(ctx context.Context) error {
 
 type webhookUpdateCmd struct {
 	webhookArg
-	NewURL string `name:"new-url" placeholder:"URL" help:"Where to POST from now on. --url names the server."`
+	NewURL string `name:"new-url" placeholder:"URL" help:"Where to deliver from now on. --url names the server."`
 	webhookFlags
 }
 
 func (*webhookUpdateCmd) Help() string {
-	return `Only the flags given change anything. An empty value clears the event types, channels, filter, email, description, headers, uid or metadata. Headers, metadata and the policy are replaced whole.
+	return `Only the flags given change anything. An empty value clears the event types, channels, filter, transformation, email, description, headers, uid or metadata. Headers, metadata and the policy are replaced whole. An empty --oauth2-token-url removes OAuth2, and an empty --tls-certificate the certificate with its key.
 
 Examples:
 
@@ -140,7 +157,11 @@ Examples:
 }
 
 func (c *webhookUpdateCmd) Run(ctx context.Context) error {
-	in, err := c.input(strings.TrimSpace(c.NewURL))
+	stored, err := c.storedCredentials(ctx)
+	if err != nil {
+		return err
+	}
+	in, err := c.input(ctx, strings.TrimSpace(c.NewURL), stored)
 	if err != nil {
 		return err
 	}
@@ -159,6 +180,18 @@ func (c *webhookUpdateCmd) Run(ctx context.Context) error {
 		return printJSON(hook)
 	}
 	return printWebhook(hook, "")
+}
+
+// storedCredentials reads the webhook only if a flag changes its OAuth2 or TLS, so that other updates need no scope to read.
+func (c *webhookUpdateCmd) storedCredentials(ctx context.Context) (events.Webhook, error) {
+	if c.oauth2Flags == (oauth2Flags{}) && c.tlsFlags == (tlsFlags{}) {
+		return events.Webhook{}, nil
+	}
+	api, err := c.client(ctx)
+	if err != nil {
+		return events.Webhook{}, err
+	}
+	return api.Webhook(ctx, c.ID.UUID)
 }
 
 type webhookArg struct {

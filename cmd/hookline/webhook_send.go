@@ -68,6 +68,9 @@ func (c *webhookTestCmd) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	if log.TransformError != "" {
+		return fmt.Errorf("the test was not sent, since the transformation failed: %s; give an event that suits it with --type and --data", log.TransformError)
+	}
 	if len(log.WebhookAttempts) == 0 {
 		return fmt.Errorf("the test was %s, since the webhook is disabled or deleted; %s", log.Status, see)
 	}
@@ -136,7 +139,8 @@ type webhookReplayCmd struct {
 
 func (*webhookReplayCmd) Help() string {
 	return `Each event in the range that the webhook matches now, and has no log of, gets a new log.
-Use it after mending a filter, or to give a new webhook the past. It is safe to repeat.
+So does one whose transformation had failed. Use it after mending a filter or a transformation,
+or to give a new webhook the past. It is safe to repeat.
 
 Examples:
 

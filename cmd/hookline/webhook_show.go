@@ -86,14 +86,21 @@ func printWebhook(w events.Webhook, secret string) error {
 		}
 		retries = "after " + strings.Join(waits, ", ")
 	}
-	return printFields(
+	tls := orZero(w.TLS)
+	err := printFields(
 		"Webhook", w.ID.String(), "UID", orZero(w.UID), "URL", w.URL, "Description", w.Description, "Metadata", metadataText(w.Metadata), "Scheme", w.SchemeID,
 		"Status", string(w.Status), "Failing since", optionalTimeText(w.FailingSince),
 		"Event types", eventTypesText(w), "Channels", events.JoinChannels(w.Channels), "Filter", w.Filter, "E-mail", orZero(w.Email),
 		"Headers", strings.Join(slices.Sorted(maps.Keys(w.Headers)), ", "),
+		"OAuth2", oauth2Text(w.OAuth2), "Certificate", expiryText(tls.CertificateExpiresDate), "Trusted CA", expiryText(tls.CAExpiresDate),
 		"Policy", fmt.Sprintf("%s; %s to answer", policyName(w.Policy), w.Policy.Timeout), "Retries", retries, "Pace", pace,
 		"Signature", w.Signature.String(), "Public key", w.PublicKey, "Secret", secret, "Created", timeText(w.CreatedDate),
 	)
+	if err == nil && w.Transform != "" {
+		fmt.Println("\nTransformation")
+		printIndented(w.Transform)
+	}
+	return err
 }
 
 func eventTypesText(w events.Webhook) string { return cmp.Or(strings.Join(w.EventTypes, ","), "*") }
