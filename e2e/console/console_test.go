@@ -36,6 +36,7 @@ func TestJourneys(t *testing.T) {
 		"a phone cuts nothing":            phoneCutsNothing,
 		"a webhook's life":                webhookLife,
 		"an edit keeps secrets":           editKeepsSecrets,
+		"reach another kind of receiver":  reachAnotherKindOfReceiver,
 		"edit beside another":             editBesideAnother,
 		"read a policy back":              readAPolicyBack,
 		"the policy's table is true":      compareThePolicyTable,

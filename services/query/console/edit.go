@@ -19,12 +19,14 @@ type editPage struct {
 	// Hook is nil for a new webhook.
 	Hook *events.Webhook
 	// Was is the value of [wasField].
-	Was        string
-	Catalogue  client.Page[events.EventType]
-	Presets    []presetChoice
-	Signatures []signature.Method
-	Terms      terms
-	Error      string
+	Was         string
+	Catalogue   client.Page[events.EventType]
+	Presets     []presetChoice
+	Signatures  []signature.Method
+	Terms       terms
+	Starters    []starter
+	Transformed transformed
+	Error       string
 }
 
 func (v *visit) showForm(p editPage, failure error) (err error) {
@@ -34,6 +36,10 @@ func (v *visit) showForm(p editPage, failure error) (err error) {
 	if p.Signatures = signatures; v.ShowsPolicy() {
 		p.Presets, p.Terms = v.presetChoices(), v.preview(p.Hook, &p.webhookForm)
 	}
+	if p.Sample == (sample{}) {
+		p.Sample = firstSample(p.Catalogue.Items, p.patterns())
+	}
+	p.Starters, p.Transformed = starters, v.tryTransform(&p.webhookForm)
 	var status int
 	status, p.Error = v.outcome(failure)
 	if p.Hook == nil {
@@ -58,6 +64,10 @@ func createWebhook(v *visit) error {
 	created, err := v.client.CreateWebhook(v.ctx, in)
 	if err != nil {
 		return v.showForm(p, err)
+	}
+	if created.Kind() == events.KindPoll {
+		v.tell("good", "The webhook is added. Its receiver fetches the messages with a token that has the scope poll.")
+		return v.redirect(webhookPath(v.Scheme, created.ID))
 	}
 	v.tell("good", "The webhook is added. Its receiver needs the key below to verify requests.")
 	return v.redirect(webhookPath(v.Scheme, created.ID) + "/secret")

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/printable"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -98,7 +99,9 @@ func judge(log *events.Log, hook *events.Webhook) (v verdict) {
 	case events.Retrying:
 		v.Headline = "Not delivered yet"
 	case events.Failed:
-		v.Headline = "Not delivered: the policy does not retry this outcome"
+		if v.Headline = "Not delivered: the policy does not retry this outcome"; log.TransformError != "" {
+			v.Headline, v.Detail = "Not sent: the transformation failed", "It failed with: "+printable.Line(log.TransformError)+"."
+		}
 	case events.Exhausted:
 		v.Headline = "Not delivered: no automatic attempt is left"
 	case events.Skipped:
@@ -113,6 +116,8 @@ func judge(log *events.Log, hook *events.Webhook) (v verdict) {
 		v.Obstacle = "It cannot be sent again, because its payload is erased."
 	case hook == nil:
 		v.Obstacle = "It cannot be sent again, because its webhook is deleted."
+	case log.TransformError != "":
+		v.Obstacle = "There is nothing to retry. Once the transformation is mended, Replay sends the event."
 	case log.Discarded:
 		v.Obstacle = "It cannot be sent again, because its policy has discarded it."
 	case hook.Status == events.Disabled:

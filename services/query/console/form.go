@@ -27,12 +27,17 @@ type webhookForm struct {
 	Signature, Preset string
 	Overrides         string
 	Ordered           bool
+	Transform         string
+	Sample            sample
+	OAuth2            oauth2Form
+	TLS               tlsForm
 }
 
 func (v *visit) formOf(hook *events.Webhook) (f webhookForm, err error) {
 	f = webhookForm{
 		URL: hook.URL, Description: hook.Description, EventTypes: strings.Join(hook.EventTypes, ", "), Filter: hook.Filter,
 		MaxConcurrency: strconv.Itoa(hook.MaxConcurrency), Ordered: hook.Ordered, Channels: strings.Join(hook.Channels, ", "),
+		Transform: hook.Transform, OAuth2: oauth2FormOf(hook.OAuth2), TLS: tlsFormOf(hook.TLS),
 	}
 	if hook.UID != nil {
 		f.UID = *hook.UID
@@ -67,7 +72,9 @@ func (f *webhookForm) texts() map[string]*string {
 	return map[string]*string{
 		"url": &f.URL, "description": &f.Description, "eventTypes": &f.EventTypes, "email": &f.Email, "headers": &f.Headers, "filter": &f.Filter,
 		"rateLimit": &f.RateLimit, "maxConcurrency": &f.MaxConcurrency, "uid": &f.UID, "channels": &f.Channels, "metadata": &f.Metadata,
-		"signature": &f.Signature, "preset": &f.Preset, "overrides": &f.Overrides,
+		"signature": &f.Signature, "preset": &f.Preset, "overrides": &f.Overrides, "transform": &f.Transform,
+		"tokenUrl": &f.OAuth2.TokenURL, "clientId": &f.OAuth2.ClientID, "clientSecret": &f.OAuth2.ClientSecret, "scopes": &f.OAuth2.Scopes, "audience": &f.OAuth2.Audience,
+		"certificate": &f.TLS.Certificate, "key": &f.TLS.Key, "ca": &f.TLS.CA,
 	}
 }
 
@@ -81,7 +88,7 @@ func (f *webhookForm) values() url.Values {
 }
 
 func formFrom(values url.Values) webhookForm {
-	f := webhookForm{Ordered: values.Get("ordered") != ""}
+	f := webhookForm{Ordered: values.Get("ordered") != "", Sample: sample{tidy(values.Get("sampleType")), tidy(values.Get("sampleData"))}}
 	for name, text := range f.texts() {
 		*text = tidy(values.Get(name))
 	}
@@ -110,7 +117,7 @@ func (f *webhookForm) input() (client.WebhookInput, error) {
 	if f.URL == "" { // A PATCH would take it for one that was left out.
 		return in, invalid("url: is required")
 	}
-	in.URL, in.Description, in.Email, in.Filter = f.URL, &f.Description, &f.Email, &f.Filter
+	in.Description, in.Email, in.Filter, in.OAuth2 = &f.Description, &f.Email, &f.Filter, f.OAuth2.input()
 	var metadata events.Metadata
 	if err := metadata.UnmarshalJSON([]byte(cmp.Or(f.Metadata, "{}"))); err != nil {
 		return in, invalid("metadata: %v", err)
@@ -131,7 +138,10 @@ func (f *webhookForm) terms() (in client.WebhookInput, err error) {
 		return in, invalid("maxConcurrency: %.40q is not a whole number", f.MaxConcurrency)
 	}
 	in.RateLimit, in.MaxConcurrency, in.Ordered = &rate, &slots, &f.Ordered
-	in.EventTypes = append([]string{}, strings.FieldsFunc(f.EventTypes, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
+	in.URL, in.EventTypes, in.Transform, in.TLS = f.URL, f.patterns(), &f.Transform, f.TLS.input()
+	if f.OAuth2.Filled() {
+		in.OAuth2 = f.OAuth2.input()
+	}
 	if in.Channels, err = events.ParseChannels(f.Channels); err != nil {
 		return in, invalid("channels: %v", err)
 	}
@@ -146,6 +156,11 @@ func (f *webhookForm) terms() (in client.WebhookInput, err error) {
 		return in, invalid("%v", err)
 	}
 	return in, nil
+}
+
+// patterns is never nil, which would leave the event types as they are.
+func (f *webhookForm) patterns() []string {
+	return append([]string{}, strings.FieldsFunc(f.EventTypes, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })...)
 }
 
 // parseHeaders does not quote a line at fault, which may be a secret.

@@ -31,6 +31,8 @@ func (r logRow) Obstacle() string {
 		return "erased"
 	case r.Hook == nil:
 		return "webhook deleted"
+	case r.TransformError != "":
+		return "transformation failed"
 	case r.Discarded:
 		return "discarded"
 	case r.Hook.Status == events.Disabled:

@@ -18,6 +18,8 @@ var labels = map[string]string{
 	"preset": "Policy", "policy": "Changes to the policy", "overrides": "Changes to the policy", "headers": "Headers", "filter": "Filter",
 	"uid": "Your own id", "metadata": "Metadata", "signature": "Signature", "rateLimit": "Requests a second",
 	"maxConcurrency": "Requests at once", "ordered": "Deliver one at a time",
+	"transform": "Transformation", "oauth2": "OAuth2", "tokenUrl": "Token URL", "clientId": "Client id", "clientSecret": "Client secret",
+	"scopes": "Scopes", "audience": "Audience", "tls": "TLS", "certificate": "Client certificate", "key": "Private key", "ca": "Trusted authorities",
 	"grace": "Grace period", "secret": "New secret", "since": "From", "until": "Until", "type": "Event type", "data": "Example",
 	"name": "Name", "schema": "Schema", "examples": "Examples", "deprecated": "Deprecated", "retention": "Retention",
 	"filters": "Filter by any field", "search": "Search", "month": "Month",
@@ -34,7 +36,7 @@ func (v *visit) label(field string) string {
 }
 
 // namedField is how the API begins a message: a field, perhaps with an index, a key or a path inside it.
-var namedField = regexp.MustCompile(`^(?:limits\.)?([a-zA-Z]+)(?:\[(\d+)\]|\[(".*?")\]|\.([\w.\[\]]+))?: `)
+var namedField = regexp.MustCompile(`^(?:(?:limits|oauth2|tls)\.)?([a-zA-Z]\w*)(?:\[(\d+)\]|\[(".*?")\]|\.([\w.\[\]]+))?: `)
 
 // relabel makes a message begin with its field's label.
 func (v *visit) relabel(message string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -137,6 +138,7 @@ type webhookPage struct {
 	Terms terms
 	// Testable names the event types that it gets and that have an example.
 	Testable []string
+	Expiries []expiry
 	Logs     []logRow
 	// Resending counts its logs whose manual retry waits or runs.
 	Resending int64
@@ -153,14 +155,12 @@ func showWebhook(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p := webhookPage{webhookRow: v.withTraffic(hook)[0]}
+	p := webhookPage{webhookRow: v.withTraffic(hook)[0], Expiries: expiriesOf(hook.TLS, time.Now())}
 	if p.Terms, err = newTerms(promised); err != nil {
 		return err
 	}
-	for _, t := range cmp.Or(promised.Payloads, new(contract.Payloads)).EventTypes {
-		if len(t.Examples) > 0 {
-			p.Testable = append(p.Testable, t.Name)
-		}
+	if p.Testable, err = v.testable(&hook, promised.Payloads); err != nil {
+		return err
 	}
 	latest, err := v.client.ListLogs(v.ctx, client.Query{Filters: "webhookId==" + hook.ID.String(), PageSize: 5})
 	if err == nil {
@@ -169,4 +169,21 @@ func showWebhook(v *visit) error {
 	}
 	_, p.Error = v.outcome(err)
 	return render(v, http.StatusOK, "webhook", address(hook.URL), p)
+}
+
+// testable reads the catalogue only for a webhook with a transformation, whose contract describes no payloads.
+func (v *visit) testable(hook *events.Webhook, described *contract.Payloads) (names []string, _ error) {
+	if hook.Transform != "" {
+		catalogue, err := v.client.ListEventTypes(v.ctx, client.Query{PageSize: mostChoices})
+		for _, t := range exampled(catalogue.Items, hook.EventTypes) {
+			names = append(names, t.Name)
+		}
+		return names, err
+	}
+	for _, t := range cmp.Or(described, new(contract.Payloads)).EventTypes {
+		if len(t.Examples) > 0 {
+			names = append(names, t.Name)
+		}
+	}
+	return names, nil
 }

@@ -35,19 +35,20 @@ async function copy(button) {
 
 let previews = 0;
 
-/** @param {HTMLFormElement} form is shown its policy's timeline and contract, once typing rests. */
+/** @param {HTMLFormElement} form is shown what its policy and its transformation do, once typing rests. */
 async function preview(form) {
   const turn = ++previews;
   await new Promise((resume) => setTimeout(resume, 250));
-  const terms = document.getElementById("terms");
-  if (turn !== previews || !terms) return;
-  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
-  const response = await fetch(form.dataset.preview ?? "", { method: "POST", body, redirect: "error" }).catch(() => null);
-  const html = response?.ok ? await response.text() : "";
   if (turn !== previews) return;
-  const open = terms.querySelector("details")?.open ?? false;
-  terms.innerHTML = html || "The policy cannot be shown just now.";
-  terms.querySelector("details")?.toggleAttribute("open", open);
+  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  document.querySelectorAll("[data-preview]").forEach(async (box) => {
+    const response = await fetch(box.getAttribute("data-preview") ?? "", { method: "POST", body, redirect: "error" }).catch(() => null);
+    const html = response?.ok ? await response.text() : "";
+    if (turn !== previews) return;
+    const open = box.querySelector("details")?.open ?? false;
+    box.innerHTML = html || "This cannot be shown just now.";
+    box.querySelector("details")?.toggleAttribute("open", open);
+  });
 }
 
 /** Arrow keys change a closed list at each press, so only a pointer's choice is applied at once. */
@@ -65,7 +66,7 @@ document.addEventListener("change", ({ target }) => {
 });
 document.addEventListener("input", ({ target }) => {
   const form = target instanceof Element ? target.closest("form") : null;
-  if (form?.dataset.preview) preview(form);
+  if (form?.matches("[data-previewed]")) preview(form);
 });
 // Empty filters stay out of the address.
 document.addEventListener("formdata", ({ target, formData }) => {
