@@ -15,6 +15,7 @@ type webhook struct {
 	URL        string   `json:"url"`
 	EventTypes []string `json:"eventTypes,omitempty"`
 	Filter     string   `json:"filter,omitempty"`
+	Transform  string   `json:"transform,omitempty"`
 	Status     string   `json:"status,omitempty"`
 	Ordered    bool     `json:"ordered,omitempty"`
 	RateLimit  float64  `json:"rateLimit,omitempty"`

@@ -53,6 +53,7 @@ var measures = []struct {
 	{"fanout", tenfold((*bench).fanout, 2500)},
 	{"wide", (*bench).wide},
 	{"sealed", (*bench).sealed},
+	{"transform", (*bench).transform},
 	{"erasure", (*bench).erasure},
 	{"burst", once((*bench).busy, burstLoad)},
 	{"busy", once((*bench).busy, busyLoad)},
