@@ -48,6 +48,6 @@ func (a *App) contractOf(scheme string, d *registry.Draft, publicKey string) con
 		Destination: contract.DestinationOf(strings.TrimSpace(d.URL)), OAuth2: d.OAuth2 != nil, ClientCertificate: d.TLS != nil && d.TLS.Certificate != "",
 		Policy: d.Policy, EventTypes: d.EventTypes, Channels: d.Channels, Signature: d.Signature, PublicKey: publicKey,
 		Ordered: d.Ordered, RateLimit: d.RateLimit, MaxConcurrency: d.MaxConcurrency,
-		ContentType: d.ContentType(), Retention: a.retentionOf(scheme), Catalogue: catalogue,
+		ContentType: d.ContentType(), Transformed: strings.TrimSpace(d.Transform) != "", Retention: a.retentionOf(scheme), Catalogue: catalogue,
 	})
 }

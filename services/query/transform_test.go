@@ -39,7 +39,9 @@ func TestAWebhooksTransformationIsCheckedAndCanBeRemoved(t *testing.T) {
 	hook, path := c.webhook(`{"url": "https://shop.example/", "transform": " [data]\r\n"}`)
 	require.Equal(t, "[data]", hook.Transform)
 	require.Equal(t, "[data]", read[events.Webhook](c.patch(path, `{"description": "kept"}`)).Transform)
+	require.Contains(t, c.get(path+"/Contract").body, "transformation makes of the event")
 	require.Empty(t, read[events.Webhook](c.patch(path, `{"transform": null}`)).Transform)
+	require.NotContains(t, c.get(path+"/Contract").body, "transformation")
 	require.Equal(t, []string{"transform"}, c.facts(events.TypeWebhookUpdated)[1].Data.(*events.WebhookUpdated).Changed)
 }
 
