@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
+	"github.com/hookline/hookline/internal/certs/certstest"
 )
 
 var (
@@ -29,7 +30,7 @@ var (
 func TestTheManualsExamplesRun(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{
-		"../README", "guides/first-webhook", "guides/lost-delivery", "guides/production", "guides/transformations",
+		"../README", "guides/destinations", "guides/first-webhook", "guides/lost-delivery", "guides/production", "guides/transformations",
 		"api", "audit", "backup", "cli", "event-types", "names", "outbox", "policies", "publishing", "queries", "schemes", "usage", "views",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
@@ -38,9 +39,10 @@ func TestTheManualsExamplesRun(t *testing.T) {
 			require.NoError(t, err)
 			receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 			t.Cleanup(receiver.Close)
-			s, dir := harness.Start(t), t.TempDir()
+			s, dir, host := harness.Start(t), t.TempDir(), receiver.Listener.Addr().String()
 			text := strings.NewReplacer(
 				"http://127.0.0.1:8080", s.URL(), "http://127.0.0.1:9000", receiver.URL, "https://shop.example", receiver.URL, "\\\n", "",
+				"bank.example", host, "nats.example:4222", host, "rabbit.example", host,
 			).Replace(string(content))
 			if policy := policyFile.FindStringSubmatch(text); policy != nil {
 				require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(policy[1]), 0o600))
@@ -55,6 +57,12 @@ func TestTheManualsExamplesRun(t *testing.T) {
 				require.NoError(t, err)
 				require.NoError(t, os.WriteFile(filepath.Join(dir, "backup.key"), []byte(identity.String()+"\n"), 0o600))
 				require.NoError(t, os.WriteFile(filepath.Join(dir, "backup.pub"), []byte(identity.Recipient().String()+"\n"), 0o600))
+			}
+			if strings.Contains(text, "client.pem") {
+				id := certstest.New(t)
+				for name, file := range map[string]string{"client.pem": id.CertFile, "client.key": id.KeyFile, "authority.pem": id.CertFile} {
+					require.NoError(t, os.Symlink(file, filepath.Join(dir, name)))
+				}
 			}
 
 			preamble, ran := "cd "+dir+"\n", 0
