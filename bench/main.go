@@ -55,6 +55,7 @@ var measures = []struct {
 	{"sealed", (*bench).sealed},
 	{"transform", (*bench).transform},
 	{"erasure", (*bench).erasure},
+	{"pollers", (*bench).pollers},
 	{"burst", once((*bench).busy, burstLoad)},
 	{"busy", once((*bench).busy, busyLoad)},
 	{"filters", once((*bench).busy, filtersLoad)},

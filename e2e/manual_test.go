@@ -30,7 +30,7 @@ var (
 func TestTheManualsExamplesRun(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{
-		"../README", "guides/destinations", "guides/first-webhook", "guides/lost-delivery", "guides/production", "guides/transformations",
+		"../README", "guides/destinations", "guides/first-webhook", "guides/lost-delivery", "guides/polling", "guides/production", "guides/transformations",
 		"api", "audit", "backup", "cli", "event-types", "names", "outbox", "policies", "publishing", "queries", "schemes", "usage", "views",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {

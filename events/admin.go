@@ -16,6 +16,8 @@ const (
 	ScopeManage  Scope = "manage"
 	// ScopeProvision creates, reads, changes and deletes schemes and event types. Only a token for all schemes can have it.
 	ScopeProvision Scope = "provision"
+	// ScopePoll fetches and acknowledges the messages of polled webhooks.
+	ScopePoll Scope = "poll"
 )
 
 // Token describes an API token, without its text.

@@ -37,6 +37,7 @@ type commands struct {
 	EventType eventTypeCmd `cmd:"" group:"Manage:" aliases:"event-types" help:"Keep the catalogue of event types, and hold events to it."`
 
 	Listen   listenCmd   `cmd:"" group:"Build a receiver:" help:"Run a local receiver that verifies and prints what it gets."`
+	Poll     pollCmd     `cmd:"" group:"Build a receiver:" help:"Fetch and acknowledge the messages of a polled webhook."`
 	Contract contractCmd `cmd:"" group:"Build a receiver:" help:"Print the delivery contract, or test a receiver against it."`
 
 	Usage   usageCmd   `cmd:"" group:"Operate:" help:"Count what schemes have used, for invoices."`

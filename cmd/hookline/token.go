@@ -24,7 +24,7 @@ func (*tokenCmd) Help() string {
 
 type tokenAddCmd struct {
 	Name    string   `arg:"" help:"Who or what it is for. The record names it with each change."`
-	Scopes  []string `required:"" aliases:"scope" placeholder:"SCOPE" help:"Any of read, publish, manage and, with --scheme '*', provision. None implies another."`
+	Scopes  []string `required:"" aliases:"scope" placeholder:"SCOPE" help:"Any of read, publish, manage, poll and, with --scheme '*', provision. None implies another."`
 	Expires moment   `placeholder:"TIME" help:"A date, or how long from now, such as 2027-01-01 or 90d."`
 	remote
 }

@@ -26,7 +26,7 @@ type webhookTestCmd struct {
 }
 
 func (*webhookTestCmd) Help() string {
-	return `No other webhook gets the event. The command exits 1 unless the receiver acknowledges it.
+	return `No other webhook gets the event. The command exits 1 unless the receiver acknowledges it; for a polled webhook it does not wait.
 
 Examples:
 
@@ -57,6 +57,9 @@ func (c *webhookTestCmd) Run(ctx context.Context) error {
 	}
 	if hook.Status == events.Paused {
 		return fmt.Errorf("the webhook is paused, so the test waits in log %s; resume it with hookline webhook update %s --status active%s", sent.LogID, c.ID, c.schemeFlag())
+	}
+	if hook.Status == events.Active && hook.Kind() == events.KindPoll {
+		return report(c.JSON, sent, "The test waits for a poller, in log %s. Fetch it with hookline poll %s%s", sent.LogID, c.ID, c.schemeFlag())
 	}
 	see := fmt.Sprintf("see hookline logs show %s%s", sent.LogID, c.schemeFlag())
 	log, err := c.awaitAttempt(ctx, api, sent.LogID)

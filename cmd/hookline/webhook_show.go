@@ -86,6 +86,13 @@ func printWebhook(w events.Webhook, secret string) error {
 		}
 		retries = "after " + strings.Join(waits, ", ")
 	}
+	deadline, signature := w.Policy.Timeout.String()+" to answer", w.Signature.String()
+	if w.Kind() == events.KindPoll { // Nothing is sent, so nothing is retried or signed.
+		deadline, retries, pace, signature, secret, w.PublicKey = "messages never expire", "", "as its receiver polls, in order", "", "", ""
+		if w.Policy.Window > 0 {
+			deadline = "messages expire after " + w.Policy.Window.String()
+		}
+	}
 	tls := orZero(w.TLS)
 	err := printFields(
 		"Webhook", w.ID.String(), "UID", orZero(w.UID), "URL", w.URL, "Description", w.Description, "Metadata", metadataText(w.Metadata), "Scheme", w.SchemeID,
@@ -93,8 +100,8 @@ func printWebhook(w events.Webhook, secret string) error {
 		"Event types", eventTypesText(w), "Channels", events.JoinChannels(w.Channels), "Filter", w.Filter, "E-mail", orZero(w.Email),
 		"Headers", strings.Join(slices.Sorted(maps.Keys(w.Headers)), ", "),
 		"OAuth2", oauth2Text(w.OAuth2), "Certificate", expiryText(tls.CertificateExpiresDate), "Trusted CA", expiryText(tls.CAExpiresDate),
-		"Policy", fmt.Sprintf("%s; %s to answer", policyName(w.Policy), w.Policy.Timeout), "Retries", retries, "Pace", pace,
-		"Signature", w.Signature.String(), "Public key", w.PublicKey, "Secret", secret, "Created", timeText(w.CreatedDate),
+		"Policy", policyName(w.Policy)+"; "+deadline, "Retries", retries, "Pace", pace,
+		"Signature", signature, "Public key", w.PublicKey, "Secret", secret, "Created", timeText(w.CreatedDate),
 	)
 	if err == nil && w.Transform != "" {
 		fmt.Println("\nTransformation")

@@ -23,6 +23,7 @@ import (
 	"github.com/hookline/hookline/internal/app/queued"
 	"github.com/hookline/hookline/internal/app/replay"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/destination/poll"
 	"github.com/hookline/hookline/internal/guard"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/payload"
@@ -71,6 +72,7 @@ type App struct {
 	queued       *queued.Finder
 	replayer     *replay.Replayer
 	transforming *quota.Pool[string]
+	polls        *poll.Client
 }
 
 // New checks cfg.
@@ -93,6 +95,10 @@ func New(cfg Config) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
+	polls, err := poll.NewClient(cfg.Broker)
+	if err != nil {
+		return nil, err
+	}
 	finder := queued.NewFinder(cfg.Broker, cfg.Payloads)
 	return &App{
 		gate:         gate,
@@ -100,6 +106,7 @@ func New(cfg Config) (*App, error) {
 		queued:       finder,
 		replayer:     replay.New(cfg.Broker, cfg.Registry, cfg.Views, finder),
 		transforming: newTransformTurns(),
+		polls:        polls,
 		adminHash:    sha256.Sum256([]byte(cfg.AdminToken)),
 		localHash:    sha256.Sum256([]byte(cmp.Or(cfg.LocalToken, cfg.AdminToken))),
 	}, nil

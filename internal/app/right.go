@@ -47,6 +47,7 @@ var (
 	Publish       = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish}
 	PublishAcross = Right{Tokens: true, InScheme: true, Scope: events.ScopePublish, Across: TokensAcross}
 	Manage        = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Operator: true}
+	Poll          = Right{Tokens: true, InScheme: true, Scope: events.ScopePoll, Operator: true}
 	ManageTokens  = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, Across: AdminAcross, NoLinks: true}
 	MakeLinks     = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, NoLinks: true}
 	Erase         = Right{Tokens: true, InScheme: true, Scope: events.ScopeManage, NoLinks: true}

@@ -144,7 +144,7 @@ func (t *trial) automatic(s *step, action policy.Action) {
 	default:
 		if t.isOver || len(same) > 0 {
 			t.report.Repeats++
-		} else {
+		} else if !s.Polled {
 			t.timing(s)
 		}
 		if action == policy.Retry {

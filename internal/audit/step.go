@@ -41,6 +41,8 @@ type step struct {
 	Due        time.Time
 	Clamped    bool
 	Answers    uuid.UUID
+	// Polled is set for an attempt that its receiver timed, by fetching the message.
+	Polled bool
 
 	Status    events.Status
 	Discarded bool
@@ -64,7 +66,7 @@ func stepOf(f events.Fact) (step, bool) {
 		}
 		s.Began, s.Successful, s.Outcome.RetryAfter = attempt.CreatedDate, attempt.IsSuccessful, data.RetryAfter
 		s.Count, s.Run, s.Action, s.Answers = data.AutomaticAttempts, data.Run, data.Action, data.RequestID
-		s.Due, s.Clamped = data.NextAttemptDate, data.Clamped
+		s.Due, s.Clamped, s.Polled = data.NextAttemptDate, data.Clamped, attempt.URL == events.PollURL
 		if attempt.StatusCode != nil {
 			s.Outcome.StatusCode = *attempt.StatusCode
 		} else if attempt.FailureReason != nil {

@@ -13,6 +13,9 @@ const PaceSubject = "hookline.pace"
 // LoadPrefix begins the subjects of the reports by which schemes are held to their limits.
 const LoadPrefix = "hookline.load."
 
+// PollPrefix begins the subjects on which the API asks the dispatchers for polled messages, and hears of new ones.
+const PollPrefix = "hookline.poll."
+
 // Pace tells ingest how fast a dispatcher takes requests. It is not stored: a lost one costs speed, never a delivery.
 type Pace struct {
 	// From tells one dispatcher's reports from another's.

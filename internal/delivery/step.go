@@ -40,6 +40,8 @@ type Input struct {
 	Webhook Standing
 	// Gone, unless empty, says why there is no payload to send.
 	Gone Gone
+	// Polled is set if the receiver fetches its messages. It then decides when, and not the policy's schedule.
+	Polled bool
 	// Slot is set while the webhook's limits allow this delivery a request.
 	Slot bool
 	// Result is set in the step that follows [Send].
@@ -121,6 +123,7 @@ func (in Input) automatic(s State, now time.Time) []Command {
 		return in.end(in.ending(s, events.Cancelled, "the webhook was deleted"), now)
 	case in.Webhook == Disabled:
 		return in.end(in.ending(s, events.Skipped, "the webhook is disabled"), now)
+	case in.Polled:
 	case s.Due.After(now):
 		return only(Sleep)
 	case in.Policy.WindowClosed(s.history(), now):

@@ -33,13 +33,13 @@ func Denied(err error) error {
 
 // needed returns one subject of each kind that the services use.
 func needed() (publish, subscribe []string) {
-	subscribe = []string{inboxPrefix + ".x.x", broker.PaceSubject, broker.LoadPrefix + "x", roles.YieldPrefix + roles.Dispatcher}
+	subscribe = []string{inboxPrefix + ".x.x", broker.PaceSubject, broker.LoadPrefix + "x", broker.PollPrefix + "x.x", roles.YieldPrefix + roles.Dispatcher}
 	publish = []string{
 		events.PublishPrefix + "x.x", events.LogPrefix + "x.x.x", events.DeadPrefix + "x.x", broker.RetryPrefix + "x.x.x", broker.ProgressPrefix + "x",
 		broker.PaceSubject, broker.LoadPrefix + "x", roles.YieldPrefix + roles.Dispatcher, "$JS.API.INFO",
 		"$JS.API.CONSUMER.NAMES." + broker.RetryStream, "$JS.API.CONSUMER.INFO." + broker.RetryStream + ".x", "$JS.API.STREAM.MSG.DELETE." + broker.RetryStream,
 		"$JS.API.STREAM.PURGE." + broker.ProgressStream, "$JS.API.STREAM.MSG.GET." + broker.ProgressStream,
-		broker.PayloadPrefix + "x", "$JS.API.STREAM.MSG.DELETE." + events.PayloadStream,
+		broker.PayloadPrefix + "x", "$JS.API.STREAM.MSG.DELETE." + events.PayloadStream, broker.PollPrefix + "x.x",
 	}
 	for _, bucket := range []string{broker.ConfigBucket, broker.StateBucket, broker.LeaseBucket} {
 		publish = append(publish, "$KV."+bucket+".x")

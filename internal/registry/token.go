@@ -167,19 +167,19 @@ func (r *Registry) createToken(ctx context.Context, actor string, token events.T
 
 // ParseScopes reads scopes in any letter case, and drops repeats. At least one is required.
 func ParseScopes(given []events.Scope) ([]events.Scope, error) {
-	known := []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision}
+	known := []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision, events.ScopePoll}
 	var scopes []events.Scope
 	for i, text := range given {
 		scope := events.Scope(strings.ToLower(strings.TrimSpace(string(text))))
 		if !slices.Contains(known, scope) {
-			return nil, invalid("scopes[%d]: %.40q is not a scope; use read, publish, manage or provision", i, text)
+			return nil, invalid("scopes[%d]: %.40q is not a scope; use read, publish, manage, poll or provision", i, text)
 		}
 		if !slices.Contains(scopes, scope) {
 			scopes = append(scopes, scope)
 		}
 	}
 	if scopes == nil {
-		return nil, invalid("scopes: name at least one of read, publish, manage and provision")
+		return nil, invalid("scopes: name at least one of read, publish, manage, poll and provision")
 	}
 	return scopes, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -24,15 +23,11 @@ func (p *Partition) Enqueue(it *Item, to Backlog, stored func()) {
 // It may take none although there are more. One call may run for each webhook.
 func (p *Partition) Drain(ctx context.Context, key registry.WebhookKey, from Backlog, count, bytes int) ([]*Item, error) {
 	p.mu.Lock()
-	subjects := p.subjects[key]
-	at := slices.IndexFunc(subjects, func(sub *subject) bool { return sub.backlog == from && sub.unread() })
-	if at < 0 {
-		p.mu.Unlock()
+	sub, before := p.unreadSubject(key, from)
+	p.mu.Unlock()
+	if sub == nil {
 		return nil, nil
 	}
-	sub := subjects[at]
-	before := *sub
-	p.mu.Unlock()
 
 	batch, err := p.cfg.Broker.Retry.Next(ctx, sub.name, before.read, min(count, before.live), bytes)
 	if err != nil {
@@ -56,6 +51,16 @@ func (p *Partition) Drain(ctx context.Context, key registry.WebhookKey, from Bac
 	}
 	p.tidy(sub)
 	return items, nil
+}
+
+// unreadSubject returns a subject of a backlog that has something to read, and a copy of it, or nil. The caller holds the lock.
+func (p *Partition) unreadSubject(key registry.WebhookKey, from Backlog) (*subject, subject) {
+	for _, sub := range p.subjects[key] {
+		if sub.backlog == from && sub.unread() {
+			return sub, *sub
+		}
+	}
+	return nil, subject{}
 }
 
 // NewestOrigin returns the Origin of the last item in a webhook's backlog of first attempts, or 0 if that is empty.

@@ -127,20 +127,32 @@ func (p *Partition) put(it *Item, sub *subject, stored func()) {
 
 // take returns nil for a message that is not the owner's to have. The caller holds the lock.
 func (p *Partition) take(sub *subject, m broker.Message) *Item {
-	if p.taken[m.Sequence] != nil || p.finished[m.Sequence] != nil || p.removed.Has(m.Sequence) {
+	if p.spent(m.Sequence) {
 		return nil
 	}
-	label := labelOf(m)
-	if p.isLate(label, m.Sequence) {
-		if m.Data = nil; m.Sequence > p.opened { // It has not been counted.
-			p.finished[m.Sequence] = sub.removal()
-			return nil
-		}
+	it := p.item(sub, m)
+	if it.Fact == nil && m.Sequence > p.opened { // It came late, and has not been counted.
+		p.finished[m.Sequence] = sub.removal()
+		return nil
 	}
-	it := &Item{Key: sub.key, Fact: m.Data, Origin: label.Origin, State: label.State, subject: sub, sequence: m.Sequence, sleeper: sleeper{wakes: sub.wakes}}
-	it.unconfirmed = m.Sequence <= p.opened && p.cfg.Broker.Shared()
 	p.taken[m.Sequence] = it
 	return it
+}
+
+// spent reports that a message has been taken already. The caller holds the lock.
+func (p *Partition) spent(sequence uint64) bool {
+	return p.taken[sequence] != nil || p.finished[sequence] != nil || p.removed.Has(sequence)
+}
+
+func (p *Partition) item(sub *subject, m broker.Message) *Item {
+	label := labelOf(m)
+	if p.isLate(label, m.Sequence) {
+		m.Data = nil
+	}
+	return &Item{
+		Key: sub.key, Fact: m.Data, Origin: label.Origin, State: label.State, subject: sub, sequence: m.Sequence,
+		sleeper: sleeper{wakes: sub.wakes}, unconfirmed: m.Sequence <= p.opened && p.cfg.Broker.Shared(),
+	}
 }
 
 // Confirm reports whether an item is still to be done, and takes back one that is not.

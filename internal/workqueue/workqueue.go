@@ -4,7 +4,7 @@
 // A delivery waits on the subject hookline.retry.<partition>.<kind>.<scheme>.<webhook id>:
 //
 //   - in a backlog, whose kind is first, retry or manual, for its webhook's limits.
-//     A backlog has no consumer, and costs nothing until [Partition.Drain] reads it.
+//     A backlog has no consumer, and costs nothing until [Partition.Drain] or [Partition.Peek] reads it.
 //   - asleep, under the kind sleep-<timer>, for its due time. A timer is a consumer
 //     that many webhooks share. Its MaxDeliver and BackOff are their retry policy.
 //

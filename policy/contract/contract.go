@@ -97,6 +97,8 @@ func New(t Terms) Contract {
 	switch t.Destination {
 	case NATS, AMQP:
 		c.forBroker(t)
+	case Poll:
+		c.forPolling(t)
 	}
 	return c
 }

@@ -35,7 +35,7 @@ type backlogs struct {
 type backlog struct {
 	// stalled sends new jobs straight to them, until the webhook has room to spare.
 	stalled bool
-	// draining is set from when the webhook waits for a read until that has ended.
+	// draining is set from when the webhook waits for a read until that has ended, and during a poll's turn.
 	draining bool
 	next     workqueue.Backlog
 	readSize int
@@ -55,7 +55,8 @@ func (r *run) join(j *job, line workqueue.Backlog) {
 		r.backlogs.unqueued[w] = struct{}{}
 		broker.Signal(r.tickWanted)
 		overfull := len(w.lines[line]) > 1 && w.scheme.fresh.reaches(schemeOverfull)
-		if w.backlog.stalled || r.paused(hook) || overfull || (line == workqueue.First && ordered(hook) && w.hasFirstAttemptsQueued()) {
+		hopeless := w.backlog.stalled || r.paused(hook) || overfull || (line == workqueue.First && ordered(hook) && w.hasFirstAttemptsQueued())
+		if hopeless && !polled(hook) {
 			r.enqueue(w, line)
 		}
 	}
@@ -89,7 +90,7 @@ func (r *run) queueTheLate() {
 		}
 		if waited == 0 {
 			delete(r.backlogs.unqueued, w)
-		} else if !w.ready && (waited > longestWait || min(waited, time.Since(w.started)) > shortWait) {
+		} else if !w.ready && !polled(w.settings()) && (waited > longestWait || min(waited, time.Since(w.started)) > shortWait) {
 			w.backlog.stalled = true
 			for line := range workqueue.Sleeping {
 				r.enqueue(w, line)
@@ -110,6 +111,9 @@ func (r *run) reconsiderBacklog(w *webhook, hook *registry.Webhook) {
 			r.backlogs.toDrain.push(w)
 		}
 	}
+	if polled(hook) {
+		r.reconsiderPolled(w, hook)
+	}
 }
 
 // drainable returns a backlog whose line is running short. The backlogs take turns.
@@ -125,7 +129,7 @@ func (w *webhook) drainable(hook *registry.Webhook) (from workqueue.Backlog, ok 
 			if w.held.count-w.inLine() < maxEnding+w.inFlight {
 				return from, true
 			}
-		case w.run.paused(hook), from == workqueue.First && ordered(hook) && w.awaitsRetry():
+		case w.run.paused(hook), polled(hook), from == workqueue.First && ordered(hook) && w.awaitsRetry():
 		case len(w.lines[from]) == 0 && w.running == 0, len(w.lines[from]) <= w.backlog.readSize/2 && w.spareBytes() > 0:
 			return from, true
 		}

@@ -100,6 +100,7 @@ func (r *run) take(ctx context.Context, count int) error {
 		for _, key := range p.Webhooks() {
 			r.webhookChanged(key)
 		}
+		p.servePolls()
 		r.serving.Go(p.serve)
 	}
 	r.stopFollowing = r.followRecord(ctx)

@@ -37,8 +37,8 @@ func (r *run) deliver(j *job, s *slot) {
 	if wait := time.Until(j.log.state.Due); s == nil && wait <= workqueue.ShortestSleep {
 		time.Sleep(wait)
 	}
-	in, hook := r.input(j)
-	if in.Slot = s != nil; in.Slot && in.Gone == "" && j.Request.Sealed != nil && content == nil {
+	in, hook := r.input(j.Delivery, j.InQueue())
+	if in.Slot = s != nil && !in.Polled; in.Slot && in.Gone == "" && j.Request.Sealed != nil && content == nil {
 		in.Gone = delivery.Lost
 	}
 	state, commands := delivery.Step(j.log.state, in, time.Now())
@@ -57,7 +57,7 @@ func (r *run) deliver(j *job, s *slot) {
 		if j.partition.sending.Err() != nil {
 			return // The request was cut off by us, which says nothing of the receiver.
 		}
-		if in, _ = r.input(j); in.Gone != "" {
+		if in, _ = r.input(j.Delivery, j.InQueue()); in.Gone != "" {
 			payload.BlankAnswer(&attempt)
 		} else if content != nil {
 			content.SealAnswer(&attempt)
@@ -67,10 +67,13 @@ func (r *run) deliver(j *job, s *slot) {
 	} else if s != nil {
 		r.freeSlot(s, nil, false)
 	}
+	r.carryOutAll(j, state, commands, hook, in.Result != nil)
+}
 
+func (r *run) carryOutAll(j *job, state delivery.State, commands []delivery.Command, hook *registry.Webhook, attempted bool) {
 	j.log.state, j.State = state, state
 	for _, command := range commands {
-		if r.carryOut(j, command, hook, in.Result != nil) != nil {
+		if r.carryOut(j, command, hook, attempted) != nil {
 			return
 		}
 	}
@@ -82,7 +85,7 @@ func (r *run) loadState(j *job) (open bool, err error) {
 	j.log.state = j.log.state.Merge(j.State)
 	// A timer meets each retry first to put it to sleep. Only a manual success can be
 	// newer than the message then, and that can wait unless it frees other jobs.
-	if hook := r.webhookOf(j.Delivery); j.Asleep() && time.Until(j.State.Due) > workqueue.ShortestSleep && !closed(hook) && !hook.Ordered && !r.erased(j.Delivery) {
+	if hook := r.webhookOf(j.Delivery); j.Asleep() && time.Until(j.State.Due) > workqueue.ShortestSleep && !closed(hook) && !hook.Ordered && !polled(hook) && !r.erased(j.Delivery) {
 		return true, nil
 	}
 	if !j.InQueue() && j.log.loaded {
@@ -108,13 +111,15 @@ func (r *run) webhookOf(d *delivery.Delivery) *registry.Webhook {
 	return hook
 }
 
-func (r *run) input(j *job) (delivery.Input, *registry.Webhook) {
-	in, hook := delivery.Input{Delivery: j.Delivery}, r.webhookOf(j.Delivery)
+// input is for a step of a delivery, which came from the work queue if queued is set.
+func (r *run) input(d *delivery.Delivery, queued bool) (delivery.Input, *registry.Webhook) {
+	in, hook := delivery.Input{Delivery: d}, r.webhookOf(d)
+	in.Polled = hook != nil && hook.Kind() == events.KindPoll
 	switch {
 	case hook == nil:
 		in.Webhook = delivery.Deleted
 		// A request that came after its scheme's deletion is cancelled, or the views would show it as pending.
-		if scheme, ok := r.Registry.Scheme(j.Scheme); scheme.CreatedDate.After(j.Request.WebhookCreatedDate) || (!ok && j.InQueue() && j.Scheme != events.ServerScope) {
+		if scheme, ok := r.Registry.Scheme(d.Scheme); scheme.CreatedDate.After(d.Request.WebhookCreatedDate) || (!ok && queued && d.Scheme != events.ServerScope) {
 			in.Webhook = delivery.SchemeDeleted
 		}
 	case hook.Status == events.Disabled:
@@ -122,11 +127,11 @@ func (r *run) input(j *job) (delivery.Input, *registry.Webhook) {
 	case r.paused(hook):
 		in.Webhook = delivery.Paused
 	}
-	if r.erased(j.Delivery) {
+	if r.erased(d) {
 		in.Gone = delivery.Erased
 	}
 	// Only a power cut or a restore can leave the registry without a log's policy.
-	if in.Policy, _ = r.Registry.Policy(j.Request.PolicyRevision); in.Policy == nil {
+	if in.Policy, _ = r.Registry.Policy(d.Request.PolicyRevision); in.Policy == nil {
 		if in.Policy = new(policy.Default()); hook != nil {
 			in.Policy = &hook.Policy
 		}
@@ -134,12 +139,21 @@ func (r *run) input(j *job) (delivery.Input, *registry.Webhook) {
 	return in, hook
 }
 
+// newAttempt describes a job's next attempt, as far as is known at its start.
+func (j *job) newAttempt(state delivery.State, hook *registry.Webhook, began time.Time) events.Attempt {
+	attempt := events.Attempt{ID: events.NewID(), Number: state.Attempts + 1, Trigger: events.Automatic, URL: hook.URL, CreatedDate: events.Instant(began)}
+	if j.Manual != nil {
+		attempt.Trigger = events.Manual
+	}
+	return attempt
+}
+
 func (r *run) send(j *job, content *payload.Content, state delivery.State, hook *registry.Webhook, rules *policy.Policy) (events.Attempt, destination.Outcome) {
 	began := time.Now()
-	attempt := events.Attempt{ID: events.NewID(), Number: state.Attempts + 1, Trigger: events.Automatic, URL: hook.URL, CreatedDate: events.Instant(began)}
+	attempt := j.newAttempt(state, hook, began)
 	kind, since := "first", j.Requested
 	if j.Manual != nil {
-		kind, attempt.Trigger = "manual", events.Manual
+		kind = "manual"
 	} else if state.Automatic > 0 {
 		kind, since = "retry", state.Due
 	}

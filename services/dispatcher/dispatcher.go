@@ -7,6 +7,7 @@
 //	deliver.go   the job is stepped: sent, recorded, and then finished or put to sleep
 //	             and payload.go opens a sealed payload for it, or finds it erased
 //	backlog.go   jobs that cannot start soon go to the work queue, and are read back later
+//	polled.go    a polled webhook's jobs stay there, until poll.go acknowledges them or expire.go gives them up
 //	recover.go   checkpoints, and the replay that follows a crash
 //	balance.go   copies share the partitions out, and partition.go is the life of one that this copy owns
 package dispatcher
@@ -24,9 +25,11 @@ import (
 
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/destination"
+	"github.com/hookline/hookline/internal/destination/poll"
 	"github.com/hookline/hookline/internal/limit"
 	"github.com/hookline/hookline/internal/metrics"
 	"github.com/hookline/hookline/internal/payload"
+	"github.com/hookline/hookline/internal/quota"
 	"github.com/hookline/hookline/internal/recent"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/internal/workqueue"
@@ -76,7 +79,8 @@ type run struct {
 	// paced is signalled when ingest should be told of the pace at once, and tickWanted when keepTime has work soon.
 	paced, tickWanted chan struct{}
 	// news is signalled when there may be something new to report on a scheme's limits.
-	news chan struct{}
+	news     chan struct{}
+	pollRoom *quota.Pool[string]
 
 	marking sync.Mutex
 	newest  broker.Mark
@@ -121,7 +125,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 		Config: d.cfg, id: rand.Text()[:8], began: time.Now(), working: working, abort: abort, stopFollowing: func() {},
 		paced: make(chan struct{}, 1), tickWanted: make(chan struct{}, 1), news: make(chan struct{}, 1), peers: map[string]peer{},
 		logs: map[uuid.UUID]*log{}, webhooks: map[registry.WebhookKey]*webhook{}, schemes: map[string]*scheme{},
-		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}},
+		full: map[string]struct{}{}, backlogs: backlogs{unqueued: map[*webhook]struct{}{}}, pollRoom: quota.New[string](pollRoom, 2, poll.AskTimeout),
 	}
 	r.queue = workqueue.New(working, workqueue.Config{
 		Broker: r.Broker, Registry: r.Registry, Newest: r.newestFact, Wake: r.wakeIn, AwaitRoom: r.awaitRoomToWake, Log: r.Log,
@@ -188,9 +192,11 @@ func (r *run) webhookChanged(key registry.WebhookKey) {
 			return
 		}
 		w := p.webhook(key)
-		if hook := w.settings(); closed(hook) || hook.Ordered {
+		if hook := w.settings(); closed(hook) || hook.Ordered || polled(hook) {
 			p.WakeAll(key)
 		}
+		w.cancelExpiry()
+		w.polling.announced = false
 		r.reconsider(w)
 	})
 }

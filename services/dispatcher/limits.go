@@ -52,6 +52,7 @@ type webhook struct {
 	heldBack bool
 	backlog  backlog
 	health   health
+	polling  polling
 }
 
 func (p *partition) webhook(key registry.WebhookKey) *webhook {
@@ -70,7 +71,7 @@ func (p *partition) webhook(key registry.WebhookKey) *webhook {
 
 func (r *run) forgetIdle() {
 	for _, w := range r.webhooks {
-		if w.held.count > 0 || w.ready || w.heldBack || w.backlog.draining || w.health.reporting || time.Since(w.started) < idleAfter {
+		if w.held.count > 0 || w.ready || w.heldBack || w.backlog.draining || w.health.reporting || w.polling.expiry != nil || time.Since(w.started) < idleAfter {
 			continue
 		}
 		limited := (w.limiter != nil && w.limiter.Tokens() < float64(w.limiter.Burst())) || w.scheme.owesWait()
@@ -82,6 +83,7 @@ func (r *run) forgetIdle() {
 }
 
 func (r *run) forget(w *webhook) {
+	w.cancelExpiry()
 	delete(r.webhooks, w.key)
 	delete(r.backlogs.unqueued, w)
 	if w.scheme.webhooks--; w.scheme.webhooks == 0 {
@@ -119,7 +121,7 @@ func (w *webhook) hasRoom(hook *registry.Webhook) bool {
 	if closed(hook) {
 		return w.running < maxEnding
 	}
-	return !w.run.paused(hook) && w.inFlight < w.slots(hook) && w.hasToken(hook)
+	return !w.run.paused(hook) && !polled(hook) && w.inFlight < w.slots(hook) && w.hasToken(hook)
 }
 
 // slots is how many requests may be in flight now.

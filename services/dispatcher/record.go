@@ -50,7 +50,9 @@ func (r *run) observe(fact events.Fact, data *events.DeliveryAttempted) {
 		outcome = string(*reason)
 	}
 	r.Metrics.Attempts.WithLabelValues(outcome).Inc()
-	r.Metrics.AttemptDuration.Observe(data.Attempt.DurationMs / 1000)
+	if data.Attempt.URL != events.PollURL {
+		r.Metrics.AttemptDuration.Observe(data.Attempt.DurationMs / 1000)
+	}
 	r.Log.Debug().Str("scheme", fact.Scheme).Str("log", fact.Subject).Int("attempt", data.Attempt.Number).
 		Str("outcome", outcome).Str("reason", data.Attempt.ReasonPhrase).Msg("attempted")
 }

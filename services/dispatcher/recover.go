@@ -186,7 +186,8 @@ func (r *takeover) requeue(open []delivery.Open, empty bool) error {
 		if open[0].State != nil {
 			item.State = *open[0].State
 		}
-		if _, asked := newest[item.Key]; !asked && !empty && ordered(r.webhookOf(d)) {
+		hook := r.webhookOf(d)
+		if _, asked := newest[item.Key]; !asked && !empty && (ordered(hook) || polled(hook)) {
 			newest[item.Key], err = p.NewestOrigin(r.ctx, item.Key)
 		}
 		if err = errors.Join(err, room.Acquire(r.ctx, size)); err != nil {

@@ -36,6 +36,7 @@ var (
 	publishers       = access{Right: app.Publish}
 	publishersAcross = access{Right: app.PublishAcross}
 	managers         = access{Right: app.Manage}
+	pollers          = access{Right: app.Poll}
 	linkMakers       = access{Right: app.MakeLinks}
 	erasers          = access{Right: app.Erase}
 	tokenManagers    = access{Right: app.ManageTokens}

@@ -12,7 +12,7 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
-var allScopes = []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage}
+var allScopes = []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopePoll}
 
 // rightFor restates the rule of docs/api.md from the method and path alone, so
 // that a route cannot vouch for itself.
@@ -28,6 +28,8 @@ func rightFor(method, path string) string {
 		return "admin"
 	case strings.HasPrefix(path, "/api/Token"), strings.HasSuffix(path, "/Secret"):
 		return "manage"
+	case strings.HasSuffix(path, "/Poll"):
+		return "poll"
 	case method == http.MethodGet || method == http.MethodHead:
 		return "read"
 	case strings.HasPrefix(path, "/api/Event"):

@@ -18,6 +18,8 @@ const (
 	maxConnections = 10_000
 	// maxStreams each have a consumer in NATS, and a few batches of facts. A scheme gets half.
 	maxStreams = 512
+	// maxPolls may each wait for minutes, and so must leave connections for all other requests. A scheme gets half.
+	maxPolls = maxConnections / 2
 
 	// bodyRoom is for bodies over smallBody, from before they are read until they are
 	// answered. A share is half of what is free, which is at most two of the largest batches.
@@ -39,6 +41,8 @@ var (
 		"other clients are reading pages of over %d MiB; try again shortly, or ask for a smaller pageSize", smallPage>>20)
 	errNoStreamRoom = refuse(http.StatusServiceUnavailable,
 		"this scheme has its share of streamed answers open, which is %d at most; try again once one has ended", maxStreams/2)
+	errNoPollRoom = refuse(http.StatusTooManyRequests,
+		"this scheme has its share of polls open, which is %d at most; nothing was acknowledged, so poll again shortly", maxPolls/2)
 )
 
 // holder is who has a share.
@@ -47,7 +51,7 @@ type holder struct {
 	scheme string
 }
 
-type capacity struct{ bodies, smallBodies, pages, streams *quota.Pool[holder] }
+type capacity struct{ bodies, smallBodies, pages, streams, polls *quota.Pool[holder] }
 
 func newCapacity() *capacity {
 	return &capacity{
@@ -55,6 +59,7 @@ func newCapacity() *capacity {
 		smallBodies: quota.New[holder](smallBodyRoom, 2, turnTimeout),
 		pages:       quota.New[holder](largePages, 2, turnTimeout),
 		streams:     quota.New[holder](maxStreams, 1, 0),
+		polls:       quota.New[holder](maxPolls, 1, 0),
 	}
 }
 

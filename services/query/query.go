@@ -64,7 +64,7 @@ func New(cfg Config) (*Service, error) {
 func (s *Service) routes() []route {
 	return slices.Concat(
 		tagged("Event", s.eventRoutes(), s.erasureRoutes()),
-		tagged("Webhook", s.subscriptionRoutes(), s.webhookRoutes(), s.testRoutes(), s.secretRoutes(), s.contractRoutes(), s.previewRoutes(), s.transformRoutes()),
+		tagged("Webhook", s.subscriptionRoutes(), s.webhookRoutes(), s.testRoutes(), s.pollRoutes(), s.secretRoutes(), s.contractRoutes(), s.previewRoutes(), s.transformRoutes()),
 		tagged("WebhookLog", s.logRoutes(), s.retryRoutes()),
 		tagged("Activity", s.activityRoutes()),
 		tagged("Usage", s.usageRoutes()),

@@ -64,7 +64,7 @@ func withNull(schema *huma.Schema, allowed bool) *huma.Schema {
 
 // enums are the values of the named string types.
 var enums = map[reflect.Type][]any{
-	reflect.TypeFor[events.Scope]():         {events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision},
+	reflect.TypeFor[events.Scope]():         {events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision, events.ScopePoll},
 	reflect.TypeFor[events.WebhookStatus](): {events.Active, events.Paused, events.Disabled},
 	reflect.TypeFor[events.Payloads]():      {events.PayloadsInline, events.PayloadsSealed},
 	reflect.TypeFor[events.SchemeStatus]():  {events.SchemeActive, events.SchemeSuspended},

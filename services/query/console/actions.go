@@ -20,7 +20,7 @@ func statusNotice(hook *events.Webhook) string {
 // pauseNote says what a pause does to a webhook's deliveries.
 func pauseNote(hook *events.Webhook) string {
 	note := "Its deliveries wait until it is resumed, and use no attempts."
-	if window := hook.Policy.Window; window > 0 {
+	if window := hook.Policy.Window; window > 0 && hook.Kind() != events.KindPoll {
 		note += " The retry window of " + window.String() + " keeps running: a delivery whose first attempt is older than that by then ends as exhausted. " +
 			"Recover can send those."
 	}

@@ -30,6 +30,9 @@ func whyFailed(a *events.Attempt, p *policy.Policy) string {
 	}
 	switch *a.FailureReason {
 	case policy.FailureTimeout:
+		if a.URL == events.PollURL {
+			return "The policy's window closed. The receiver may have fetched the message all the same, and not given its cursor."
+		}
 		if p != nil && a.Trigger == events.Automatic {
 			return fmt.Sprintf("No response came within the policy's %s. The receiver may have acted on the request all the same.", p.Timeout)
 		}
@@ -95,7 +98,9 @@ func judge(log *events.Log, hook *events.Webhook) (v verdict) {
 	case events.Delivered:
 		v.Headline = "Delivered"
 	case events.Pending:
-		v.Headline = "Waiting for its first attempt"
+		if v.Headline = "Waiting for its first attempt"; hook != nil && hook.Kind() == events.KindPoll {
+			v.Headline = "Waiting for its receiver to fetch and acknowledge it"
+		}
 	case events.Retrying:
 		v.Headline = "Not delivered yet"
 	case events.Failed:
@@ -127,7 +132,7 @@ func judge(log *events.Log, hook *events.Webhook) (v verdict) {
 		v.Detail += " Its webhook is paused, so the manual retry waits until that is resumed."
 	case log.InProgress:
 		v.Detail += " Its webhook is paused, so it waits until that is resumed."
-		if p := policyOf(log, hook); p != nil && p.Window > 0 && log.Status == events.Retrying {
+		if p := policyOf(log, hook); p != nil && p.Window > 0 && log.Status == events.Retrying && hook.Kind() != events.KindPoll {
 			v.Detail += fmt.Sprintf(" The retry window of %s from its first attempt keeps running, and no automatic attempt starts after it.", p.Window)
 		}
 	default:

@@ -26,6 +26,9 @@ type terms struct {
 	Exceptions []string
 	Loss       string
 	Contract   template.HTML
+	// Polled stands in for the timeout and the retries, if the receiver fetches its messages. Window is how long those wait.
+	Polled bool
+	Window policy.Duration
 	// Error stands in for the rest, in a form whose policy is not valid.
 	Error string
 }
@@ -45,6 +48,11 @@ func newTerms(c *contract.Contract) (terms, error) {
 	}
 	if c.Destination == contract.HTTP { // They speak of status codes.
 		t.Exceptions = exceptions(c.Policy)
+	}
+	if c.Destination == contract.Poll {
+		if t.Polled, t.Window, t.Retries = true, c.Policy.Window, nil; t.Window == 0 {
+			t.Loss = "" // No attempt can fail.
+		}
 	}
 	return t, nil
 }
