@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/client"
@@ -234,6 +235,33 @@ func TestAnErasureReachesAReasonPhraseThatQuotesAnInlinePayload(t *testing.T) {
 	mails := fmt.Sprint(smtp.Wait(t, 7)) // Two for each log, and one for the disabled webhook.
 	require.NotContains(t, mails, erasedMarker)
 	require.Contains(t, mails, keptMarker)
+}
+
+func TestABrokersRefusalIsSealedAndErased(t *testing.T) {
+	t.Parallel()
+	const own, said = "JetStream did not store the message", "exceeds maximum allowed"
+	broker := harness.StartNATS(t, "")
+	_, js := harness.Connect(t, broker.URL)
+	_, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "small", MaxMsgSize: 1})
+	require.NoError(t, err)
+	s := harness.Start(t, harness.Flag("default-payloads", "sealed"))
+	s.AddWebhook(broker.URL+"/small", harness.Object{"policy": harness.Object{"schedule": []string{}}})
+	phraseOf := func(id string) string { return s.AwaitLog(id, events.Exhausted, 1).WebhookAttempts[0].ReasonPhrase }
+
+	publishAbout(s.Client, "ann", "n", "sealed", erasedMarker)
+	require.Contains(t, phraseOf("sealed"), said)
+	require.NotEmpty(t, filesWith(t, s.Dir, own))
+	require.Empty(t, filesWith(t, s.Dir, said))
+	s.Must(200, "PATCH", "/api/Scheme/default", harness.Object{"payloads": "inline"}, nil)
+	publishAbout(s.Client, "ann", "n", "inline", erasedMarker)
+	unnamed := s.Publish("n", "1")
+	require.Contains(t, phraseOf("inline"), said)
+	require.Contains(t, phraseOf(unnamed), said)
+
+	erase(s.Client, harness.Object{"subjectId": "ann"})
+	erase(s.Client, harness.Object{"eventIds": []string{unnamed}})
+	require.Equal(t, []string{own, own, own}, []string{phraseOf("sealed"), phraseOf("inline"), phraseOf(unnamed)})
+	require.NotContains(t, string(s.Must(200, "GET", "/api/Audit", nil, nil).Body), said)
 }
 
 func TestAnErasureIsKeptByALaterBackupAndRepeatedAfterAnOlderOne(t *testing.T) {

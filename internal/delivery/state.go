@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"net/http"
 	"slices"
 	"time"
 
@@ -109,13 +108,4 @@ func StatusCode(a events.Attempt) int {
 		return 0
 	}
 	return *a.StatusCode
-}
-
-// Phrase is an attempt's reason phrase as other facts and mail repeat it. An erasure cannot follow it into a webhook's
-// facts and operational events, so for an event with a subject the standard phrase stands in for the receiver's own.
-func Phrase(data *events.DeliveryAttempted) string {
-	if code := data.Attempt.StatusCode; code != nil && data.SubjectHash != "" {
-		return http.StatusText(*code)
-	}
-	return data.Attempt.ReasonPhrase
 }

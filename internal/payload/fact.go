@@ -3,12 +3,12 @@ package payload
 import (
 	"context"
 	"encoding/binary"
-	"net/http"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/delivery"
 )
 
 // parts points at the content of one fact. Those that it does not have are nil.
@@ -133,8 +133,8 @@ func (s *Store) Reveal(ctx context.Context, f events.Fact) (changed bool, err er
 
 // revealEnd takes a receiver's own reason phrase out of an erased log's end. Only that of an inline event without a subject has one.
 func (s *Store) revealEnd(ctx context.Context, f events.Fact, end *events.DeliveryFinished) (changed bool, err error) {
-	standard := http.StatusText(end.LastStatusCode)
-	if end.LastStatusCode == 0 || end.LastReasonPhrase == standard {
+	standard := delivery.StandardPhrase(end.LastStatusCode, end.LastReasonPhrase)
+	if end.LastReasonPhrase == standard {
 		return false, nil
 	}
 	if err := s.registry.SyncErasures(ctx); err != nil {

@@ -10,7 +10,6 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
-	"net/http"
 	"strings"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/delivery"
 )
 
 const (
@@ -193,11 +193,9 @@ func (c *Content) OpenAnswer(a *events.Attempt) {
 	}
 }
 
-// BlankAnswer removes all that a receiver wrote, and gives its status the standard phrase.
+// BlankAnswer removes all that a receiver wrote, which leaves the standard phrase.
 func BlankAnswer(a *events.Attempt) {
-	if a.Location, a.Response = "", ""; a.StatusCode != nil {
-		a.ReasonPhrase = http.StatusText(*a.StatusCode)
-	}
+	a.ReasonPhrase, a.Location, a.Response = delivery.StandardPhrase(delivery.StatusCode(*a), a.ReasonPhrase), "", ""
 }
 
 // MapReasons returns a copy with other reasons. They are content, since the error of a filter can quote the payload.

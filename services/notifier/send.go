@@ -3,7 +3,6 @@ package notifier
 import (
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/delivery"
 	"github.com/hookline/hookline/internal/payload"
 )
 
@@ -132,8 +132,8 @@ func (n *Notifier) withoutErased(scheme string, d digest) digest {
 	d.Notices = slices.Clone(d.Notices)
 	for i, notice := range d.Notices {
 		log, err := uuid.Parse(notice.LogID)
-		if err == nil && notice.StatusCode != 0 && n.cfg.Registry.ErasedDate(scheme, notice.EventID, "", payload.Accepted(log)) != nil {
-			d.Notices[i].Reason = http.StatusText(notice.StatusCode)
+		if err == nil && n.cfg.Registry.ErasedDate(scheme, notice.EventID, "", payload.Accepted(log)) != nil {
+			d.Notices[i].Reason = delivery.StandardPhrase(notice.StatusCode, notice.Reason)
 		}
 	}
 	return d

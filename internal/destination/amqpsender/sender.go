@@ -151,5 +151,5 @@ func explain(err error) error {
 	case amqp.PreconditionFailed, amqp.ContentTooLarge:
 		reason = policy.FailureRejected
 	}
-	return publisher.Refuse(reason, "the broker answered: "+refusal.Reason)
+	return publisher.RefuseQuoting(reason, "the broker refused", refusal.Reason)
 }

@@ -93,7 +93,7 @@ func (c *conn) Publish(ctx context.Context, m destination.Message, header map[st
 
 func explain(err error) error {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return publisher.Refuse(policy.FailureRejected, "JetStream did not store the message: "+refusal.Description)
+		return publisher.RefuseQuoting(policy.FailureRejected, "JetStream did not store the message", refusal.Description)
 	}
 	words, _, _ := strings.Cut(strings.ReplaceAll(err.Error(), "nats: ", ""), "\n")
 	switch {
@@ -104,9 +104,9 @@ func explain(err error) error {
 	case errors.Is(err, nats.ErrMaxPayload):
 		return publisher.Refuse(policy.FailureRejected, "the message and its headers are larger than the server's max_payload")
 	case errors.Is(err, nats.ErrPermissionViolation):
-		return publisher.Refuse(policy.FailureDenied, "the server refused: "+strings.TrimPrefix(words, "permissions violation: "))
+		return publisher.RefuseQuoting(policy.FailureDenied, "the server refused", strings.TrimPrefix(words, "permissions violation: "))
 	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked), errors.Is(err, nats.ErrAccountAuthExpired):
-		return publisher.Refuse(policy.FailureDenied, "the server refused the credentials: "+words)
+		return publisher.RefuseQuoting(policy.FailureDenied, "the server refused the credentials", words)
 	default:
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookline/hookline/internal/delivery"
 	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/destination/dial"
 	"github.com/hookline/hookline/internal/tracing"
@@ -40,6 +41,11 @@ func (e *RefusalError) Error() string { return e.Phrase }
 
 // Refuse returns a [*RefusalError].
 func Refuse(reason policy.FailureReason, phrase string) error { return &RefusalError{reason, phrase} }
+
+// RefuseQuoting is [Refuse] with the broker's own words, which are sealed and erased as any receiver's answer is.
+func RefuseQuoting(reason policy.FailureReason, phrase, said string) error {
+	return Refuse(reason, delivery.Quoting(phrase, said))
+}
 
 // Publisher is safe for concurrent use.
 type Publisher struct {
