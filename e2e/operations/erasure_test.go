@@ -264,6 +264,42 @@ func TestABrokersRefusalIsSealedAndErased(t *testing.T) {
 	require.NotContains(t, string(s.Must(200, "GET", "/api/Audit", nil, nil).Body), said)
 }
 
+func TestAPollerIsNotGivenAgainWhatWasErased(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	hook := s.AddWebhook("poll:", nil)
+	var kept []string
+	for _, mode := range []string{"inline", "sealed"} {
+		s.Must(200, "PATCH", "/api/Scheme/default", harness.Object{"payloads": mode}, nil)
+		publishAbout(s.Client, "ann", "n", mode+"-of-ann", erasedMarker)
+		kept = append(kept, publishAbout(s.Client, "bob", "n", mode, keptMarker))
+		s.AwaitLog(mode, events.Pending, 0)
+	}
+	poll := func(cursor string) (data []string, next string) {
+		var page client.PollPage
+		s.Must(200, "GET", hook.Path()+"/Poll?cursor="+cursor, nil, &page)
+		for _, m := range page.Messages {
+			data = append(data, m.Data)
+		}
+		return data, page.Cursor
+	}
+	harness.Until(t, "a page with all four", func() bool {
+		data, _ := poll("")
+		return len(data) == 4
+	})
+	require.Empty(t, filesWith(t, s.Dir, "MARKER-sealed"))
+
+	erase(s.Client, harness.Object{"subjectId": "ann"})
+	data, cursor := poll("")
+	require.Equal(t, kept, data)
+	poll(cursor)
+	s.AwaitLogs(2, "status==delivered")
+	harness.Until(t, "the record to show both cancelled", func() bool {
+		return strings.Count(string(s.Must(200, "GET", "/api/Audit", nil, nil).Body), "the payload was erased") >= 2
+	})
+	requireNoRouteShows(t, s.Client)
+}
+
 func TestAnErasureIsKeptByALaterBackupAndRepeatedAfterAnOlderOne(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
