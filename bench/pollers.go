@@ -51,6 +51,7 @@ func (b *bench) pollers(ctx context.Context) error {
 	var published time.Time
 	polling.Go(func() (err error) {
 		if err = sleep(running, wait); err == nil {
+			b.profile(running, s, "pollers")
 			idle, err = s.watch(running, 3*wait)
 		}
 		if published = time.Now(); err == nil {
