@@ -44,7 +44,7 @@ func TestANumberMayBeQuoted(t *testing.T) {
 
 func TestLoadNamesTheCause(t *testing.T) {
 	for path, want := range map[string]string{
-		"standrad":                            "neither a preset (loyale, standard, sns, shopify, github) nor a file",
+		"standrad":                            "neither a preset (loyale, standard, sns, shopify, github, svix) nor a file",
 		t.TempDir():                           "directory",
 		saved(t, "# nothing\n"):               "holds no policy",
 		saved(t, "timeout: 5"):                `policy.timeout: "5" is not a duration`,

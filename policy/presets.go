@@ -12,7 +12,7 @@ const (
 	hour   = Duration(time.Hour)
 )
 
-var presets = []func() Policy{loyale, standard, sns, shopify, github}
+var presets = []func() Policy{loyale, standard, sns, shopify, github, svix}
 
 // Presets lists the presets' names, the default first.
 func Presets() []string {
@@ -97,3 +97,9 @@ func shopify() Policy {
 }
 
 func github() Policy { return plain("github", 10*second, 10*second) }
+
+func svix() Policy {
+	p := plain("svix", 15*second, 15*second, 5*second, 5*minute, 30*minute, 2*hour, 5*hour, 10*hour, 10*hour)
+	p.DisableAfter.FailingFor = Duration(5 * day)
+	return p
+}

@@ -20,6 +20,7 @@ func TestPresetsKeepTheirPublishedFigures(t *testing.T) {
 		"standard": {10, "15s", "3d3h35m5s", "3d11h8m35.5s", "retry", "retry", "disable", "retry"},
 		"sns":      {4, "15s", "1m", "1m", "fail", "fail", "fail", "retry"},
 		"shopify":  {9, "5s", "4h", "4h", "retry", "retry", "retry", "retry"},
+		"svix":     {8, "15s", "27h35m5s", "27h35m5s", "retry", "retry", "retry", "retry"},
 		"github":   {1, "10s", "0s", "0s", "retry", "retry", "retry", "retry"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 func TestImpossiblePoliciesAreRefusedByField(t *testing.T) {
 	for text, want := range map[string]string{
-		`"svix"`:                                 `policy.preset: "svix" is not a preset; choose one of loyale, standard, sns, shopify, github`,
+		`"nonesuch"`:                             `policy.preset: "nonesuch" is not a preset; choose one of loyale, standard, sns, shopify, github, svix`,
 		`7`:                                      `policy: 7 is not an object`,
 		`{"retries":3}`:                          `policy: unknown field "retries"`,
 		`{"timeout":"1s","Timeout":"2s"}`:        `policy: "timeout" is given twice`,

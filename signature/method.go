@@ -30,6 +30,8 @@ var (
 	GitHub   = Method{"github", HMAC{"X-Hub-Signature-256", "sha256", "hex", "{body}", "sha256={signature}"}}
 	Shopify  = Method{"shopify", HMAC{"X-Shopify-Hmac-Sha256", "sha256", "base64", "{body}", "{signature}"}}
 	Stripe   = Method{"stripe", HMAC{"Stripe-Signature", "sha256", "hex", "{timestamp}.{body}", stripeFormat}}
+	// Svix repeats the standard signature under Svix's header names, over the event's id.
+	Svix = Method{name: "svix"}
 )
 
 // Parse reads a method's name in any letter case, or a JSON object as Custom
@@ -46,12 +48,12 @@ func Parse(text string) (Method, error) {
 		}
 		return Custom(h)
 	}
-	for _, m := range []Method{Standard, Ed25519, GitHub, Shopify, Stripe} {
+	for _, m := range []Method{Standard, Ed25519, GitHub, Shopify, Stripe, Svix} {
 		if text == "" || strings.EqualFold(text, m.String()) {
 			return m, nil
 		}
 	}
-	return Method{}, fmt.Errorf("signature: %.40q is not standard, ed25519, github, shopify, stripe or an object that describes an HMAC", text)
+	return Method{}, fmt.Errorf("signature: %.40q is not standard, ed25519, github, shopify, stripe, svix or an object that describes an HMAC", text)
 }
 
 // Custom returns the method that sends h beside the standard signature. It
@@ -72,7 +74,7 @@ func (m Method) String() string {
 	return m.name
 }
 
-// Header is the name of the extra header, or "" if the method has none.
+// Header is the name of the extra header that [Method.HMAC] describes, or "" if the method has none.
 func (m Method) Header() string { return m.hmac.Header }
 
 // HeaderWithoutGrace is the name of the extra header if the newest secret alone signs it, even in a rotation's grace, and else "".
@@ -81,6 +83,17 @@ func (m Method) HeaderWithoutGrace() string {
 		return ""
 	}
 	return m.hmac.Header
+}
+
+// Headers names all that the method sends beside the standard ones, in the letter case that receivers expect.
+func (m Method) Headers() []string {
+	switch {
+	case m == Svix:
+		return []string{"svix-id", "svix-timestamp", "svix-signature"}
+	case m.hmac.Header != "":
+		return []string{m.hmac.Header}
+	}
+	return nil
 }
 
 // HMAC describes the extra header, if the method has one.

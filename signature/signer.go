@@ -1,6 +1,7 @@
 package signature
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -58,11 +59,26 @@ func NewSigner(m Method, secrets ...string) (*Signer, error) {
 }
 
 // Sign sets webhook-id, webhook-timestamp, webhook-signature and the method's
-// extra header, replacing any earlier values. Only Ed25519 copies the body.
+// extra headers, replacing any earlier values. Only Ed25519 copies the body.
+// [Svix] signs the hookline-event-id that h already has, or else id.
 func (s *Signer) Sign(h http.Header, id string, at time.Time, body []byte) {
 	timestamp := strconv.FormatInt(at.Unix(), 10)
-	prefix := []byte(id + "." + timestamp + ".")
+	h.Set("Webhook-Id", id)
+	h.Set("Webhook-Timestamp", timestamp)
+	h.Set("Webhook-Signature", s.standardValue(id, timestamp, body))
+	if len(s.extra) > 0 {
+		h.Set(s.method.Header(), s.extraValue(id, timestamp, body))
+	}
+	if s.method == Svix {
+		eventID := cmp.Or(h.Get("Hookline-Event-Id"), id)
+		h.Set("Svix-Id", eventID)
+		h.Set("Svix-Timestamp", timestamp)
+		h.Set("Svix-Signature", s.standardValue(eventID, timestamp, body))
+	}
+}
 
+func (s *Signer) standardValue(id, timestamp string, body []byte) string {
+	prefix := []byte(id + "." + timestamp + ".")
 	value := make([]byte, 0, 128)
 	for _, key := range s.standard {
 		value = base64.StdEncoding.AppendEncode(append(value, " v1,"...), key.sum(prefix, body, nil))
@@ -73,12 +89,7 @@ func (s *Signer) Sign(h http.Header, id string, at time.Time, body []byte) {
 			value = base64.StdEncoding.AppendEncode(append(value, " v1a,"...), ed25519.Sign(key, message))
 		}
 	}
-	h.Set("Webhook-Id", id)
-	h.Set("Webhook-Timestamp", timestamp)
-	h.Set("Webhook-Signature", string(value[1:]))
-	if len(s.extra) > 0 {
-		h.Set(s.method.Header(), s.extraValue(id, timestamp, body))
-	}
+	return string(value[1:])
 }
 
 func (s *Signer) extraValue(id, timestamp string, body []byte) string {

@@ -85,6 +85,26 @@ func TestStandardLibraryAcceptsEverySecretInItsGrace(t *testing.T) {
 	}
 }
 
+func TestSvixSignsTheEventsIDWithEverySecret(t *testing.T) {
+	secrets := []string{signature.NewSecret(signature.Svix), signature.NewSecret(signature.Svix)}
+	signer, err := signature.NewSigner(signature.Svix, secrets...)
+	require.NoError(t, err)
+	sent := http.Header{"Hookline-Event-Id": {"order-7"}}
+	signer.Sign(sent, "log-1", time.Now(), []byte(exampleBody))
+	assert.Equal(t, []string{"log-1", "order-7"}, []string{sent.Get("Webhook-Id"), sent.Get("Svix-Id")})
+
+	renamed := http.Header{}
+	for _, name := range signature.Svix.Headers() {
+		renamed.Set(strings.Replace(name, "svix", "webhook", 1), sent.Get(name))
+	}
+	for _, secret := range secrets {
+		library, err := standardwebhooks.NewWebhook(secret)
+		require.NoError(t, err)
+		require.NoError(t, library.Verify([]byte(exampleBody), sent))
+		require.NoError(t, library.Verify([]byte(exampleBody), renamed))
+	}
+}
+
 func TestAPastedKeySignsAsTextAndThenDecoded(t *testing.T) {
 	const key, now = "+/+/cGFzdGVkIGtleQ==", 7
 	entry := func(library *standardwebhooks.Webhook, err error) string {

@@ -45,7 +45,7 @@ func complete(parser *kong.Kong) bool {
 	}
 	root, err := kongplete.Command(parser, kongplete.WithPredictors(map[string]predict.Predictor{
 		"policy":    predict.PredictOr(predict.PredictSet(policy.Presets()...), predict.PredictFiles("*.y*ml"), predict.PredictFiles("*.json")),
-		"signature": predict.PredictSet("standard", "ed25519", "github", "shopify", "stripe"),
+		"signature": predict.PredictSet("standard", "ed25519", "github", "shopify", "stripe", "svix"),
 		"status":    predict.PredictSet("active", "paused", "disabled"),
 		"format":    predict.PredictSet(contractFormats...),
 	}))

@@ -31,8 +31,8 @@ func (*contractCmd) Help() string {
 }
 
 type termFlags struct {
-	Policy    *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github), or a YAML or JSON file; loyale by default."`
-	Signature *signatureFlag `predictor:"signature" placeholder:"METHOD" help:"standard, ed25519, github, shopify, stripe, or an HMAC as JSON."`
+	Policy    *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github, svix), or a YAML or JSON file; loyale by default."`
+	Signature *signatureFlag `predictor:"signature" placeholder:"METHOD" help:"standard, ed25519, github, shopify, stripe, svix, or an HMAC as JSON."`
 }
 
 func (f termFlags) terms() (terms contract.Terms, err error) {

@@ -35,14 +35,14 @@ func (*webhookCmd) Help() string {
 type webhookFlags struct {
 	EventTypes     []string       `aliases:"event-type,events" placeholder:"TYPE" help:"Types, or patterns such as order.* and *.created. Without any it gets all."`
 	Channels       []string       `aliases:"channel" sep:"none" placeholder:"NAME,..." help:"Only events that are published in one of these."`
-	Policy         *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github), or a YAML or JSON file."`
+	Policy         *string        `predictor:"policy" placeholder:"NAME|FILE" help:"A preset (loyale, standard, sns, shopify, github, svix), or a YAML or JSON file."`
 	Filter         *string        `placeholder:"CEL" help:"Only events for which this holds, such as 'data.total > 100'."`
 	Transform      *string        `placeholder:"CEL|@FILE" help:"Its result, as JSON, is sent in place of the payload. Try one with hookline transform."`
 	Email          *string        `placeholder:"ADDRESS" help:"Gets mail when deliveries fail."`
 	Description    *string        `placeholder:"TEXT" help:"A note for people."`
 	Header         []string       `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"Sent with every request. Repeat it for more."`
 	Secret         *string        `placeholder:"TEXT" help:"A secret that the receiver already has, in place of a generated one."`
-	Signature      *signatureFlag `predictor:"signature" placeholder:"METHOD" help:"standard, ed25519, github, shopify, stripe, or an HMAC as JSON."`
+	Signature      *signatureFlag `predictor:"signature" placeholder:"METHOD" help:"standard, ed25519, github, shopify, stripe, svix, or an HMAC as JSON."`
 	RateLimit      *float64       `placeholder:"N" help:"Requests a second; 0 means no limit."`
 	MaxConcurrency *int           `placeholder:"N" help:"Requests in flight; 64 by default."`
 	Ordered        *bool          `negatable:"" help:"Deliver one at a time, in order."`

@@ -21,7 +21,7 @@ func (m Message) Sign(header http.Header) {
 	}
 	began := m.Attempt.CreatedDate
 	m.Webhook.Signer(began).Sign(header, m.LogID.String(), began, []byte(m.Request.Payload))
-	if name := m.Webhook.Signature.Header(); name != "" {
+	for _, name := range m.Webhook.Signature.Headers() {
 		setAsTyped(header, name, header.Values(name))
 	}
 }

@@ -153,7 +153,7 @@ func (d *Draft) cleanHeaders() error {
 		switch field := fmt.Sprintf("headers[%.80q]", given); {
 		case !httpguts.ValidHeaderFieldName(name):
 			return invalid("%s: is not a header name; use letters, digits and -", field)
-		case (signature.ReservedHeader(name) && !isContentType(name)) || strings.EqualFold(name, d.Signature.Header()):
+		case (signature.ReservedHeader(name) && !isContentType(name)) || d.signsWith(name):
 			return invalid("%s: Hookline sets this header itself", field)
 		case seen[strings.ToLower(name)]:
 			return invalid("%s: is given twice, in different letter case", field)
@@ -174,6 +174,10 @@ func (d *Draft) cleanHeaders() error {
 	}
 	d.Headers = headers
 	return nil
+}
+
+func (d *Draft) signsWith(header string) bool {
+	return slices.ContainsFunc(d.Signature.Headers(), func(name string) bool { return strings.EqualFold(name, header) })
 }
 
 func isContentType(name string) bool { return strings.EqualFold(name, "Content-Type") }

@@ -182,6 +182,9 @@ func newSignature(t Terms, noun string) Signature {
 	} else {
 		s.Text.say("Refuse a message if no entry matches. Do not hold its timestamp to your clock, as most libraries do: a message can wait for long before you read it.")
 	}
+	if t.Signature == signature.Svix {
+		s.Text.say("Requests also carry `svix-id`, `svix-timestamp` and `svix-signature`, for Svix's libraries. They are made in the same way, except that `svix-id` is the event's id, which is the same for every webhook that gets the event.")
+	}
 	if extra, ok := t.Signature.HMAC(); ok {
 		s.Extra = &extra
 		rotation := "It is signed with the newest secret alone, even during a grace period."

@@ -153,7 +153,7 @@ func stricter(object *huma.Schema, required, notNull []string) *huma.Schema {
 }
 
 var methodNames = []string{
-	signature.Standard.String(), signature.Ed25519.String(), signature.GitHub.String(), signature.Shopify.String(), signature.Stripe.String(),
+	signature.Standard.String(), signature.Ed25519.String(), signature.GitHub.String(), signature.Shopify.String(), signature.Stripe.String(), signature.Svix.String(),
 }
 
 type methodSchema struct{}

@@ -18,8 +18,8 @@ func TestAFilterThatCannotBeMeantIsAnsweredWithAWarning(t *testing.T) {
 	for query, want := range map[string]string{
 		"WebhookLog?filters=status==exausted":    `"exausted" matches no status; the values are pending, retrying, failed, exhausted, skipped, cancelled, delivered`,
 		"Webhook?filters=status==enabled":        `"enabled" matches no status; the values are active, paused, disabled`,
-		"Webhook?filters=signature==hmac":        `"hmac" matches no signature; the values are standard, ed25519, github, shopify, stripe, custom`,
-		"Webhook?filters=policy.preset==default": `"default" matches no policy.preset; the values are loyale, standard, sns, shopify, github`,
+		"Webhook?filters=signature==hmac":        `"hmac" matches no signature; the values are standard, ed25519, github, shopify, stripe, svix, custom`,
+		"Webhook?filters=policy.preset==default": `"default" matches no policy.preset; the values are loyale, standard, sns, shopify, github, svix`,
 	} {
 		a := c.get("/api/" + query).is(http.StatusOK)
 		assert.Equal(t, "[]", a.body, query)

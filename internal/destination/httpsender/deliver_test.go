@@ -45,6 +45,7 @@ func TestEachHeaderIsSentOnce(t *testing.T) {
 		{registry.Draft{}, []string{"Accept: */*", "Content-Type: application/json", "User-Agent: Hookline/1"}},
 		{registry.Draft{Headers: map[string]string{"Accept": "text/plain", "User-Agent": "Shop"}}, []string{"Accept: text/plain", "User-Agent: Shop"}},
 		{registry.Draft{Signature: custom}, []string{"appSignature: v="}},
+		{registry.Draft{Signature: signature.Svix}, []string{"svix-id: ", "svix-timestamp: ", "svix-signature: v1,"}},
 	} {
 		c.draft.URL = address
 		require.Equal(t, 204, s.Deliver(t.Context(), message(t, r, c.draft)).StatusCode)

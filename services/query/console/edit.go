@@ -12,7 +12,7 @@ import (
 // mostChoices is as many event types as a form offers to pick from. Any other can be typed.
 const mostChoices = 1000
 
-var signatures = []signature.Method{signature.Standard, signature.Ed25519, signature.GitHub, signature.Shopify, signature.Stripe}
+var signatures = []signature.Method{signature.Standard, signature.Ed25519, signature.GitHub, signature.Shopify, signature.Stripe, signature.Svix}
 
 type editPage struct {
 	webhookForm

@@ -111,7 +111,7 @@ func (s *sender) roundTrip(ctx context.Context, r request) (*http.Response, erro
 	req.Header.Set("Hookline-Attempt-Id", uuid.NewString())
 	req.Header.Set("Hookline-Attempt", strconv.Itoa(r.attempt))
 	r.signer.Sign(req.Header, r.id, r.at, s.cfg.Payload)
-	if name := s.cfg.Signature.Header(); name != "" {
+	for _, name := range s.cfg.Signature.Headers() {
 		setAsTyped(req.Header, name, req.Header.Get(name))
 	}
 	return s.transport.RoundTrip(req)
