@@ -28,11 +28,13 @@ type SchemeInput struct {
 	ID string `json:"id,omitzero"`
 	// UID is your own id for it, unique and case-sensitive. Any call that takes
 	// a scheme's id also takes [events.UIDPrefix] and this.
-	UID      *string             `json:"uid,omitzero"`
-	Name     *string             `json:"name,omitzero"`
-	Metadata map[string]string   `json:"metadata,omitzero"`
-	Status   events.SchemeStatus `json:"status,omitzero"`
-	Limits   LimitsInput         `json:"limits,omitzero"`
+	UID *string `json:"uid,omitzero"`
+	// ImportedID is the id that it had in Svix, which names it under /api/v1.
+	ImportedID *string             `json:"importedId,omitzero"`
+	Name       *string             `json:"name,omitzero"`
+	Metadata   map[string]string   `json:"metadata,omitzero"`
+	Status     events.SchemeStatus `json:"status,omitzero"`
+	Limits     LimitsInput         `json:"limits,omitzero"`
 	// DefaultPolicy is the base of its webhooks' policies, from when they are next set.
 	DefaultPolicy Override[policy.Spec]     `json:"defaultPolicy,omitzero"`
 	Retention     Override[policy.Duration] `json:"retention,omitzero"`

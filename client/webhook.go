@@ -26,7 +26,9 @@ type WebhookInput struct {
 	// ID makes a creation repeatable: the second gives 409.
 	ID uuid.UUID `json:"id,omitzero"`
 	// UID is your own id for it, unique in the scheme. It makes a creation repeatable too.
-	UID         *string           `json:"uid,omitzero"`
+	UID *string `json:"uid,omitzero"`
+	// ImportedID is the id that it had in Svix, which names it under /api/v1.
+	ImportedID  *string           `json:"importedId,omitzero"`
 	URL         string            `json:"url,omitzero"`
 	EventTypes  []string          `json:"eventTypes,omitzero"`
 	Channels    []string          `json:"channels,omitzero"`

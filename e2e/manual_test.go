@@ -22,15 +22,15 @@ var (
 	openAPIFile = regexp.MustCompile("(?s)```yaml\n(# openapi.yaml\n.*?)```")
 	// runnable leaves out what needs another program.
 	runnable = regexp.MustCompile(`^(hookline|curl|api) `)
-	// needsAPerson is what runs until it is interrupted, or needs the reader's own receiver.
-	needsAPerson = regexp.MustCompile(`^hookline (serve|listen|contract probe)|--follow`)
+	// needsAPerson is what runs until it is interrupted, or needs the reader's own receiver or Svix.
+	needsAPerson = regexp.MustCompile(`^hookline (serve|listen|contract probe|import)|--follow`)
 )
 
 // The test's own server and receiver stand in for every address in the examples.
 func TestTheManualsExamplesRun(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{
-		"../README", "guides/destinations", "guides/first-webhook", "guides/lost-delivery", "guides/polling", "guides/production", "guides/transformations",
+		"../README", "guides/destinations", "guides/first-webhook", "guides/lost-delivery", "guides/polling", "guides/production", "guides/svix", "guides/transformations",
 		"api", "audit", "backup", "cli", "event-types", "names", "outbox", "policies", "publishing", "queries", "schemes", "usage", "views",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {

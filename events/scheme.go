@@ -16,9 +16,11 @@ const AllSchemes = "*"
 type Scheme struct {
 	ID string `json:"id"`
 	// UID is the owner's own id, in which letter case counts. Older facts lack it and Metadata.
-	UID      *string  `json:"uid" required:"false"`
-	Name     string   `json:"name"`
-	Metadata Metadata `json:"metadata" required:"false"`
+	UID *string `json:"uid" required:"false"`
+	// ImportedID is the id that it had in the system from which it was imported.
+	ImportedID string   `json:"importedId,omitzero"`
+	Name       string   `json:"name"`
+	Metadata   Metadata `json:"metadata" required:"false"`
 	// Status is empty in older facts, whose schemes were all active and had no limits.
 	Status SchemeStatus `json:"status,omitzero"`
 	// Limits are the scheme's own. LimitsInForce adds the server's defaults, and only the API's answers have it.

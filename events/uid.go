@@ -40,6 +40,9 @@ func ParseSchemeName(text string) (string, error) {
 // CheckUID refuses text that cannot be the owner's own id of a scheme or a webhook.
 func CheckUID(uid string) error { return checkName("uid", uid, MaxUIDLength) }
 
+// CheckImportedID refuses text that cannot be the id that a scheme or a webhook had elsewhere.
+func CheckImportedID(id string) error { return checkName("id", id, MaxUIDLength) }
+
 // checkName refuses a name that could not travel in a header, or that would look the same as another.
 func checkName(kind, name string, limit int) error {
 	switch {

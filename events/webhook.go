@@ -30,7 +30,9 @@ type Webhook struct {
 	ID       uuid.UUID `json:"id"`
 	SchemeID string    `json:"schemeId"`
 	// UID is the owner's own id within the scheme, in which letter case counts. Older facts lack it, Channels and Metadata.
-	UID        *string  `json:"uid" required:"false"`
+	UID *string `json:"uid" required:"false"`
+	// ImportedID is the id that it had in the system from which it was imported.
+	ImportedID string   `json:"importedId,omitzero"`
 	URL        string   `json:"url"`
 	EventTypes []string `json:"eventTypes"`
 	// Channels, unless empty, narrow it to the events that have one of them.

@@ -140,7 +140,7 @@ func printScheme(asJSON bool, s events.Scheme) error {
 	if asJSON {
 		return printJSON(s)
 	}
-	fields := []string{"Scheme", s.ID, "UID", orZero(s.UID), "Name", s.Name, "Metadata", metadataText(s.Metadata), "Created", timeText(s.CreatedDate)}
+	fields := []string{"Scheme", s.ID, "UID", orZero(s.UID), "Imported id", s.ImportedID, "Name", s.Name, "Metadata", metadataText(s.Metadata), "Created", timeText(s.CreatedDate)}
 	return printFields(append(fields, operatorFields(s)...)...)
 }
 

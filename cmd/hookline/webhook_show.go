@@ -95,7 +95,7 @@ func printWebhook(w events.Webhook, secret string) error {
 	}
 	tls := orZero(w.TLS)
 	err := printFields(
-		"Webhook", w.ID.String(), "UID", orZero(w.UID), "URL", w.URL, "Description", w.Description, "Metadata", metadataText(w.Metadata), "Scheme", w.SchemeID,
+		"Webhook", w.ID.String(), "UID", orZero(w.UID), "Imported id", w.ImportedID, "URL", w.URL, "Description", w.Description, "Metadata", metadataText(w.Metadata), "Scheme", w.SchemeID,
 		"Status", string(w.Status), "Failing since", optionalTimeText(w.FailingSince),
 		"Event types", eventTypesText(w), "Channels", events.JoinChannels(w.Channels), "Filter", w.Filter, "E-mail", orZero(w.Email),
 		"Headers", strings.Join(slices.Sorted(maps.Keys(w.Headers)), ", "),

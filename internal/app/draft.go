@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"maps"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -18,6 +19,7 @@ type WebhookFields struct {
 	// ID is generated if it is zero. It cannot be changed.
 	ID          uuid.UUID
 	UID         *string
+	ImportedID  *string
 	URL         *string
 	EventTypes  *[]string
 	Channels    *[]string
@@ -37,11 +39,22 @@ type WebhookFields struct {
 	MaxConcurrency *int
 	Ordered        *bool
 	Status         *events.WebhookStatus
+
+	// HeaderChanges sets some headers, removes those that are nil, and leaves the rest.
+	HeaderChanges map[string]*string
+	// UsualPreset is a new webhook's policy, unless its scheme or the server has chosen a default.
+	UsualPreset string
 }
 
 // newDraft returns the defaults, with the fields that were given.
 func (a *App) newDraft(scheme string, in *WebhookFields) (registry.Draft, error) {
 	d := registry.Draft{Policy: a.defaultPolicy(scheme)}
+	if owner, _ := a.cfg.Registry.Scheme(scheme); in.UsualPreset != "" && owner.DefaultPolicy == nil && d.Policy.Revision() == policy.Default().Revision() {
+		var err error
+		if d.Policy, err = policy.Preset(in.UsualPreset); err != nil {
+			return d, invalid("policy: %v", err)
+		}
+	}
 	err := in.applyTo(&d, d.Policy)
 	return d, err
 }
@@ -50,6 +63,7 @@ func (a *App) newDraft(scheme string, in *WebhookFields) (registry.Draft, error)
 func (in *WebhookFields) applyTo(d *registry.Draft, defaultPolicy policy.Policy) (err error) {
 	wasEd25519 := d.Signature == signature.Ed25519
 	set(&d.UID, in.UID)
+	set(&d.ImportedID, in.ImportedID)
 	set(&d.URL, in.URL)
 	set(&d.EventTypes, in.EventTypes)
 	set(&d.Channels, in.Channels)
@@ -67,6 +81,7 @@ func (in *WebhookFields) applyTo(d *registry.Draft, defaultPolicy policy.Policy)
 	if in.Headers != nil {
 		d.Headers = maps.Clone(*in.Headers) // The registry unmasks them in place, and may call again.
 	}
+	in.changeHeaders(d)
 	switch {
 	case in.Secret != "":
 		d.Secret = in.Secret
@@ -77,6 +92,23 @@ func (in *WebhookFields) applyTo(d *registry.Draft, defaultPolicy policy.Policy)
 		d.Policy, err = in.Policy.Resolve(defaultPolicy)
 	}
 	return err
+}
+
+func (in *WebhookFields) changeHeaders(d *registry.Draft) {
+	if len(in.HeaderChanges) == 0 {
+		return
+	}
+	headers := map[string]string{}
+	maps.Copy(headers, d.Headers)
+	for name := range in.HeaderChanges {
+		maps.DeleteFunc(headers, func(old, _ string) bool { return strings.EqualFold(old, strings.TrimSpace(name)) })
+	}
+	for name, value := range in.HeaderChanges {
+		if value != nil {
+			headers[name] = *value
+		}
+	}
+	d.Headers = headers
 }
 
 func set[T any](target, given *T) {

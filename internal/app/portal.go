@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -24,8 +25,10 @@ const (
 type NewLink struct {
 	// Scopes are read and manage, if nil.
 	Scopes []events.Scope
-	// ExpiresIn is an hour if nil, or less if the maker expires sooner.
+	// ExpiresIn is UsualLife if nil, or less if the maker expires sooner.
 	ExpiresIn *policy.Duration
+	// UsualLife is an hour if zero.
+	UsualLife time.Duration
 	ReturnURL string
 }
 
@@ -41,7 +44,7 @@ func (a *App) CreateLink(ctx context.Context, who Caller, scheme string, in NewL
 	if err != nil {
 		return token, "", err
 	}
-	if token.ExpiresDate, err = linkExpiry(who, in.ExpiresIn); err != nil {
+	if token.ExpiresDate, err = linkExpiry(who, in.ExpiresIn, cmp.Or(in.UsualLife, defaultLinkLife)); err != nil {
 		return token, "", err
 	}
 	var suffix string
@@ -54,8 +57,8 @@ func (a *App) CreateLink(ctx context.Context, who Caller, scheme string, in NewL
 	return a.cfg.Registry.CreateLink(ctx, who.actor(), token, suffix)
 }
 
-func linkExpiry(who Caller, life *policy.Duration) (*time.Time, error) {
-	expires := events.Now().Add(defaultLinkLife)
+func linkExpiry(who Caller, life *policy.Duration, usual time.Duration) (*time.Time, error) {
+	expires := events.Now().Add(usual)
 	if life != nil {
 		if life.Std() < time.Second {
 			return nil, invalid("expiresIn: %s is less than 1s", life)
@@ -69,6 +72,17 @@ func linkExpiry(who Caller, life *policy.Duration) (*time.Time, error) {
 		return who.ExpiresDate, nil
 	}
 	return nil, refuse(Forbidden, "expiresIn: %s ends after %s, when the token that makes the link expires", life, who.ExpiresDate.Format(time.RFC3339))
+}
+
+// EndLink revokes the caller's own token, which must be a link's.
+func (a *App) EndLink(ctx context.Context, who Caller) error {
+	if err := a.Check(who, noScheme, SignedIn); err != nil {
+		return err
+	}
+	if !who.Link {
+		return refuse(Forbidden, "only the token of a portal link can end itself; revoke any other at /api/Token")
+	}
+	return a.cfg.Registry.DeleteToken(ctx, who.actor(), who.SchemeID, who.ID)
 }
 
 // Portal returns the setting.

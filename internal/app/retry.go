@@ -9,7 +9,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/app/queued"
 	"github.com/hookline/hookline/internal/registry"
+	"github.com/hookline/hookline/internal/sieve"
+	"github.com/hookline/hookline/internal/views"
 )
 
 // What a manual retry holds in memory.
@@ -70,6 +73,34 @@ func (a *App) RetryLogs(ctx context.Context, who Caller, scheme string, given []
 		}
 	}
 	return r.recorded, nil
+}
+
+// RetryEvent is [App.RetryLogs] for the newest log of an event at one webhook. It waits for one that has just been published.
+func (a *App) RetryEvent(ctx context.Context, who Caller, scheme string, webhook uuid.UUID, eventID string) error {
+	if _, err := a.webhookFor(who, scheme, Manage, webhook); err != nil {
+		return err
+	}
+	q := views.LogQuery{Scheme: scheme, Filters: fmt.Sprintf("webhookId==%s,eventId== %s", webhook, sieve.Literal(eventID)), PageSize: 1}
+	for waited := false; events.CheckEventID(eventID) == nil; waited = true {
+		found, err := a.cfg.Views.Logs(ctx, q)
+		if err != nil {
+			return viewsError(err)
+		}
+		if len(found.Logs) > 0 {
+			_, err = a.RetryLogs(ctx, who, scheme, []uuid.UUID{found.Logs[0].ID})
+			return err
+		}
+		if waited {
+			break
+		}
+		if _, err := a.queued.AwaitFanOut(ctx, scheme, events.Now(), fanOutPatience); err != nil {
+			return err
+		}
+		if err := queued.AwaitViews(ctx, a.cfg.Broker, a.cfg.Views, viewsError); err != nil {
+			return err
+		}
+	}
+	return refuse(NotFound, "webhook %s has no log of the event %.300q; that event does not exist, did not match it, or is still queued", webhook, eventID)
 }
 
 // retries records the manual retries of one call, and counts them.

@@ -14,11 +14,11 @@ type SchemeFields struct {
 	// ID is generated if it is empty. It cannot be changed.
 	ID   string
 	Name *string
-	// UID is removed if it is empty.
-	UID      *string
-	Metadata *events.Metadata
-	Status   *events.SchemeStatus
-	Limits   LimitFields
+	// UID and ImportedID are removed if they are empty.
+	UID, ImportedID *string
+	Metadata        *events.Metadata
+	Status          *events.SchemeStatus
+	Limits          LimitFields
 	// DefaultPolicy and Retention give way to the server's if they point at nil.
 	DefaultPolicy **policy.Spec
 	Retention     **policy.Duration
@@ -39,6 +39,7 @@ func (a *App) schemeEdit(in *SchemeFields) (func(*registry.SchemeDraft), error) 
 	return func(d *registry.SchemeDraft) {
 		set(&d.Name, in.Name)
 		set(&d.UID, in.UID)
+		set(&d.ImportedID, in.ImportedID)
 		set(&d.Metadata, in.Metadata)
 		set(&d.Status, in.Status)
 		set(&d.Retention, in.Retention)

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/google/uuid"
@@ -9,6 +10,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy"
+	"github.com/hookline/hookline/signature"
 )
 
 const defaultGrace = 24 * time.Hour
@@ -34,6 +36,25 @@ func (a *App) Secret(ctx context.Context, who Caller, scheme string, id uuid.UUI
 		return WebhookSecret{}, err
 	}
 	return secretOf(hook), nil
+}
+
+// credentialHeader matches the names of headers that are likely to hold one.
+var credentialHeader = regexp.MustCompile(`(?i)auth|token|key|secret|pass|cookie|credential|signature|session|jwt`)
+
+// WebhookHeaders returns a webhook's own headers, with their values [events.Masked]. Programs that were written for Svix read
+// them back, so a caller who may manage a webhook with that signature is shown those whose names suggest no credential.
+func (a *App) WebhookHeaders(who Caller, scheme string, id uuid.UUID) (map[string]string, error) {
+	hook, err := a.webhookFor(who, scheme, ReadWebhook, id)
+	if err != nil {
+		return nil, err
+	}
+	headers := hook.Draft().Headers
+	for name := range headers {
+		if hook.Signature != signature.Svix || !who.has(events.ScopeManage) || credentialHeader.MatchString(name) {
+			headers[name] = events.Masked
+		}
+	}
+	return headers, nil
 }
 
 // recordRead must succeed before a caller is shown a secret that the same call did not make.

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"cmp"
+
 	"github.com/google/uuid"
 
 	"github.com/hookline/hookline/events"
@@ -30,4 +32,40 @@ func (a *App) WebhookID(who Caller, scheme string, need Right, uid string) (uuid
 		return uuid.Nil, refuse(NotFound, "webhook %.300q does not exist in the scheme %q", events.UIDPrefix+uid, scheme)
 	}
 	return hook.ID, nil
+}
+
+// FindScheme returns the id of the scheme that has a name of any kind, and checks a right there.
+// The name is tried as an imported id, an id, a uid, and last in the forms that [App.SchemeID] takes.
+func (a *App) FindScheme(who Caller, name string, need Right) (string, error) {
+	r := a.cfg.Registry
+	for _, find := range [...]func(string) (events.Scheme, bool){r.SchemeByImportedID, r.Scheme, r.SchemeByUID, a.findScheme} {
+		if scheme, ok := find(name); ok && (who.SchemeID == events.AllSchemes || who.SchemeID == scheme.ID) {
+			return scheme.ID, a.Check(who, scheme.ID, need)
+		}
+	}
+	// A tenant is refused in the same words whether or not another has the name.
+	need.InScheme = need.InScheme && who.SchemeID != events.AllSchemes
+	return "", cmp.Or(a.Check(who, name, need), error(refuse(NotFound, "no scheme has the id or uid %.300q", name)))
+}
+
+// FindWebhook returns the webhook that has a name as its imported id, its id or its uid, to a caller with the right that the work on it needs.
+func (a *App) FindWebhook(who Caller, scheme string, need Right, name string) (events.Webhook, error) {
+	if err := a.Check(who, scheme, need); err != nil {
+		return events.Webhook{}, err
+	}
+	r := a.cfg.Registry
+	hook, ok := r.WebhookByImportedID(scheme, name)
+	if id, err := uuid.Parse(name); !ok && err == nil {
+		hook, ok = r.Webhook(scheme, id)
+	}
+	if !ok {
+		hook, ok = r.WebhookByUID(scheme, name)
+	}
+	if uid, prefixed := events.CutUID(name); !ok && prefixed {
+		hook, ok = r.WebhookByUID(scheme, uid)
+	}
+	if !ok {
+		return events.Webhook{}, refuse(NotFound, "no webhook has the id or uid %.300q in the scheme %q", name, scheme)
+	}
+	return hook.Webhook, nil
 }

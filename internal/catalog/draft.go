@@ -146,3 +146,12 @@ func StaleExample(t events.EventType) error {
 	}
 	return nil
 }
+
+// ExamplesIn returns those that a schema lists at its top level.
+func ExamplesIn(schema json.RawMessage) []json.RawMessage {
+	var top struct {
+		Examples []json.RawMessage `json:"examples"`
+	}
+	_ = json.Unmarshal(schema, &top) // A schema may be missing, or be true or false.
+	return top.Examples
+}

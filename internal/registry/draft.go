@@ -40,6 +40,7 @@ const (
 type Draft struct {
 	URL         string
 	UID         string
+	ImportedID  string
 	EventTypes  []string
 	Channels    []string
 	Email       string
@@ -74,7 +75,7 @@ func (d *Draft) clean(storedURL string) error {
 		d.Secret = signature.NewSecret(d.Signature)
 	}
 	if err := cmp.Or(d.cleanURL(storedURL), d.cleanEventTypes(), d.cleanChannels(), d.cleanEmail(), d.cleanHeaders(),
-		d.cleanOAuth2(), d.cleanTLS(), d.suitKind(), cleanOwned(&d.UID, d.Metadata),
+		d.cleanOAuth2(), d.cleanTLS(), d.suitKind(), cleanOwned(&d.UID, &d.ImportedID, d.Metadata),
 		checkText("description", d.Description, MaxDescriptionLength), checkText("secret", d.Secret, MaxSecretLength)); err != nil {
 		return err
 	}
@@ -240,7 +241,7 @@ func (d *Draft) changedFrom(old *Draft) []string {
 		"policy": d.Policy.Revision() == old.Policy.Revision(), "filter": d.Filter == old.Filter, "transform": d.Transform == old.Transform,
 		"rateLimit": d.RateLimit == old.RateLimit, "maxConcurrency": d.MaxConcurrency == old.MaxConcurrency,
 		"ordered": d.Ordered == old.Ordered, "status": d.Status == old.Status, "oauth2": sameOAuth2(d.OAuth2, old.OAuth2), "tls": sameTLS(d.TLS, old.TLS),
-		"uid": d.UID == old.UID, "channels": slices.Equal(d.Channels, old.Channels), "metadata": d.Metadata == old.Metadata,
+		"uid": d.UID == old.UID, "importedId": d.ImportedID == old.ImportedID, "channels": slices.Equal(d.Channels, old.Channels), "metadata": d.Metadata == old.Metadata,
 	} {
 		if !same {
 			changed = append(changed, name)

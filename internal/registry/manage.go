@@ -63,7 +63,7 @@ func (r *Registry) CreateWebhook(ctx context.Context, actor, scheme string, id u
 			}
 			e.Webhook = stored
 			e.note(actor, scheme, id.String(), &events.WebhookCreated{Webhook: stored.Webhook})
-			return r.claimUID(ctx, key, d.UID)
+			return r.claimIDs(ctx, key, ownIDs{}, ownIDs{d.UID, d.ImportedID})
 		})
 	}
 	if err := r.createIn(scheme, create, func() error { return r.DeleteWebhook(ctx, actor, scheme, id) }); err != nil {
@@ -134,10 +134,7 @@ func (r *Registry) update(ctx context.Context, actor string, key WebhookKey, gra
 			stored.Epoch++
 		}
 		e.note(actor, key.Scheme, key.ID.String(), &events.WebhookUpdated{Webhook: stored.Webhook, Changed: changed})
-		if d.UID == old.UID {
-			return nil
-		}
-		return r.claimUID(ctx, key.String(), d.UID)
+		return r.claimIDs(ctx, key.String(), ownIDs{old.UID, old.ImportedID}, ownIDs{d.UID, d.ImportedID})
 	})
 	if err != nil {
 		return nil, err

@@ -55,14 +55,15 @@ func (r *Registry) putScheme(id string, scheme *events.Scheme) {
 	put(r.schemes, id, scheme)
 	r.sortedSchemes.Store(nil)
 	r.schemeUIDs.move(id, old.UID, r.schemes[id].UID)
+	r.schemeUIDs.moveImported(id, old.ImportedID, r.schemes[id].ImportedID)
 }
 
 // SchemeDraft is what a user decides of a scheme.
 type SchemeDraft struct {
 	Name string
-	// UID is empty for none.
-	UID      string
-	Metadata events.Metadata
+	// UID and ImportedID are empty for none.
+	UID, ImportedID string
+	Metadata        events.Metadata
 	// Status is active if it is empty.
 	Status events.SchemeStatus
 	Limits events.SchemeLimits
@@ -74,12 +75,12 @@ type SchemeDraft struct {
 }
 
 func draftOf(s *events.Scheme) SchemeDraft {
-	return SchemeDraft{s.Name, emptyIfNull(s.UID), s.Metadata, s.Status, s.Limits, s.DefaultPolicy, s.Retention, cmp.Or(s.Payloads, events.PayloadsInline)}
+	return SchemeDraft{s.Name, emptyIfNull(s.UID), s.ImportedID, s.Metadata, s.Status, s.Limits, s.DefaultPolicy, s.Retention, cmp.Or(s.Payloads, events.PayloadsInline)}
 }
 
 // applyTo checks d, and writes it into a scheme.
 func (d *SchemeDraft) applyTo(scheme *events.Scheme, defaultPayloads events.Payloads) (err error) {
-	if err := cmp.Or(cleanOwned(&d.UID, d.Metadata), checkLimits("limits", d.Limits)); err != nil {
+	if err := cmp.Or(cleanOwned(&d.UID, &d.ImportedID, d.Metadata), checkLimits("limits", d.Limits)); err != nil {
 		return err
 	}
 	status := cmp.Or(events.SchemeStatus(strings.ToLower(strings.TrimSpace(string(d.Status)))), events.SchemeActive)
@@ -93,7 +94,7 @@ func (d *SchemeDraft) applyTo(scheme *events.Scheme, defaultPayloads events.Payl
 		return invalid("payloads: %v", err)
 	}
 	scheme.Status, scheme.Limits, scheme.DefaultPolicy, scheme.Retention = status, d.Limits, d.DefaultPolicy, d.Retention
-	scheme.UID, scheme.Metadata = nullIfEmpty(d.UID), d.Metadata
+	scheme.UID, scheme.ImportedID, scheme.Metadata = nullIfEmpty(d.UID), d.ImportedID, d.Metadata
 	scheme.Name, err = cleanName(d.Name)
 	return err
 }
@@ -130,7 +131,7 @@ func (r *Registry) CreateSchemeWith(ctx context.Context, actor, id string, d Sch
 		if err := r.noteStatus(ctx, e); err != nil {
 			return err
 		}
-		return r.claimUID(ctx, schemeKey(id), d.UID)
+		return r.claimIDs(ctx, schemeKey(id), ownIDs{}, ownIDs{d.UID, d.ImportedID})
 	})
 }
 
@@ -151,10 +152,7 @@ func (r *Registry) UpdateScheme(ctx context.Context, actor, id string, edit func
 		}
 		scheme = *e.Scheme
 		e.note(actor, id, id, &events.SchemeUpdated{Scheme: scheme})
-		if d.UID == old.UID {
-			return nil
-		}
-		return r.claimUID(ctx, schemeKey(id), d.UID)
+		return r.claimIDs(ctx, schemeKey(id), ownIDs{old.UID, old.ImportedID}, ownIDs{d.UID, d.ImportedID})
 	})
 	return scheme, err
 }

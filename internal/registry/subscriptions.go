@@ -25,6 +25,7 @@ func (s *subscriptions) put(id uuid.UUID, hook *Webhook) {
 	if old, ok := s.byID[id]; ok {
 		delete(s.byID, id)
 		s.uids.move(id, old.UID, nil)
+		s.uids.moveImported(id, old.ImportedID, "")
 		s.patternsOf(old).remove(old)
 		for _, channel := range old.Channels {
 			s.byChannel.remove(channel, old)
@@ -35,6 +36,7 @@ func (s *subscriptions) put(id uuid.UUID, hook *Webhook) {
 	}
 	s.byID[id] = hook
 	s.uids.move(id, nil, hook.UID)
+	s.uids.moveImported(id, "", hook.ImportedID)
 	s.patternsOf(hook).add(hook)
 	for _, channel := range hook.Channels {
 		s.byChannel.add(channel, hook)

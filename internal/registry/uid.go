@@ -16,7 +16,9 @@ import (
 const claimPatience = 50 * time.Millisecond
 
 // SchemeByUID looks up the owner's own id, in which letter case counts.
-func (r *Registry) SchemeByUID(uid string) (events.Scheme, bool) {
+func (r *Registry) SchemeByUID(uid string) (events.Scheme, bool) { return r.schemeByUID(ownedUID(uid)) }
+
+func (r *Registry) schemeByUID(uid string) (events.Scheme, bool) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	scheme, ok := r.schemes[r.schemeUIDs[uid]]
@@ -25,6 +27,10 @@ func (r *Registry) SchemeByUID(uid string) (events.Scheme, bool) {
 
 // WebhookByUID looks up the owner's own id within a scheme.
 func (r *Registry) WebhookByUID(scheme, uid string) (*Webhook, bool) {
+	return r.webhookByUID(scheme, ownedUID(uid))
+}
+
+func (r *Registry) webhookByUID(scheme, uid string) (*Webhook, bool) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	if s := r.webhooks[scheme]; s != nil {
@@ -33,6 +39,34 @@ func (r *Registry) WebhookByUID(scheme, uid string) (*Webhook, bool) {
 		}
 	}
 	return nil, false
+}
+
+// importedMark makes a uid of an imported id, so that both kinds share the indexes and the claims. No real uid holds it.
+const importedMark = "\x00"
+
+func importedUID(id string) string {
+	if id == "" {
+		return ""
+	}
+	return importedMark + id
+}
+
+// SchemeByImportedID looks up the id that a scheme had elsewhere, in which letter case counts.
+func (r *Registry) SchemeByImportedID(id string) (events.Scheme, bool) {
+	return r.schemeByUID(importedUID(id))
+}
+
+// WebhookByImportedID looks up the id that a webhook had elsewhere, within a scheme.
+func (r *Registry) WebhookByImportedID(scheme, id string) (*Webhook, bool) {
+	return r.webhookByUID(scheme, importedUID(id))
+}
+
+// ownedUID keeps a uid that somebody asks for from standing for an imported id.
+func ownedUID(uid string) string {
+	if strings.HasPrefix(uid, importedMark) {
+		return ""
+	}
+	return uid
 }
 
 // uidIndex gives the id that has each uid.
@@ -52,8 +86,18 @@ func (x *uidIndex[ID]) move(id ID, from, to *string) {
 	}
 }
 
-// cleanOwned trims a uid, which may be empty, and checks it and the metadata.
-func cleanOwned(uid *string, metadata events.Metadata) error {
+// moveImported is [uidIndex.move] for an imported id. Either may be empty.
+func (x *uidIndex[ID]) moveImported(id ID, from, to string) {
+	x.move(id, nullIfEmpty(importedUID(from)), nullIfEmpty(importedUID(to)))
+}
+
+// cleanOwned trims a uid and an imported id, which may be empty, and checks them and the metadata.
+func cleanOwned(uid, importedID *string, metadata events.Metadata) error {
+	if *importedID = strings.TrimSpace(*importedID); *importedID != "" {
+		if err := events.CheckImportedID(*importedID); err != nil {
+			return invalid("importedId: %v", err)
+		}
+	}
 	if *uid = strings.TrimSpace(*uid); *uid != "" {
 		if err := events.CheckUID(*uid); err != nil {
 			return invalid("uid: %v", err)
@@ -86,8 +130,28 @@ func (e *entry) refuseUID(uid string) error {
 		return fmt.Errorf("uid: a scheme with the uid %q %w; its id is %s", uid, ErrExists, e.Scheme.ID)
 	case e.Webhook != nil && emptyIfNull(e.Webhook.UID) == uid:
 		return fmt.Errorf("uid: a webhook with the uid %q %w; its id is %s", uid, ErrExists, e.Webhook.ID)
+	case e.Scheme != nil && importedUID(e.Scheme.ImportedID) == uid:
+		return fmt.Errorf("importedId: a scheme with the imported id %q %w; its id is %s", e.Scheme.ImportedID, ErrExists, e.Scheme.ID)
+	case e.Webhook != nil && importedUID(e.Webhook.ImportedID) == uid:
+		return fmt.Errorf("importedId: a webhook with the imported id %q %w; its id is %s", e.Webhook.ImportedID, ErrExists, e.Webhook.ID)
 	}
 	return nil
+}
+
+// ownIDs are the names that an entry must not share. Either may be empty.
+type ownIDs struct{ uid, importedID string }
+
+// claimIDs claims those that owner did not have before.
+func (r *Registry) claimIDs(ctx context.Context, owner string, before, now ownIDs) error {
+	if now.uid != before.uid {
+		if err := r.claimUID(ctx, owner, now.uid); err != nil {
+			return err
+		}
+	}
+	if now.importedID == before.importedID {
+		return nil
+	}
+	return r.claimUID(ctx, owner, importedUID(now.importedID))
 }
 
 // claimUID keeps uids unique among the keys that differ from owner in their last part alone.

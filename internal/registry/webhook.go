@@ -162,7 +162,7 @@ func (r *Registry) store(stored *storedWebhook, d *Draft, retired []retiredSecre
 	w.Signature, w.Policy, w.PolicyRevision = d.Signature, d.Policy, d.Policy.Revision()
 	w.RateLimit, w.MaxConcurrency, w.Ordered, w.Status = d.RateLimit, d.MaxConcurrency, d.Ordered, d.Status
 	w.UID, w.Email, w.Channels, w.Metadata = nullIfEmpty(d.UID), nullIfEmpty(d.Email), d.Channels, d.Metadata
-	w.UpdatedDate = events.Now()
+	w.ImportedID, w.UpdatedDate = d.ImportedID, events.Now()
 	w.Headers = map[string]string{}
 	for name := range d.Headers {
 		w.Headers[name] = events.Masked
@@ -201,7 +201,7 @@ func (w *Webhook) Draft() Draft {
 		URL: w.secrets.URL, EventTypes: slices.Clone(w.EventTypes), Description: w.Description,
 		Headers: map[string]string{}, Secret: w.secrets.Secret, Signature: w.Signature, Policy: w.Policy.Clone(),
 		Filter: w.Filter, Transform: w.Transform, RateLimit: w.RateLimit, MaxConcurrency: w.MaxConcurrency, Ordered: w.Ordered, Status: w.Status,
-		UID: emptyIfNull(w.UID), Email: emptyIfNull(w.Email), Channels: slices.Clone(w.Channels), Metadata: w.Metadata,
+		UID: emptyIfNull(w.UID), ImportedID: w.ImportedID, Email: emptyIfNull(w.Email), Channels: slices.Clone(w.Channels), Metadata: w.Metadata,
 		OAuth2: w.OAuth2Client(), TLS: withKey(w.TLS, w.secrets.TLSKey),
 	}
 	maps.Copy(d.Headers, w.secrets.Headers)

@@ -88,6 +88,16 @@ func escaped(text string) int {
 	return len(o.spelling)
 }
 
+var escaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `|`, `\|`)
+
+// Literal is text as a filter's value. A space before it keeps a leading * out of the operator.
+func Literal(text string) string {
+	if strings.EqualFold(text, "null") {
+		return `\` + text
+	}
+	return escaper.Replace(text)
+}
+
 // split cuts text at each unescaped separator. The parts keep their escapes and lose their outer spaces.
 func split(text string, separator byte) []string {
 	var parts []string

@@ -44,11 +44,7 @@ var (
 
 // admit sets c's caller and scheme, or refuses the call.
 func (s *Service) admit(c *call, need access) (err error) {
-	kind, text, _ := strings.Cut(c.header(fiber.HeaderAuthorization), " ")
-	if text = strings.TrimSpace(text); text == "" || !strings.EqualFold(kind, "Bearer") {
-		return refuse(http.StatusUnauthorized, "send a token in the header Authorization: Bearer <token>")
-	}
-	if c.caller, err = s.app.Authenticate(c.ctx, text); err != nil {
+	if err := s.authenticate(c); err != nil {
 		return err
 	}
 	var name string
@@ -59,6 +55,16 @@ func (s *Service) admit(c *call, need access) (err error) {
 	}
 	c.right = need.Right
 	c.scheme, err = s.app.SchemeID(c.caller, name, need.Right)
+	return err
+}
+
+// authenticate sets c's caller.
+func (s *Service) authenticate(c *call) (err error) {
+	kind, text, _ := strings.Cut(c.header(fiber.HeaderAuthorization), " ")
+	if text = strings.TrimSpace(text); text == "" || !strings.EqualFold(kind, "Bearer") {
+		return refuse(http.StatusUnauthorized, "send a token in the header Authorization: Bearer <token>")
+	}
+	c.caller, err = s.app.Authenticate(c.ctx, text)
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/services/query/svix"
 )
 
 var allScopes = []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopePoll}
@@ -20,6 +21,8 @@ func rightFor(method, path string) string {
 	switch {
 	case !strings.HasPrefix(path, "/api/"):
 		return "public"
+	case svix.Serves(path):
+		return svixRightFor(method, path)
 	case path == "/api/Me", strings.HasPrefix(path, "/api/EventType") && (method == http.MethodGet || method == http.MethodHead):
 		return "any token"
 	case strings.HasPrefix(path, "/api/Scheme"), strings.HasPrefix(path, "/api/EventType"):
@@ -58,12 +61,22 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		walked++
 		path, right := strings.ReplaceAll(r.Path, ":id", uuid.NewString()), rightFor(r.Method, r.Path)
 		for _, path := range []string{path, strings.ToUpper(path) + "/"} {
-			expect := func(c client, status int) {
-				require.Equal(t, status, c.do(r.Method, path, "").status, "%s %s", r.Method, path)
+			do := func(c client, body string) int {
+				// Svix's paths name the scheme themselves. Those that can delete one get a spare.
+				app := c.header.Get(headerScheme)
+				if r.Path == "/api/v1/app/:app" {
+					app = "spare"
+					root.post("/api/Scheme", `{"id": "spare"}`)
+				}
+				if svix.Serves(r.Path) && right == "publish" {
+					body = `{"eventType": "a", "payload": {}}` // It could bring an application along, so it is read first.
+				}
+				return c.do(r.Method, strings.NewReplacer(":app", app, ":APP", app).Replace(path), body).status
 			}
+			expect := func(c client, status int) { require.Equal(t, status, do(c, ""), "%s %s", r.Method, path) }
 			admits := func(c client) {
 				body := map[string]string{"/api/PortalLink": `{"scopes": ["manage"]}`}[r.Path] // By default it would pass on read too.
-				require.NotContains(t, []int{401, 403}, c.do(r.Method, path, body).status, "%s %s", r.Method, path)
+				require.NotContains(t, []int{401, 403}, do(c, body), "%s %s", r.Method, path)
 			}
 			if right == "public" {
 				admits(root.with("Authorization", ""))
@@ -71,6 +84,12 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			}
 			expect(root.with("Authorization", ""), http.StatusUnauthorized)
 			expect(root.as(adminToken+"x"), http.StatusUnauthorized)
+			if right == "link" {
+				expect(root, http.StatusForbidden)
+				expect(everywhere, http.StatusForbidden)
+				admits(root.as(read[struct{ Token string }](root.post("/api/PortalLink", "{}")).Token))
+				continue
+			}
 			admits(root)
 			switch right {
 			case "any token":
@@ -89,9 +108,16 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 				expect(stranger.in("*"), http.StatusForbidden)
 				expect(stranger.in("nowhere"), http.StatusForbidden)
 				expect(without[right], http.StatusForbidden)
-				expect(root.in(""), http.StatusBadRequest)
+				if !svix.Serves(r.Path) {
+					expect(root.in(""), http.StatusBadRequest)
+				}
 				expect(root.in("nowhere"), http.StatusNotFound)
-				admits(only[right])
+				if strings.HasSuffix(r.Path, "-access/:app") { // Such a link always passes on read too.
+					expect(only[right], http.StatusForbidden)
+					admits(without["publish"])
+				} else {
+					admits(only[right])
+				}
 				admits(everywhere)
 			}
 		}

@@ -13,6 +13,7 @@ import (
 type webhookInput struct {
 	ID             field[*identifier]          `json:"id,omitzero" doc:"Generated if left out. It cannot be changed."`
 	UID            field[label]                `json:"uid,omitzero" doc:"Your own id for it: printable text of up to 256 bytes, case-sensitive, and unique in the scheme."`
+	ImportedID     field[label]                `json:"importedId,omitzero" doc:"The id that it had in Svix, which names it under /api/v1. Case-sensitive, and unique in the scheme."`
 	URL            field[string]               `json:"url,omitzero" doc:"https:// or http://; nats://host:4222/subject or tls://; amqp://host/vhost?exchange=x&routingKey=k or amqps://; or poll:. Credentials in it are masked in answers, and over HTTP are sent as Basic authentication."`
 	EventTypes     field[[]string]             `json:"eventTypes,omitzero" doc:"Types, or patterns such as order.* and *.created. None means all."`
 	Channels       field[channelList]          `json:"channels,omitzero" doc:"With any, it gets only the events that have one of them. Each is up to 128 bytes, case-sensitive, without a comma."`
@@ -76,6 +77,7 @@ func (in *webhookInput) fields() app.WebhookFields {
 	return app.WebhookFields{
 		ID:             in.id(),
 		UID:            (*string)(in.UID.ifGiven()),
+		ImportedID:     (*string)(in.ImportedID.ifGiven()),
 		URL:            in.URL.ifGiven(),
 		EventTypes:     in.EventTypes.ifGiven(),
 		Channels:       (*[]string)(in.Channels.ifGiven()),

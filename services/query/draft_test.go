@@ -102,7 +102,7 @@ func TestABadFieldIsRefusedOnCreateAndOnUpdate(t *testing.T) {
 		`"policy": "slack"`:                              `"slack"`,
 		`"signature": "md5"`:                             `signature: "md5"`,
 		`"filter": "data.total >"`:                       "filter:",
-		`"event_types": []`:                              "event_types: is an unknown field; the fields are id, uid, url, eventTypes",
+		`"event_types": []`:                              "event_types: is an unknown field; the fields are id, uid, importedId, url, eventTypes",
 		`"eventTypes": "a"`:                              "eventTypes: must be an array, not a string",
 		`"maxConcurrency": 1.5`:                          "maxConcurrency: 1.5 is not a whole number",
 		`"rateLimit": 1e999`:                             "rateLimit: 1e999 is not a number",

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/app/publish"
+	"github.com/hookline/hookline/services/query/svix"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/openapi.json")
@@ -111,7 +112,7 @@ func requireDocumented(t *testing.T, request *http.Request, a answer) {
 		}
 		return
 	}
-	if a.body != "" && a.status >= http.StatusBadRequest && !strings.HasPrefix(request.URL.Path, "/console/") {
+	if a.body != "" && a.status >= http.StatusBadRequest && !strings.HasPrefix(request.URL.Path, "/console/") && !svix.Serves(request.URL.Path) {
 		require.NoError(t, s.validate(t, "/components/schemas/Problem", a.body))
 	}
 }

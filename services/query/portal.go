@@ -50,12 +50,15 @@ type portalLink struct {
 }
 
 func (s *Service) createLink(c *call, in portalLinkInput) (portalLink, error) {
-	token, text, err := s.app.CreateLink(c.ctx, c.caller, c.scheme, app.NewLink(in))
+	token, text, err := s.app.CreateLink(c.ctx, c.caller, c.scheme, app.NewLink{Scopes: in.Scopes, ExpiresIn: in.ExpiresIn, ReturnURL: in.ReturnURL})
 	if err != nil {
 		return portalLink{}, err
 	}
-	origin := cmp.Or(s.app.Links().Portal().PublicURL, c.http.BaseURL())
-	return portalLink{token.ID, origin + console.LinkAddress(text), text, *token.ExpiresDate}, nil
+	return portalLink{token.ID, s.linkURL(c, text), text, *token.ExpiresDate}, nil
+}
+
+func (s *Service) linkURL(c *call, token string) string {
+	return cmp.Or(s.app.Links().Portal().PublicURL, c.http.BaseURL()) + console.LinkAddress(token)
 }
 
 type portalSetting struct {

@@ -40,18 +40,24 @@ func probeRoutes(metrics http.Handler, ready func(context.Context) error) []rout
 		id: "getReadiness", summary: "Check that the process can do its work",
 		also: map[int]string{http.StatusServiceUnavailable: "It cannot, for the reason in detail."},
 		handler: gives(func(c *call) (health, error) {
-			if ready != nil {
-				ctx, cancel := context.WithTimeout(c.ctx, readyTimeout)
-				defer cancel()
-				if err := ready(ctx); err != nil {
-					return health{}, refuse(http.StatusServiceUnavailable, "%v", err)
-				}
-			}
-			return health{"ok"}, nil
+			return health{"ok"}, checkReady(c.ctx, ready)
 		}),
 	}, {
 		method: http.MethodGet, path: "/metrics", access: public,
 		id: "getMetrics", summary: "Read the Prometheus metrics",
 		handler: writes(func(c *call) error { return serveMetrics(c.http) }, fiber.MIMETextPlain),
 	}}
+}
+
+// checkReady takes a nil ready for one that never fails.
+func checkReady(ctx context.Context, ready func(context.Context) error) error {
+	if ready == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+	defer cancel()
+	if err := ready(ctx); err != nil {
+		return refuse(http.StatusServiceUnavailable, "%v", err)
+	}
+	return nil
 }

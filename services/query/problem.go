@@ -14,6 +14,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/hookline/hookline/internal/app"
+	"github.com/hookline/hookline/services/query/svix"
 )
 
 const problemJSON = "application/problem+json"
@@ -60,6 +61,9 @@ func explain(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
+	if is[svix.NotImplementedError](err) {
+		return refuse(http.StatusNotImplemented, "%v", err)
+	}
 	e := app.Explain(err)
 	return &problem{Status: statusOfKind[e.Kind], Detail: e.Detail, MissingLogs: e.MissingLogs, RefusedLogs: e.RefusedLogs, cause: e.Cause, retryAfter: e.RetryAfter}
 }
@@ -68,8 +72,14 @@ func is[E error](err error) bool { return errors.As(err, new(E)) }
 
 // explainRouter words the errors that arise before any handler runs.
 func explainRouter(c *fiber.Ctx, err *fiber.Error) *problem {
+	if lack := svix.Lacks(c.Method(), c.Path()); lack != nil && (err.Code == http.StatusNotFound || err.Code == http.StatusMethodNotAllowed) {
+		return explain(lack)
+	}
 	switch err.Code {
 	case http.StatusNotFound:
+		if svix.Serves(c.Path()) {
+			return refuse(err.Code, "there is no operation %s %.200q; the guide \"Move from Svix\" lists them", c.Method(), c.Path())
+		}
 		return refuse(err.Code, "there is no route %s %.200q; /openapi.json lists them", c.Method(), c.Path())
 	case http.StatusMethodNotAllowed:
 		return refuse(err.Code, "%.200q does not take %s; use %s", c.Path(), c.Method(), c.GetRespHeader(fiber.HeaderAllow))
@@ -102,6 +112,10 @@ func (p *problem) write(request *fasthttp.RequestCtx) {
 	}
 	if asksToRetry(p.Status) {
 		request.Response.Header.Set(fiber.HeaderRetryAfter, strconv.Itoa(p.retrySeconds()))
+	}
+	if svix.Serves(string(request.URI().PathOriginal())) {
+		svix.WriteError(request, p.Status, p.Detail)
+		return
 	}
 	request.SetStatusCode(p.Status)
 	request.SetContentType(problemJSON)

@@ -54,6 +54,7 @@ func New(cfg Config) (*Service, error) {
 		s.server.app.All(path, func(*fiber.Ctx) error { return errRemovedPath })
 	}
 	s.server.mount(routes, s.admit)
+	s.mountSvix()
 	if cfg.Console != nil {
 		s.server.mount(s.consoleRoutes(), nil)
 	}

@@ -38,6 +38,7 @@ func (s *Service) schemeRoutes() []route {
 type schemeInput struct {
 	ID            label                      `json:"id,omitzero" doc:"1 to 64 letters, digits, _ and -; letter case is ignored. A UUID if left out. It cannot be changed."`
 	UID           field[label]               `json:"uid,omitzero" doc:"Your own id for it: printable text of up to 256 bytes, case-sensitive, and unique."`
+	ImportedID    field[label]               `json:"importedId,omitzero" doc:"The id that it had in Svix, which names it under /api/v1. Case-sensitive, and unique."`
 	Name          field[string]              `json:"name,omitzero"`
 	Metadata      field[events.Metadata]     `json:"metadata,omitzero" doc:"Only kept, and replaced as a whole. Up to 50 entries, with 16 KiB in all."`
 	Status        field[events.SchemeStatus] `json:"status,omitzero" doc:"active; or suspended, where new events are refused and deliveries wait."`
@@ -53,7 +54,8 @@ type schemeInput struct {
 func (in *schemeInput) fields() app.SchemeFields {
 	return app.SchemeFields{
 		ID: string(in.ID), Name: in.Name.ifGiven(), UID: (*string)(in.UID.ifGiven()), Metadata: in.Metadata.ifGiven(),
-		Status: in.Status.ifGiven(), Limits: limitFields(in.Limits), Retention: in.Retention.ifGiven(), Payloads: in.Payloads.ifGiven(),
+		ImportedID: (*string)(in.ImportedID.ifGiven()),
+		Status:     in.Status.ifGiven(), Limits: limitFields(in.Limits), Retention: in.Retention.ifGiven(), Payloads: in.Payloads.ifGiven(),
 		DefaultPolicy: field[*policy.Spec]{in.DefaultPolicy.given, (*policy.Spec)(in.DefaultPolicy.value)}.ifGiven(),
 	}
 }
@@ -61,10 +63,18 @@ func (in *schemeInput) fields() app.SchemeFields {
 var schemeColumns = []column[events.Scheme]{
 	textColumn("id", func(s events.Scheme) string { return s.ID }),
 	nullableTextColumn("uid", func(s events.Scheme) *string { return s.UID }),
+	nullableTextColumn("importedId", func(s events.Scheme) *string { return nullIfEmpty(s.ImportedID) }),
 	textColumn("name", func(s events.Scheme) string { return s.Name }),
 	textColumn("status", func(s events.Scheme) string { return string(s.Status) }),
 	textColumn("payloads", func(s events.Scheme) string { return string(s.Payloads) }),
 	timeColumn("createdDate", func(s events.Scheme) *time.Time { return &s.CreatedDate }),
+}
+
+func nullIfEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }
 
 func (s *Service) createScheme(c *call, in schemeInput) (events.Scheme, error) {

@@ -76,21 +76,8 @@ func newServer(log zerolog.Logger) *server {
 // mount puts each route behind admit.
 func (s *server) mount(routes []route, admit func(*call, access) error) {
 	for _, r := range routes {
-		handle := func(ctx *fiber.Ctx) (err error) {
-			defer func() {
-				if cause := recover(); cause != nil {
-					err = &problem{
-						Status: http.StatusInternalServerError, Detail: "Hookline has a fault; the server's log says where",
-						cause: fmt.Errorf("panic: %v\n%s", cause, debug.Stack()),
-					}
-				}
-			}()
-			c := s.newCall(ctx)
-			defer c.end()
-			if err = s.run(&r, c, admit); err != nil && errors.Is(context.Cause(c.lifetime), errClientLeft) {
-				return errClientLeft // Whatever failed for it is no fault to log.
-			}
-			return err
+		handle := func(ctx *fiber.Ctx) error {
+			return s.handle(ctx, r.patient, func(c *call) error { return s.run(&r, c, admit) })
 		}
 		path := pathParameter.ReplaceAllString(strings.Replace(r.path, restParameter, "+", 1), ":$1")
 		s.app.Add(r.method, path, handle)
@@ -98,6 +85,30 @@ func (s *server) mount(routes []route, admit func(*call, access) error) {
 			s.app.Head(path, handle)
 		}
 	}
+}
+
+// handle runs one call within the server's limits. patient lifts the one on its time.
+func (s *server) handle(ctx *fiber.Ctx, patient bool, run func(*call) error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &problem{
+				Status: http.StatusInternalServerError, Detail: "Hookline has a fault; the server's log says where",
+				cause: fmt.Errorf("panic: %v\n%s", cause, debug.Stack()),
+			}
+		}
+	}()
+	c := s.newCall(ctx)
+	defer c.end()
+	if method := ctx.Method(); method == http.MethodGet || method == http.MethodHead { // A change is carried through, whether or not anyone waits for it.
+		c.watchClient()
+	}
+	if !patient {
+		c.startClock()
+	}
+	if err = run(c); err != nil && errors.Is(context.Cause(c.lifetime), errClientLeft) {
+		return errClientLeft // Whatever failed for it is no fault to log.
+	}
+	return err
 }
 
 func (s *server) newCall(ctx *fiber.Ctx) *call {
@@ -109,12 +120,6 @@ func (s *server) newCall(ctx *fiber.Ctx) *call {
 }
 
 func (s *server) run(r *route, c *call, admit func(*call, access) error) error {
-	if r.method == http.MethodGet { // A change is carried through, whether or not anyone waits for it.
-		c.watchClient()
-	}
-	if !r.patient {
-		c.startClock()
-	}
 	if r.access != public {
 		c.http.Set(fiber.HeaderCacheControl, "no-store")
 		if err := admit(c, r.access); err != nil {

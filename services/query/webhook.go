@@ -47,6 +47,7 @@ var webhookColumns = []column[*events.Webhook]{
 	uuidColumn("id", func(w *events.Webhook) uuid.UUID { return w.ID }),
 	textColumn("schemeId", func(w *events.Webhook) string { return w.SchemeID }),
 	nullableTextColumn("uid", func(w *events.Webhook) *string { return w.UID }),
+	nullableTextColumn("importedId", func(w *events.Webhook) *string { return nullIfEmpty(w.ImportedID) }),
 	textColumn("url", func(w *events.Webhook) string { return w.URL }),
 	textColumn("eventTypes", func(w *events.Webhook) string { return strings.Join(w.EventTypes, " ") }),
 	textColumn("channels", func(w *events.Webhook) string { return strings.Join(w.Channels, " ") }),

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
-	"github.com/hookline/hookline/internal/payload"
 )
 
 const (
@@ -83,9 +82,7 @@ func (f *Finder) find(ctx context.Context, in source, r broker.Range, scheme eve
 				return nil
 			}
 			event.Payload, err = in.content(ctx, &m)
-			if event.ErasedDate = f.payloads.ErasedDate(payload.Event{Scheme: scheme.ID, ID: id, SubjectHash: event.SubjectHash, Accepted: event.Accepted}); event.ErasedDate != nil {
-				event.Payload = ""
-			}
+			f.applyErasures(&event)
 			return err
 		})
 		if found || err != nil {

@@ -18,7 +18,7 @@ type Event struct {
 	Channels                  []string
 	Accepted                  time.Time
 	SubjectHash               string
-	// ErasedDate is set only by [Finder.Find], which alone opens a sealed payload.
+	// ErasedDate is set only by [Finder.Find] and [Finder.Published], which alone open a sealed payload.
 	ErasedDate *time.Time
 }
 
@@ -103,6 +103,21 @@ func (f *Finder) AwaitFanOut(ctx context.Context, scheme string, through time.Ti
 		if err := broker.Sleep(ctx, 50*time.Millisecond); err != nil {
 			return through, err
 		}
+	}
+}
+
+// Published returns the event in a message of HOOKLINE_EVENTS, with its payload unless that is erased.
+func (f *Finder) Published(m *broker.Message) Event {
+	event := f.readPublished(m)
+	data, _ := f.payloads.OpenPublished(m)
+	event.Payload = string(data)
+	f.applyErasures(&event)
+	return event
+}
+
+func (f *Finder) applyErasures(e *Event) {
+	if e.ErasedDate = f.payloads.ErasedDate(payload.Event{Scheme: e.Scheme, ID: e.ID, SubjectHash: e.SubjectHash, Accepted: e.Accepted}); e.ErasedDate != nil {
+		e.Payload = ""
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/sieve"
 )
 
 const (
@@ -59,7 +60,7 @@ func (v *visit) logRows(logs []events.Log) ([]logRow, error) {
 	}
 	var ids, schemes []string
 	for i := range logs {
-		ids, schemes = append(ids, logs[i].WebhookID.String()), append(schemes, literal(logs[i].SchemeID))
+		ids, schemes = append(ids, logs[i].WebhookID.String()), append(schemes, sieve.Literal(logs[i].SchemeID))
 	}
 	anyOf := func(values []string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), "|")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/sieve"
 )
 
 const (
@@ -98,7 +99,7 @@ func named(filters string) func(*schemesPage, *visit) ([]events.Scheme, bool, er
 		if uid, isUID := events.CutUID(search); isUID {
 			search = uid
 		}
-		found, err := v.client.ListSchemes(v.ctx, p.query(term("(id|name|uid)@=*", search)+filters, ""))
+		found, err := v.client.ListSchemes(v.ctx, p.query(term("(id|name|uid|importedId)@=*", search)+filters, ""))
 		return found.Items, found.Next != nil, err
 	}
 }
@@ -149,7 +150,7 @@ func (p *schemesPage) addRows(v *visit, schemes []events.Scheme) error {
 	}
 	ids := make([]string, len(schemes))
 	for i, scheme := range schemes {
-		p.Rows, ids[i] = append(p.Rows, schemeRow{Scheme: scheme}), literal(scheme.ID)
+		p.Rows, ids[i] = append(p.Rows, schemeRow{Scheme: scheme}), sieve.Literal(scheme.ID)
 	}
 	rowOf := func(id string) *schemeRow {
 		return &p.Rows[slices.IndexFunc(p.Rows, func(r schemeRow) bool { return r.ID == id })]

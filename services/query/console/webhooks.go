@@ -105,7 +105,7 @@ func showWebhooks(v *visit) (err error) {
 	if p.Number, err = strconv.Atoi(cmp.Or(v.field("page"), "1")); err != nil {
 		return errNoPage
 	}
-	p.Webhooks, err = v.listWebhooks(client.Query{Filters: term("(id|url|description|eventTypes|channels|uid|email)~=", p.Search), Page: p.Number})
+	p.Webhooks, err = v.listWebhooks(client.Query{Filters: term("(id|url|description|eventTypes|channels|uid|importedId|email)~=", p.Search), Page: p.Number})
 	if err != nil {
 		return err
 	}

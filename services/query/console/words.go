@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/printable"
+	"github.com/hookline/hookline/internal/sieve"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -108,20 +109,10 @@ func answer(a events.Attempt) string {
 	}
 }
 
-var sieveEscaper = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `|`, `\|`)
-
 // term is a filter's term whose value is only text, or nothing if value is empty.
 func term(fieldAndOperator, value string) string {
 	if value == "" {
 		return ""
 	}
-	return fieldAndOperator + " " + literal(value) + "," // The space keeps a leading * out of the operator.
-}
-
-// literal is text as a filter's value.
-func literal(value string) string {
-	if strings.EqualFold(value, "null") {
-		return `\` + value
-	}
-	return sieveEscaper.Replace(value)
+	return fieldAndOperator + " " + sieve.Literal(value) + "," // The space keeps a leading * out of the operator.
 }
