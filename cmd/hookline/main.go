@@ -35,6 +35,7 @@ type commands struct {
 	Token     tokenCmd     `cmd:"" group:"Manage:" aliases:"tokens" help:"Make and revoke API tokens."`
 	Portal    portalCmd    `cmd:"" group:"Manage:" help:"Brand the customers' portal, and make links to it."`
 	EventType eventTypeCmd `cmd:"" group:"Manage:" aliases:"event-types" help:"Keep the catalogue of event types, and hold events to it."`
+	Import    importCmd    `cmd:"" group:"Manage:" help:"Copy applications, endpoints and event types from Svix."`
 
 	Listen   listenCmd   `cmd:"" group:"Build a receiver:" help:"Run a local receiver that verifies and prints what it gets."`
 	Poll     pollCmd     `cmd:"" group:"Build a receiver:" help:"Fetch and acknowledge the messages of a polled webhook."`
