@@ -77,14 +77,22 @@ func batchOf(size int, appendEvent func(to []byte, i int) []byte) []byte {
 	return body
 }
 
-// call sends a request as the admin, and again after a second while it is pushed back.
+func adminHeader(scheme string) http.Header {
+	return http.Header{"Authorization": {"Bearer " + secret}, "X-Scheme": {scheme}, "Content-Type": {"application/json"}}
+}
+
 func call(ctx context.Context, scheme, method, url string, body []byte) ([]byte, http.Header, error) {
+	return callWith(ctx, adminHeader(scheme), method, url, body)
+}
+
+// callWith sends a request, and again after a second while it is pushed back.
+func callWith(ctx context.Context, header http.Header, method, url string, body []byte) ([]byte, http.Header, error) {
 	for {
 		request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 		if err != nil {
 			return nil, nil, err
 		}
-		request.Header = http.Header{"Authorization": {"Bearer " + secret}, "X-Scheme": {scheme}, "Content-Type": {"application/json"}}
+		request.Header = header
 		response, err := httpClient.Do(request)
 		if err != nil {
 			return nil, nil, err

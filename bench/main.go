@@ -33,6 +33,7 @@ var measures = []struct {
 }{
 	{"idle", (*bench).idle},
 	{"rest", (*bench).rest},
+	{"svix", (*bench).svix},
 	{"batches", (*bench).batches},
 	{"nats", (*bench).nats},
 	{"slowdisk", (*bench).slowDisk},

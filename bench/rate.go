@@ -70,21 +70,26 @@ func (b *bench) oneWebhook(ctx context.Context, name, durability string, publish
 	if err != nil {
 		return t, 0, err
 	}
-	s, err := b.start(ctx, durability)
-	if err != nil {
-		return t, 0, err
-	}
-	if err = s.webhook(ctx, b.receiver.url+"/ok", benchType); err == nil {
-		n := b.wholeBatches(rateEvents)
-		b.profile(ctx, s, name)
-		t, err = b.deliver(ctx, s, 0, n, func() error { return publish(s, n) })
-	}
-	s.stop()
-	if err != nil {
+	if t, err = b.freshRate(ctx, name, durability, publish); err != nil {
 		return t, 0, err
 	}
 	second, err := b.baseline(ctx)
 	return t, t.perSecond / ((first + second) / 2), err
+}
+
+// freshRate is [bench.oneWebhook] without the baselines.
+func (b *bench) freshRate(ctx context.Context, name, durability string, publish func(s *server, n int) error) (t throughput, err error) {
+	s, err := b.start(ctx, durability)
+	if err != nil {
+		return t, err
+	}
+	defer s.stop()
+	if err := s.webhook(ctx, b.receiver.url+"/ok", benchType); err != nil {
+		return t, err
+	}
+	n := b.wholeBatches(rateEvents)
+	b.profile(ctx, s, name)
+	return b.deliver(ctx, s, 0, n, func() error { return publish(s, n) })
 }
 
 func (b *bench) wholeBatches(n int) int { return b.count(n/batchSize) * batchSize }
