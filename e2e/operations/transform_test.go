@@ -97,4 +97,13 @@ func transformationWorks(t *testing.T, s *harness.Server, sealed bool) {
 	output, code := s.Command("rebuild")
 	require.Zero(t, code, output)
 	require.Equal(t, before, s.Logs(""))
+
+	t.Log("A poll gets the body too, and passes over an event that has none.")
+	polled := s.AddWebhook(events.PollURL, harness.Object{"transform": shaping, "eventTypes": []string{"polled"}})
+	s.Publish("polled", "7")
+	fetched := publishAbout(s.Client, "bob", "polled", "polled", keptMarker)
+	var page struct{ Messages []struct{ Data string } }
+	s.Must(200, "GET", polled.Path()+"/Poll?wait=30s", nil, &page)
+	require.Len(t, page.Messages, 1)
+	require.Equal(t, shape(fetched), page.Messages[0].Data)
 }

@@ -120,9 +120,24 @@ func TestOneDispatchersReportDoesNotReplaceAnothers(t *testing.T) {
 	r.awaitRequests("default", 1)
 }
 
+const slowExpression = "data.all(a, data.all(b, a + b >= 0)) || true"
+
 func TestSlowFiltersHoldUpOnlyTheirScheme(t *testing.T) {
 	r := newRig(t)
-	r.scheme("slow", "data.all(a, data.all(b, a + b >= 0)) || true")
+	r.scheme("slow", slowExpression)
+	requireOnlySlowIsHeldUp(t, r)
+}
+
+func TestSlowTransformationsHoldUpOnlyTheirScheme(t *testing.T) {
+	r := newRig(t)
+	_, err := r.registry.CreateScheme(t.Context(), "", "slow", "")
+	require.NoError(t, err)
+	_, err = r.registry.CreateWebhook(t.Context(), "", "slow", uuid.Nil, registry.Draft{URL: "https://shop.example", Policy: policy.Default(), Transform: slowExpression})
+	require.NoError(t, err)
+	requireOnlySlowIsHeldUp(t, r)
+}
+
+func requireOnlySlowIsHeldUp(t *testing.T, r *rig) {
 	r.scheme("calm", "")
 	const count = 2000 // Some minutes of filtering.
 	msgs := slices.Repeat([]*nats.Msg{{Subject: events.PublishSubject("slow", "a"), Data: []byte("[" + strings.Repeat("1,", 500) + "1]")}}, count)

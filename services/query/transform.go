@@ -14,7 +14,7 @@ func (s *Service) transformRoutes() []route {
 		maxBody: s.cfg.Publisher.MaxPayload + envelopeBytes,
 		id:      "previewTransform", summary: "See the body that a transformation makes of an event",
 		description: "Nothing is stored. One that is not valid, or that fails on this event, is a 400. Without type and data, the event is hookline.test.",
-		example:     `{"transform": "{'text': 'Order ' + data.id}", "type": "order.created", "data": {"id": "o-17"}}`,
+		example:     `{"transform": "{'kind': type, 'order': data}", "type": "order.created", "data": {"id": "o-17"}}`,
 	}}
 }
 
