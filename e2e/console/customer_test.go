@@ -70,6 +70,7 @@ func (product) readNoOperatorsWord(t *testing.T, b *tab, c *harness.Client) {
 	nameAcmeLtd(c)
 	reader, made := newLink(c, object{"scopes": []string{"read"}}), newLink(c, nil)
 	b.open(reader)
+	b.see("read-only")
 	check()
 	b.visit(reader.base(c) + "/webhooks/new")
 	check()

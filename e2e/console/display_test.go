@@ -90,7 +90,7 @@ func phoneCutsNothing(t *testing.T, b *tab, c *harness.Client) {
 
 	for _, page := range []string{"/../../schemes?q=" + c.Scheme, "/webhooks", "/logs"} {
 		b.visit(base(c) + page)
-		require.Empty(t, eval[[]string](b, `[...document.querySelectorAll(".scheme, td.main, td.main .mono, td.target")]
+		require.Empty(t, eval[[]string](b, `[...document.querySelectorAll(".scheme, .segments, td.main, td.main .mono, td.target")]
 			.filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText)`), page)
 	}
 	b.see("/europe", "/america")

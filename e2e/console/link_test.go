@@ -38,6 +38,9 @@ func startProduct(t *testing.T) product {
 	return product{strings.Replace(site.URL, "127.0.0.1", "localhost", 1)}
 }
 
+// otherOrigin has the same pages, and is not among the allowed origins.
+func (p product) otherOrigin() string { return strings.Replace(p.URL, "localhost", "127.0.0.1", 1) }
+
 // frame opens the product's page with address inside, and returns that frame.
 func (p product) frame(b *tab, address string) *tab {
 	b.t.Helper()
@@ -101,6 +104,7 @@ func TestPortal(t *testing.T) {
 	t.Run("journeys", func(t *testing.T) {
 		for name, journey := range map[string]func(product, *testing.T, *tab, *harness.Client){
 			"in a frame on another site":  product.inAFrame,
+			"in no other frame":           product.inNoOtherFrame,
 			"a session for each link":     product.sessionForEachLink,
 			"use the catalogue":           product.useTheCatalogue,
 			"no operator's words":         product.readNoOperatorsWord,
@@ -154,6 +158,24 @@ func (p product) inAFrame(t *testing.T, b *tab, c *harness.Client) {
 	f.click("Back to Example")
 	b.see("Welcome back")
 	p.frame(b, newLink(c, nil).URL).see("Acme Ltd", receiver.URL)
+}
+
+func (p product) inNoOtherFrame(t *testing.T, b *tab, c *harness.Client) {
+	for site, address := range map[string]string{p.URL: b.origin + "/console/signin", p.otherOrigin(): newLink(c, nil).URL} {
+		b := b.another() // Which does not fail on the browser's complaint.
+		ctx, cancel := context.WithTimeout(b.ctx, harness.Patience)
+		messages := chromedp.Console(ctx)
+		b.do(chromedp.Navigate(site + "/frame"))
+		eval[string](b, `document.querySelector("iframe").src = %q`, address)
+		blocked := false
+		for m, err := range messages {
+			if blocked = err == nil && strings.Contains(m.String(), "frame-ancestors"); blocked {
+				break
+			}
+		}
+		cancel()
+		require.True(t, blocked, "%s in a page of %s", address, site)
+	}
 }
 
 // withoutPartitionedCookies stands a proxy that drops them in for a browser that does.
@@ -212,7 +234,7 @@ func (p product) sessionForEachLink(t *testing.T, b *tab, c *harness.Client) {
 
 func (p product) callTheAPI(t *testing.T, b *tab, c *harness.Client) {
 	c.AddWebhook(harness.NewReceiver(t, harness.Statuses(200)).URL, nil)
-	for site, want := range map[string]string{p.URL: "1", strings.Replace(p.URL, "localhost", "127.0.0.1", 1): "refused"} {
+	for site, want := range map[string]string{p.URL: "1", p.otherOrigin(): "refused"} {
 		b := b.another() // Which does not fail on the browser's complaint.
 		b.do(chromedp.Navigate(site + "/back"))
 		eval[bool](b, `!fetch(%q, {headers: {Authorization: "Bearer %s", "X-Scheme": %q}}).then(r => r.headers.get("X-Total-Count"), () => "refused").then(said => window.said = said)`,
