@@ -57,14 +57,18 @@ func (p product) useTheCatalogue(t *testing.T, b *tab, c *harness.Client) {
 // operatorsWord is none of Hookline's header names, which receivers do see, and no class or address.
 var operatorsWord = regexp.MustCompile(`(?i).{0,40}(\bschemes?\b|\btokens?\b|\bscope|\boperator|\badmin|\bpreset|loyale|\bnats\b|--\w|server's|hookline([^-.]|\.\s|$)).{0,40}`)
 
+// customersOwn are the form's words for the customer's own broker, OAuth2 server and certificate.
+var customersOwn = regexp.MustCompile(`nats://host|Token URL|an access token|/oauth/token|Scopes With spaces|-----BEGIN CERTIFICATE-----`)
+
 func (product) readNoOperatorsWord(t *testing.T, b *tab, c *harness.Client) {
 	check := func() {
 		t.Helper()
 		text := eval[string](b, `[document.title, document.body.textContent, ...[...document.querySelectorAll("*")].flatMap(e => [e.title, e.placeholder, e.ariaLabel])].join("\n")`)
-		assert.Empty(t, operatorsWord.FindAllString(text, -1), b.address())
+		assert.Empty(t, operatorsWord.FindAllString(customersOwn.ReplaceAllString(text, ""), -1), b.address())
 		assert.NotContains(t, text, c.Scheme, b.address())
 		assert.NotContains(t, eval[string](b, "document.documentElement.outerHTML"), "loyale", b.address())
 		assert.LessOrEqual(t, eval[int](b, "document.documentElement.scrollWidth"), 360, b.address())
+		assert.Empty(t, eval[[]string](b, `[...document.querySelectorAll(".card")].filter(e => e.scrollWidth > e.clientWidth).map(e => e.innerText.slice(0, 40))`), "cut off at %s", b.address())
 	}
 	b.do(chromedp.EmulateViewport(360, 740))
 	nameAcmeLtd(c)
