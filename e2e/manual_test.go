@@ -31,7 +31,7 @@ func TestTheManualsExamplesRun(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{
 		"../README", "guides/destinations", "guides/first-webhook", "guides/lost-delivery", "guides/polling", "guides/production", "guides/svix", "guides/transformations",
-		"api", "audit", "backup", "cli", "event-types", "names", "outbox", "policies", "publishing", "queries", "schemes", "usage", "views",
+		"api", "audit", "backup", "cli", "event-types", "names", "guides/outbox", "policies", "publishing", "queries", "schemes", "usage", "views",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()

@@ -37,7 +37,7 @@ func TestTheOutboxRelaySurvivesAKill(t *testing.T) {
 		require.NoError(t, db.QueryRow(t.Context(), "SELECT count(*) FROM outbox WHERE "+condition).Scan(&n))
 		return n
 	}
-	guide, err := os.ReadFile("../docs/outbox.md")
+	guide, err := os.ReadFile("../docs/guides/outbox.md")
 	require.NoError(t, err)
 	for _, block := range sqlBlock.FindAllSubmatch(guide, -1) {
 		execute(string(block[1]))

@@ -129,7 +129,7 @@ func hideThePolicy(t *testing.T, b *tab, c *harness.Client) {
 
 // followTheGuide runs its commands as they are printed.
 func followTheGuide(t *testing.T, server *harness.Server) {
-	guide, err := os.ReadFile("../../docs/portal.md")
+	guide, err := os.ReadFile("../../docs/guides/portal.md")
 	require.NoError(t, err)
 	script := "set -e\n"
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(guide, -1) {

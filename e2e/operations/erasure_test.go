@@ -339,7 +339,7 @@ func TestAnErasureIsKeptByALaterBackupAndRepeatedAfterAnOlderOne(t *testing.T) {
 
 func TestTheGuideToErasureRuns(t *testing.T) {
 	t.Parallel()
-	guide, err := os.ReadFile("../../docs/erase.md")
+	guide, err := os.ReadFile("../../docs/guides/erase.md")
 	require.NoError(t, err)
 	var script strings.Builder
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(guide, -1) {

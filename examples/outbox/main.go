@@ -1,5 +1,5 @@
 // Outbox relays the rows of a PostgreSQL table to Hookline, in batches across schemes.
-// docs/outbox.md explains it. Copy it into your own project, and run it under a supervisor.
+// docs/guides/outbox.md explains it. Copy it into your own project, and run it under a supervisor.
 package main
 
 import (

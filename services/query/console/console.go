@@ -1,5 +1,5 @@
 // Package console is the web console: pages that are rendered on the server.
-// docs/console.md describes it for users, and docs/portal.md the same pages as a company's customers get them.
+// docs/console.md describes it for users, and docs/guides/portal.md the same pages as a company's customers get them.
 //
 // It is a client of the REST API and no more. Every page calls the API with its
 // visitor's token, so what may be seen or done, and what is valid, is decided there.

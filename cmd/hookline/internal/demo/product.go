@@ -24,7 +24,7 @@ var productPage = template.Must(template.New("").Parse(productHTML))
 const logo = `<svg xmlns="http://www.w3.org/2000/svg" width="24" height="24"><rect width="24" height="24" rx="6" fill="#0a7d55"/>` +
 	`<path d="M6 9h12l-1 9H7zM9.5 9a2.5 3 0 0 1 5 0" fill="none" stroke="#fff" stroke-width="1.6" stroke-linejoin="round"/></svg>`
 
-// startProduct serves a page of a company's product with the portal inside, as docs/portal.md describes.
+// startProduct serves a page of a company's product with the portal inside, as docs/guides/portal.md describes.
 func startProduct(ctx context.Context, api *client.Client) (page string, stop func(), err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
