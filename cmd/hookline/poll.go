@@ -47,7 +47,7 @@ func (c *pollCmd) Run(ctx context.Context) error {
 		page, err := c.fetch(ctx, api, q, c.Follow && !first)
 		switch {
 		case c.Follow && ctx.Err() != nil:
-			return nil // An interrupt is how following ends.
+			return nil //nolint:nilerr // An interrupt is how following ends.
 		case err != nil:
 			return err
 		case c.Peek:

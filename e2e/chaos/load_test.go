@@ -183,7 +183,7 @@ func natsPublisher(js jetstream.JetStream) func([]int) bool {
 		for _, future := range futures {
 			select {
 			case <-future.Ok():
-			case <-future.Err(): //nolint:errcheck // Whatever the cause, the events are sent again.
+			case <-future.Err():
 				return false
 			}
 		}

@@ -149,7 +149,7 @@ func sealedSchemeWorks(t *testing.T, database string) {
 	waits := publishAbout(s.Client, subject, "waits", "waits", marker)
 	s.AwaitLog("waits", events.Pending, 0)
 	s.Must(200, "PATCH", "/api/Scheme/default", harness.Object{"payloads": "inline"}, nil)
-	clear := publishAbout(s.Client, subject, "waits", "clear", control)
+	inline := publishAbout(s.Client, subject, "waits", "clear", control)
 	s.AwaitLog("clear", events.Pending, 0)
 	requireReadable := func(s *harness.Server) {
 		t.Helper()
@@ -193,7 +193,7 @@ func sealedSchemeWorks(t *testing.T, database string) {
 	requireReadable(restored)
 	r.Play(harness.Statuses(200))
 	restored.Change(paused, harness.Object{"status": "active"})
-	require.ElementsMatch(t, []string{waits, clear}, bodies(r.Await(7)[5:]))
+	require.ElementsMatch(t, []string{waits, inline}, bodies(r.Await(7)[5:]))
 }
 
 func TestASealedEventToManyWebhooksIsStoredOnce(t *testing.T) {

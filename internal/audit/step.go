@@ -67,11 +67,12 @@ func stepOf(f events.Fact) (step, bool) {
 		s.Began, s.Successful, s.Outcome.RetryAfter = attempt.CreatedDate, attempt.IsSuccessful, data.RetryAfter
 		s.Count, s.Run, s.Action, s.Answers = data.AutomaticAttempts, data.Run, data.Action, data.RequestID
 		s.Due, s.Clamped, s.Polled = data.NextAttemptDate, data.Clamped, attempt.URL == events.PollURL
-		if attempt.StatusCode != nil {
+		switch {
+		case attempt.StatusCode != nil:
 			s.Outcome.StatusCode = *attempt.StatusCode
-		} else if attempt.FailureReason != nil {
+		case attempt.FailureReason != nil:
 			s.Outcome.Failure = *attempt.FailureReason
-		} else {
+		default:
 			s.Outcome.Acknowledged = contract.DestinationOf(attempt.URL) != contract.HTTP
 		}
 	}

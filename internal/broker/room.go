@@ -279,7 +279,7 @@ func (r *Room) Lend(queueBytes uint64) {
 	const blockAndAHalf = 12 << 20 // JetStream frees a block by copying what is left of it, once that is under half.
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lent, r.kept = true, int64(min(queueBytes, blockAndAHalf))
+	r.lent, r.kept = true, int64(min(queueBytes, blockAndAHalf)) //nolint:gosec // It is bounded.
 }
 
 func dataBytes(msgs []*nats.Msg) (bytes int) {

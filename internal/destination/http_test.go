@@ -45,7 +45,7 @@ func (w *webServer) start(t *testing.T) {
 	socket, err := net.Listen("tcp", w.at)
 	require.NoError(t, err)
 	w.at, w.server = socket.Addr().String(), &http.Server{Handler: w}
-	go w.server.Serve(socket)
+	go func(server *http.Server) { _ = server.Serve(socket) }(w.server)
 }
 
 func (w *webServer) ServeHTTP(answer http.ResponseWriter, r *http.Request) {

@@ -40,7 +40,7 @@ func (costs) CallCost(function, overload string, _ []ref.Val, result ref.Val) *u
 		} else if bytes, ok := result.(types.Bytes); ok {
 			size = len(bytes)
 		}
-		return new(uint64(1 + size/bytesPerUnit)) //nolint:gosec // A length.
+		return new(uint64(1 + size/bytesPerUnit))
 	}
 	return nil
 }

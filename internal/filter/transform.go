@@ -68,20 +68,20 @@ func membersRead(root ast.Expr) []string {
 	return names
 }
 
-// Failure says why a transformation gave no body. As an error it may quote the payload.
-type Failure struct {
+// TransformError says why a transformation gave no body. As an error it may quote the payload.
+type TransformError struct {
 	detail string
 	// Reason never quotes the payload, so it can be recorded where that is sealed, and kept where it is erased.
 	Reason string
 }
 
-func (f *Failure) Error() string { return f.detail }
+func (f *TransformError) Error() string { return f.detail }
 
 // Apply returns the result as JSON of up to limit bytes.
-func (t *Transform) Apply(e *Event, limit int) ([]byte, *Failure) {
+func (t *Transform) Apply(e *Event, limit int) ([]byte, *TransformError) {
 	data, err := e.exact.read(e.Payload, t.members)
 	if err != nil {
-		return nil, &Failure{"read payload: " + err.Error(), "the payload cannot be read"}
+		return nil, &TransformError{"read payload: " + err.Error(), "the payload cannot be read"}
 	}
 	result, err := evaluate(t.program, map[string]any{typeVariable: e.Type, dataVariable: data, idVariable: e.ID, timeVariable: e.Time.UTC()})
 	if err != nil {
@@ -92,7 +92,7 @@ func (t *Transform) Apply(e *Event, limit int) ([]byte, *Failure) {
 		err = fmt.Errorf("%w: the payload limit is %d bytes", err, limit)
 	}
 	if err != nil {
-		return nil, &Failure{err.Error(), err.Error()}
+		return nil, &TransformError{err.Error(), err.Error()}
 	}
 	return body, nil
 }
@@ -104,8 +104,8 @@ var plainErrors = []string{
 	"operation cancelled: actual cost limit exceeded", "operation interrupted", errTooLarge.Error(),
 }
 
-func (t *Transform) failure(err error) *Failure {
-	f := &Failure{fmt.Sprintf("%.300s", err), "a value cannot be used as it is"}
+func (t *Transform) failure(err error) *TransformError {
+	f := &TransformError{fmt.Sprintf("%.300s", err), "a value cannot be used as it is"}
 	key, isKey := strings.CutPrefix(f.detail, "no such key: ")
 	switch at := slices.IndexFunc(plainErrors, func(start string) bool { return strings.HasPrefix(f.detail, start) }); {
 	case strings.HasPrefix(f.detail, "no such overload"):

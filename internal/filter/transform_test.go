@@ -18,7 +18,7 @@ func newEvent(payload string) *filter.Event {
 	return &filter.Event{Type: "order.created", Payload: []byte(payload), ID: "e1", Time: time.Date(2026, 3, 1, 10, 0, 0, 7000, time.UTC)}
 }
 
-func transform(t *testing.T, expression string, event *filter.Event) (string, *filter.Failure) {
+func transform(t *testing.T, expression string, event *filter.Event) (string, *filter.TransformError) {
 	t.Helper()
 	compiled, err := filter.CompileTransform(expression)
 	require.NoError(t, err, expression)

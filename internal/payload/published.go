@@ -32,7 +32,7 @@ func (s *Store) Protect(m *nats.Msg, scheme, subjectID string) {
 		start, salt := newSalt(len(m.Data) + nonceAndTag)
 		aead, _ := s.derive(salt)
 		m.Header.Set(sealedHeader, "1")
-		m.Data = aead.Seal(start, nil, m.Data, []byte(m.Subject)) //nolint:gosec // This AEAD draws its own nonce.
+		m.Data = aead.Seal(start, nil, m.Data, []byte(m.Subject))
 	}
 }
 

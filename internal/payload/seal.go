@@ -82,11 +82,11 @@ func (s *Store) Seal(label Label, payload string) *Draft {
 	plain := []byte(payload)
 	digest := keyedHash(digestKey, plain)
 	data = binary.BigEndian.AppendUint64(data, label.Published)
-	data = binary.BigEndian.AppendUint64(data, uint64(label.Accepted.UnixMicro())) //nolint:gosec // It is after 1970.
+	data = binary.BigEndian.AppendUint64(data, uint64(label.Accepted.UnixMicro()))
 	data = appendTexts(data, label.ID, label.SubjectHash, digest)
 	return &Draft{
 		Content: &Content{Payload: payload, aead: aead}, Sealed: &events.Sealed{Bytes: len(payload), Digest: digest}, scheme: label.Scheme,
-		msg: &nats.Msg{Subject: broker.PayloadPrefix + label.Scheme, Data: aead.Seal(data, nil, plain, []byte(label.Scheme+digest))}, //nolint:gosec // This AEAD draws its own nonce.
+		msg: &nats.Msg{Subject: broker.PayloadPrefix + label.Scheme, Data: aead.Seal(data, nil, plain, []byte(label.Scheme+digest))},
 	}
 }
 
@@ -164,7 +164,7 @@ func (c *Content) SealText(text string) string {
 	if text == "" {
 		return ""
 	}
-	return textPrefix + base64.RawStdEncoding.EncodeToString(c.aead.Seal(nil, nil, []byte(text), nil)) //nolint:gosec // This AEAD draws its own nonce.
+	return textPrefix + base64.RawStdEncoding.EncodeToString(c.aead.Seal(nil, nil, []byte(text), nil))
 }
 
 // OpenText reverses [Content.SealText].

@@ -23,7 +23,7 @@ func TestABrokersURLIsReadAndItsCredentialHidden(t *testing.T) {
 	r := newRig(t)
 	for url, want := range map[string]registry.Broker{
 		"nats://q.example/orders.new":              {Address: "q.example:4222", Subject: "orders.new"},
-		" NATS://CANARY-token@[::1]:5/hookline\n":  {Address: "[::1]:5", Token: "CANARY-token", Subject: "hookline"},
+		" NATS://CANARY-token@[::1]:5/hookline\n":  {Address: "[::1]:5", Token: "CANARY-token", Subject: "hookline"}, //nolint:gocritic // As it is pasted.
 		"tls://ann:CANARY%2F12@q.example/a._b.%24": {Address: "q.example:4222", TLS: true, User: "ann", Password: "CANARY/12", Subject: "a._b.$"},
 		"amqp://q.example?routingKey=k":            {Address: "q.example:5672", VHost: "/", RoutingKey: "k"},
 		"amqp://q.example:1/%2F?exchange=x":        {Address: "q.example:1", VHost: "/", Exchange: "x"},

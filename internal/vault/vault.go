@@ -78,7 +78,7 @@ func (v *Vault) ID() string { return v.sealing.Load().id }
 // Seal encrypts plain. It opens only under the same label, so one webhook's
 // secrets cannot be moved to another.
 func (v *Vault) Seal(label string, plain []byte) []byte {
-	return v.sealing.Load().aead.Seal(nil, nil, plain, []byte(label)) //nolint:gosec // This AEAD draws its own random nonce.
+	return v.sealing.Load().aead.Seal(nil, nil, plain, []byte(label))
 }
 
 // Open reverses Seal, or returns [ErrWrongKey].

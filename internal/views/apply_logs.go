@@ -143,7 +143,7 @@ func (b *batch) writeDrafts(drafts []*draft, requested int) error {
 		if gainsRequest && (d.Request.Privacy != (events.Privacy{}) || d.Request.Transformed) {
 			wide, into = appendTransformed(appendPrivacy(wide, d.Request.Privacy), d.Request), &wide
 		}
-		inserts := append(*into, d.key, d.ID[:], d.scheme) //nolint:gocritic // It is stored there below.
+		inserts := append(*into, d.key, d.ID[:], d.scheme)
 		if gainsRequest {
 			var shared any
 			if d.payload != d.key {

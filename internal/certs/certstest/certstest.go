@@ -54,7 +54,7 @@ func New(t testing.TB) Identity {
 func (id Identity) PEM(t testing.TB) (certificate, key string) {
 	t.Helper()
 	read := func(file string) string {
-		text, err := os.ReadFile(file) //nolint:gosec // New has written it.
+		text, err := os.ReadFile(file)
 		require.NoError(t, err)
 		return string(text)
 	}

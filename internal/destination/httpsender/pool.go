@@ -53,7 +53,7 @@ type pool struct {
 func newPool() *pool {
 	files := syscall.Rlimit{Cur: 4 * maxIdle}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)
-	return &pool{limit: int(min(maxIdle, files.Cur/4)), hosts: map[origin]*host{}, noReuse: map[origin]bool{}}
+	return &pool{limit: int(min(maxIdle, files.Cur/4)), hosts: map[origin]*host{}, noReuse: map[origin]bool{}} //nolint:gosec // It is bounded.
 }
 
 // begin counts a request until release, and reports whether its connection may be one that is kept.

@@ -141,7 +141,7 @@ func TestTokenEndpoints(t *testing.T) {
 		"a wrong client":    {answers(401, `{"error": "invalid_client", "error_description": "not `+secret+`"}`), 2, "it answered 401 Unauthorized: invalid_client: not " + events.Masked},
 		"a wrong scope":     {answers(400, `{"error": "invalid_scope"}`), 1, "it answered 400 Bad Request: invalid_scope"},
 		"an echo": {func(w http.ResponseWriter, r *http.Request) {
-			w.WriteHeader(500)
+			w.WriteHeader(http.StatusInternalServerError)
 			_ = r.Write(w)
 		}, 1, "it answered 500 Internal Server Error"},
 		"a redirect":           {answers(307, ""), 1, "it answered 307 Temporary Redirect, and redirects are not followed"},

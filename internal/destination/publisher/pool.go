@@ -55,7 +55,7 @@ type pool struct {
 func newPool() *pool {
 	files := syscall.Rlimit{Cur: 8 * maxIdle}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)
-	return &pool{limit: int(min(maxIdle, files.Cur/8)), current: map[string]*shared{}, idle: map[string]*shared{}}
+	return &pool{limit: int(min(maxIdle, files.Cur/8)), current: map[string]*shared{}, idle: map[string]*shared{}} //nolint:gosec // It is bounded.
 }
 
 // take returns the connection of that id. The caller must make a new one ready.
