@@ -31,7 +31,7 @@ type Settings struct {
 	AdminToken            string `help:"Token that works in every scheme. Generated at the first start unless given."`
 	NATSPublisherPassword string `name:"nats-publisher-password" help:"Password of the NATS user publisher. Generated at the first start unless given."`
 	NATSAuditorPassword   string `name:"nats-auditor-password" help:"Password of the NATS user auditor. Generated at the first start unless given."`
-	EncryptionKey         string `help:"Encrypts webhook secrets and headers at rest: 32 or more characters. Generated at the first start unless given."`
+	EncryptionKey         string `help:"Encrypts webhooks' credentials and sealed payloads at rest: 32 or more characters. Generated at the first start unless given."`
 	PreviousEncryptionKey string `help:"The key until now, beside a new --encryption-key. Everything moves to the new one once all copies have it."`
 
 	external.Flags
