@@ -76,10 +76,19 @@ func (q *Queue) Open(ctx context.Context, lifetimes map[int]context.Context) (*R
 	if err != nil {
 		return nil, err
 	}
+	// Where the last owner's messages end is stored before anything is queued in place of its late ones, since this recovery may fail.
+	err = o.each(func(p *Partition) error {
+		p.tenures = append(slices.Clone(p.tenures[max(0, len(p.tenures)+1-maxTenures):]), tenure{last[p.Number].Owner, p.opened})
+		own := p.saved.Value
+		own.Tenures = p.tenures
+		return p.store(ctx, own)
+	})
+	if err != nil {
+		return nil, err
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, p := range o.all {
-		p.tenures = append(slices.Clone(p.tenures[max(0, len(p.tenures)+1-maxTenures):]), tenure{last[p.Number].Owner, p.opened})
 		q.open[p.Number] = p
 	}
 	recovery.Partitions = o.byNumber

@@ -166,6 +166,20 @@ func TestAnEarlierOwnersLateWriteDoesNotCountAtTheNextStartEither(t *testing.T) 
 	require.Equal(t, []byte("1"), r.drain(First)[0].Fact)
 }
 
+func TestALateWriteDoesNotCountBesideWhatAFailedRecoveryQueued(t *testing.T) {
+	r := newRig(t)
+	earlier := r.Partition
+	r.open()
+	r.enqueue(earlier, 1)
+	r.enqueue(r.Partition, 1) // This recovery ends before its first checkpoint.
+
+	require.False(t, r.open().Whole)
+	items := r.drain(First)
+	require.Len(t, items, 2)
+	require.Nil(t, items[0].Fact)
+	require.Equal(t, []byte("1"), items[1].Fact)
+}
+
 func TestMovesThatACrashCutsTakeNothingFromTheFrontOfTheirBacklog(t *testing.T) {
 	r := newRig(t)
 	r.enqueue(r.Partition, upTo(2*minPurge)...)
