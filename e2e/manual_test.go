@@ -20,6 +20,7 @@ var (
 	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	policyFile  = regexp.MustCompile("(?s)```yaml\n(# policy.yaml.*?)```")
 	openAPIFile = regexp.MustCompile("(?s)```yaml\n(# openapi.yaml\n.*?)```")
+	textBlock   = regexp.MustCompile("\n\n```\n(.+)\n```")
 	// runnable leaves out what needs another program.
 	runnable = regexp.MustCompile(`^(hookline|curl|api) `)
 	// needsAPerson is what runs until it is interrupted, or needs the reader's own receiver or Svix.
@@ -89,4 +90,29 @@ func TestTheManualsExamplesRun(t *testing.T) {
 			require.NotZero(t, ran)
 		})
 	}
+}
+
+func TestTheManualsRotationMovesToTheNewKey(t *testing.T) {
+	t.Parallel()
+	const newKey = "the-key-that-the-reader-has-just-made"
+	guide, err := os.ReadFile("../docs/guides/keys.md")
+	require.NoError(t, err)
+	commands, logged := shellBlock.FindSubmatch(guide), textBlock.FindSubmatch(guide)
+	require.NotNil(t, commands)
+	require.NotNil(t, logged)
+
+	s := harness.Start(t)
+	secretPath := s.AddWebhook("poll:", nil).Path() + "/Secret"
+	before := s.Must(http.StatusOK, "GET", secretPath, nil, nil).Body
+	s.Stop()
+
+	shell := harness.Spawn(t, []string{
+		"BINARY=" + harness.Binary(t), "OLD_KEY=" + harness.EncryptionKey, "NEW_KEY=" + newKey,
+		"HOOKLINE_DATA_DIR=" + s.Dir, "HOOKLINE_LISTEN=127.0.0.1:0", "HOOKLINE_NATS_LISTEN=off",
+	}, "bash", "-euc", `hookline() { exec "$BINARY" "$@"; }`+"\n"+string(commands[1]))
+	shell.AwaitOutput(regexp.QuoteMeta(string(logged[1])))
+	shell.Stop()
+
+	s.Start(harness.Flag("encryption-key", newKey))
+	require.JSONEq(t, string(before), string(s.Must(http.StatusOK, "GET", secretPath, nil, nil).Body))
 }
