@@ -1,6 +1,8 @@
 package filter
 
 import (
+	"slices"
+
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -73,25 +75,61 @@ func weighing() cel.EnvOption {
 	return cel.Function(weighFunction, cel.Overload("weigh", []*cel.Type{value}, value, cel.UnaryBinding(func(v ref.Val) ref.Val { return v })))
 }
 
-// weighOperands returns a rewrite that makes a comparison pay before it begins, since nothing can interrupt
-// it. Only a loop that makes a list can make a value that is larger than the payload and the expression together.
+// weighOperands returns a rewrite that makes a comparison pay before it begins, since nothing can interrupt it. Only loops can
+// make a value that is larger than the payload and the expression together, so no other is weighed: a lookup in a list or a map stays one step.
 func weighOperands(parsed *ast.AST) func(ast.Expr) {
-	factory, id, grows := ast.NewExprFactory(), ast.MaxID(parsed), false
-	ast.PostOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		grows = grows || (e.Kind() == ast.ComprehensionKind && e.AsComprehension().AccuInit().Kind() != ast.LiteralKind)
-	}))
-	weighed := func(operand ast.Expr) ast.Expr {
-		id++
-		return factory.NewCall(id, weighFunction, operand)
-	}
-	return func(e ast.Expr) {
-		if !grows || e.Kind() != ast.CallKind {
-			return
+	var loops []ast.ComprehensionExpr
+	visit(parsed.Expr(), func(e ast.Expr) {
+		if e.Kind() == ast.ComprehensionKind {
+			loops = append(loops, e.AsComprehension())
 		}
+	})
+	made, grows, costly := madeNames{}, false, map[int64]bool{}
+	for range loops { // Each round reaches at least one loop further in.
+		for _, loop := range loops {
+			made[loop.AccuVar()] = true
+			made[loop.IterVar()] = made[loop.IterVar()] || !made.itemsAreGiven(loop.IterRange())
+			grows = grows || made[loop.IterVar()] || loop.AccuInit().Kind() != ast.LiteralKind
+		}
+	}
+	visit(parsed.Expr(), func(e ast.Expr) {
 		switch call := e.AsCall(); call.FunctionName() {
 		case operators.Equals, operators.NotEquals, operators.In:
-			// None looks at more than its right operand holds.
-			e.SetKindCase(factory.NewCall(e.ID(), call.FunctionName(), call.Args()[0], weighed(call.Args()[1])))
+			costly[e.ID()] = grows && !made.isGiven(call.Args()[1]) // None looks at more than its right operand holds.
+		}
+	})
+	factory, id := ast.NewExprFactory(), ast.MaxID(parsed)
+	return func(e ast.Expr) {
+		if call := e.AsCall(); costly[e.ID()] {
+			id++
+			e.SetKindCase(factory.NewCall(e.ID(), call.FunctionName(), call.Args()[0], factory.NewCall(id, weighFunction, call.Args()[1])))
 		}
 	}
 }
+
+// madeNames are the loops' variables that may hold what the expression has put together.
+type madeNames map[string]bool
+
+// isGiven reports whether a value is a constant, or a part of the event.
+func (made madeNames) isGiven(e ast.Expr) bool {
+	switch call := e.AsCall(); {
+	case e.Kind() == ast.IdentKind:
+		return !made[e.AsIdent()]
+	case e.Kind() == ast.SelectKind:
+		return made.isGiven(e.AsSelect().Operand())
+	case call.FunctionName() == operators.Index:
+		return made.isGiven(call.Args()[0])
+	}
+	constant := true
+	visit(e, func(part ast.Expr) { constant = constant && part.Kind() != ast.IdentKind })
+	return constant
+}
+
+func (made madeNames) itemsAreGiven(list ast.Expr) bool {
+	if list.Kind() != ast.ListKind {
+		return made.isGiven(list)
+	}
+	return !slices.ContainsFunc(list.AsList().Elements(), func(item ast.Expr) bool { return !made.isGiven(item) })
+}
+
+func visit(root ast.Expr, each func(ast.Expr)) { ast.PostOrderVisit(root, ast.NewExprVisitor(each)) }

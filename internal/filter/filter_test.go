@@ -1,6 +1,7 @@
 package filter_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -86,4 +87,20 @@ func TestCostAllowsOnePassOverALongListButNotTwoNested(t *testing.T) {
 	require.Error(t, err)
 	require.Regexp(t, "cost limit|interrupted", err.Error(), "a busy machine can reach the time bound first")
 	require.False(t, passes)
+}
+
+// These passed in the first release, and a filter that fails loses its events.
+func TestALookupInsideALoopThatMakesAListIsOneStep(t *testing.T) {
+	var items, skus, stock []string
+	for i := range 600 {
+		items = append(items, fmt.Sprintf(`{"sku":"s%d"}`, i))
+		skus = append(skus, fmt.Sprintf(`"s%d"`, i))
+		stock = append(stock, fmt.Sprintf(`"s%d":{"left":1,"shelf":2,"size":[3,4,5]}`, i))
+	}
+	payload := fmt.Sprintf(`{"items":[%s],"stock":{%s}}`, strings.Join(items, ","), strings.Join(stock, ","))
+	requireMatches(t, payload, map[string]bool{
+		`data.items.filter(i, i.sku in [` + strings.Join(skus[:200], ",") + `]).size() == 200`: true,
+		`data.items.map(i, i.sku).all(sku, sku in data.stock)`:                                 true,
+		`[data].all(d, d.items.filter(i, i.sku in d.stock).size() == 600)`:                     true,
+	})
 }

@@ -65,7 +65,7 @@ func check(environment func() (*cel.Env, error), expression string, rewrites ...
 		return nil, nil, explain(issues)
 	}
 	for _, rewrite := range append(rewrites, renameType, weighOperands(parsed.NativeRep())) {
-		ast.PostOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(rewrite))
+		visit(parsed.NativeRep().Expr(), rewrite)
 	}
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {

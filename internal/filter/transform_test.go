@@ -95,7 +95,8 @@ func TestLoopsThatDoubleAValueReachALimit(t *testing.T) {
 	const stopped = "cost limit|interrupted|too large" // A busy machine can reach the time bound first.
 	doubled := func(step string) string { return `[data]` + strings.Repeat(`.map(x, `+step+`)`, 50) }
 	texts, lists := doubled(`x + x`), doubled(`[x, x]`)
-	for _, expression := range []string{`size(` + texts + `[0]) > 0`, lists + ` == ` + lists} {
+	nested := `[data].all(x, ` + strings.Repeat(`[[x, x, x, x, x, x]].all(x, `, 15) + `x == x` + strings.Repeat(`)`, 16)
+	for _, expression := range []string{`size(` + texts + `[0]) > 0`, lists + ` == ` + lists, lists + `.all(y, [y].all(z, z[0] in z))`, nested} {
 		_, err := match(t, expression, `"text"`)
 		require.Regexp(t, stopped, err.Error())
 	}
