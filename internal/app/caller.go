@@ -20,7 +20,7 @@ type Caller struct {
 
 var admin = Caller{Admin: true, Token: events.Token{
 	Name: registry.AdminActor, SchemeID: events.AllSchemes,
-	Scopes: []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage},
+	Scopes: []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision, events.ScopePoll},
 }}
 
 var errNoSuchToken = refuse(Unauthenticated, "the token is unknown, revoked or expired")

@@ -14,7 +14,8 @@ func TestATokenIsShownOnceAndEndsWhenRevoked(t *testing.T) {
 	c := start(t)
 	token := read[createdToken](c.post("/api/Token", `{"name": "ci", "scopes": ["Read"]}`).is(http.StatusCreated))
 	require.Equal(t, me{Name: "ci", SchemeID: "default", Scopes: []events.Scope{events.ScopeRead}}, read[me](c.as(token.Text).in("").get("/api/Me")))
-	require.Equal(t, me{Name: "admin", SchemeID: "*", Scopes: []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage}, Admin: true}, read[me](c.get("/api/Me")))
+	everyScope := []events.Scope{events.ScopeRead, events.ScopePublish, events.ScopeManage, events.ScopeProvision, events.ScopePoll}
+	require.Equal(t, me{Name: "admin", SchemeID: "*", Scopes: everyScope, Admin: true}, read[me](c.get("/api/Me")))
 
 	listed := c.get("/api/Token")
 	require.Equal(t, []events.Token{token.Token}, read[[]events.Token](listed))

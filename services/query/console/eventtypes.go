@@ -16,7 +16,7 @@ import (
 
 // CanProvision says whether to offer changes to the schemes and the catalogue.
 func (v *visit) CanProvision() bool {
-	return v.Me.Admin || slices.Contains(v.Me.Scopes, events.ScopeProvision)
+	return slices.Contains(v.Me.Scopes, events.ScopeProvision)
 }
 
 // EventTypePath is the address of an event type's page: show, send, edit or delete. The name is in the query, since it may hold slashes.
