@@ -1,14 +1,19 @@
 package query
 
 import (
+	"context"
 	"net/http"
+	"sync/atomic"
 	"testing"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/app"
 	"github.com/hookline/hookline/internal/destination/poll"
+	"github.com/hookline/hookline/internal/payload"
+	"github.com/hookline/hookline/internal/payload/payloadtest"
 	"github.com/hookline/hookline/internal/quota"
 	"github.com/hookline/hookline/internal/workqueue"
 )
@@ -83,6 +88,37 @@ func TestWaitingPollsLeaveRoomForANeighbourAndEndAtAStop(t *testing.T) {
 
 	c.stop()
 	require.Empty(t, read[app.PollPage]((<-answers).is(http.StatusOK)).Messages)
+}
+
+// lagging answers its first read as a replica does that has yet to get the message.
+type lagging struct {
+	jetstream.Stream
+	asked atomic.Bool
+}
+
+func (s *lagging) GetMsg(ctx context.Context, sequence uint64, options ...jetstream.GetMsgOpt) (*jetstream.RawStreamMsg, error) {
+	if !s.asked.Swap(true) {
+		return nil, jetstream.ErrMsgNotFound
+	}
+	return s.Stream.GetMsg(ctx, sequence, options...)
+}
+
+func TestAPageHoldsASealedPayloadThatItsFirstReadMissed(t *testing.T) {
+	var replica lagging
+	c := start(t, func(cfg *Config) { replica.Stream, cfg.Broker.Payloads.Stream = cfg.Broker.Payloads.Stream, &replica })
+	b := c.service.cfg.Broker
+	otherCopy := payloadtest.New(t, b, c.service.cfg.Registry)
+	draft := otherCopy.Seal(payload.Label{Event: payload.Event{Scheme: events.DefaultScheme, ID: "stored", Accepted: events.Now()}}, "1")
+	require.NoError(t, otherCopy.Write(t.Context(), draft))
+	messages := []poll.Message{{EventID: "stored", Sealed: draft.Sealed}, {EventID: "inline", Payload: "2"}}
+	for partition := range workqueue.Partitions {
+		require.NoError(t, poll.Serve(t.Context(), b, partition, func(_ poll.Ask, answer func(poll.Answer)) { answer(poll.Answer{Messages: messages}) }))
+	}
+	_, path := c.webhook(`{"url": "poll:"}`)
+
+	page := read[app.PollPage](c.get(path + "/Poll").is(http.StatusOK))
+	require.True(t, replica.asked.Load())
+	require.Equal(t, []app.PollMessage{{EventID: "stored", Data: "1"}, {EventID: "inline", Data: "2"}}, page.Messages)
 }
 
 func TestAPolledWebhooksPagePromisesNoRequests(t *testing.T) {
