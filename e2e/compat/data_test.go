@@ -60,6 +60,10 @@ func TestAnEarlierDataDirOpensWhole(t *testing.T) {
 		require.Len(t, r.Requests(), 4, "nothing that had ended is sent again")
 		require.Len(t, s.Facts(events.DeadPrefix+">"), 1)
 
+		if m.Cursor != "" {
+			requireDestinationsWork(t, s, m.Cursor)
+		}
+
 		t.Log("A new export continues the old one, under the same key.")
 		old, next := filepath.Join(dir, exportFile), filepath.Join(t.TempDir(), exportFile)
 		output, code = s.Command("audit", "export", "--scheme", "*", "--after", old, "--out", next)

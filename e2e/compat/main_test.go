@@ -51,6 +51,8 @@ type manifest struct {
 	Token         string `json:"token"`
 	Secret        string `json:"secret"`
 	AuditKey      string `json:"auditKey"`
+	// Cursor is that of a page which its poller has yet to acknowledge. The data dirs have one from 0.2.4 on.
+	Cursor string `json:"cursor,omitempty"`
 	// Answers are the API's, by path, and Verdict is that of `audit verify`.
 	Answers map[string]json.RawMessage `json:"answers"`
 	Verdict verdict                    `json:"verdict"`

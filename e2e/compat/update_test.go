@@ -104,7 +104,9 @@ func fill(t *testing.T, s *harness.Server) (m manifest, secretPath string) {
 
 	fillPlatform(t, s, add("missed", 200, object{"uid": "shop/eu", "metadata": object{"team": "web"}, "channels": []string{"eu"}, "filter": "data.totl > 0"}))
 
+	fillDestinations(t, c)
 	fillPrivate(t, c)
+	m.Cursor = leavePage(t, c)
 
 	add(waitingEvent, 503, object{"headers": object{"X-Api-Key": headerValue}, "policy": object{"preset": "loyale", "schedule": []string{"100ms", "10s"}}})
 	c.AwaitLog(publish(waitingEvent, waitingPayload), events.Retrying, 2)
