@@ -5,72 +5,111 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"sync/atomic"
 	"testing"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/destination/destinationtest"
 	"github.com/hookline/hookline/policy"
 )
 
-// internal/destination tests each kind by itself. Here outcomes without a status code pass through the rest, and through the audit that ends each test.
-func TestOtherDestinations(t *testing.T) {
+// internal/destination tests how each kind connects. Here each is a webhook like any other, down to the audit that ends every test.
+func TestEveryKindOfDestination(t *testing.T) {
 	t.Parallel()
-	broker := harness.StartNATS(t, "")
-	cases(t, harness.Start(t), map[string]func(*testing.T, *harness.Client){
-		"a broker gets the policy, health, order and manual retries": func(t *testing.T, c *harness.Client) {
-			hook := c.AddWebhook(broker.URL+"/orders", object{"ordered": true, "policy": waits("100ms")})
-			lost := c.AwaitLog(c.Publish("a", "0"), events.Exhausted, 2)
-			require.Nil(t, lost.WebhookAttempts[1].StatusCode)
-			require.Equal(t, new(policy.FailureUnrouted), lost.WebhookAttempts[1].FailureReason)
-			harness.Until(t, "the webhook to be failing", func() bool { return c.Reread(hook).FailingSince != nil })
+	nats := startGuardedNATS(t)
+	s := harness.Start(t)
+	for name, kind := range map[string]func(*testing.T) inbox{
+		"http": httpInbox, "oauth2": oauth2Inbox, "poll": pollInbox,
+		"nats": func(t *testing.T) inbox { return natsInbox(t, nats) },
+		"amqp": func(t *testing.T) inbox { return amqpInbox(t, destinationtest.StartRabbit(t, inboxPassword)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c, in := s.NewScheme(t), kind(t)
+			hook := failAndRecover(t, c, in)
+			require.Contains(t, string(c.Must(http.StatusOK, "GET", hook.Path()+"/Contract", nil, nil).Body), in.contract)
 
-			_, js := harness.Connect(t, broker.URL)
-			stream, err := js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "orders"})
-			require.NoError(t, err)
-			c.Retry(lost.ID)
-			require.Equal(t, "Stored in orders at 1", c.AwaitLog(lost.EventID, events.Delivered, 3).WebhookAttempts[2].ReasonPhrase)
-			harness.Until(t, "the webhook to recover", func() bool { return c.Reread(hook).FailingSince == nil })
-
-			for n := 1; n <= 20; n++ {
-				c.Publish("a", fmt.Sprint(n))
+			t.Log("A backlog keeps its order on the way to a poller, and what that leaves comes back.")
+			c.Change(hook, object{"status": "paused"})
+			publishNumbers(c, 1, 5)
+			c.AwaitLog(c.Publish("a", `{}`), events.Failed, 0)
+			c.Must(http.StatusOK, "PATCH", "/api/Scheme/"+c.Scheme, object{"payloads": "sealed"}, nil)
+			publishNumbers(c, 6, 20)
+			c.Change(hook, object{"url": events.PollURL, "oauth2": nil, "status": "active"})
+			got := pollInbox(t).take(c, hook, 3)
+			c.Change(hook, object{"url": in.url, "oauth2": in.oauth2})
+			got = append(got, in.take(c, hook, 17)...)
+			logs := c.AwaitLogs(21, "status==delivered")
+			bodies := map[uuid.UUID]string{}
+			for _, log := range logs {
+				bodies[log.ID] = log.Data
 			}
-			c.AwaitLogs(21, "status==delivered")
-			for n := range uint64(21) {
-				stored, err := stream.GetMsg(t.Context(), n+1)
-				require.NoError(t, err)
-				require.Equal(t, fmt.Sprint(n), string(stored.Data))
+			for i, m := range got {
+				require.Equal(t, strconv.Itoa(i+1), m.body)
+				require.Equal(t, m.body, bodies[uuid.MustParse(m.logID)])
 			}
-			require.Contains(t, string(c.Must(http.StatusOK, "GET", hook.Path()+"/Contract", nil, nil).Body), "a stream has stored it")
-		},
 
-		"a failing token endpoint and a 401 are failed attempts": func(t *testing.T, c *harness.Client) {
-			var fetches atomic.Int32
-			issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				switch fetches.Add(1) {
-				case 1:
-					http.Error(w, `{"error": "busy"}`, http.StatusServiceUnavailable)
-				case 2:
-					_, _ = io.WriteString(w, `{"access_token": "revoked"}`)
-				default:
-					_, _ = io.WriteString(w, `{"access_token": "good"}`)
-				}
-			}))
-			t.Cleanup(issuer.Close)
-			receive(t, c, func(w http.ResponseWriter, r harness.Request) {
-				if r.Header.Get("Authorization") != "Bearer good" {
-					w.WriteHeader(http.StatusUnauthorized)
-				}
-			}, object{"policy": waits("100ms", "100ms"), "oauth2": object{"tokenUrl": issuer.URL, "clientId": "shop", "clientSecret": "a-client-secret"}})
-			attempts := c.AwaitLog(c.Publish("a", "1"), events.Delivered, 3).WebhookAttempts
-			require.Equal(t, new(policy.FailureToken), attempts[0].FailureReason)
-			require.Equal(t, "the token endpoint failed: it answered 503 Service Unavailable: busy", attempts[0].ReasonPhrase)
-			require.Equal(t, new(http.StatusUnauthorized), attempts[1].StatusCode)
-			c.AwaitLog(c.Publish("a", "2"), events.Delivered, 1)
-			require.EqualValues(t, 3, fetches.Load())
-		},
-	})
+			for _, path := range []string{"/api/Audit/Export", "/api/WebhookLog", hook.Path(), hook.Path() + "/Contract"} {
+				require.NotContains(t, string(c.Must(http.StatusOK, "GET", path, nil, nil).Body), inboxPassword, path)
+			}
+			require.NotContains(t, s.Output(), inboxPassword)
+		})
+	}
+}
+
+// failAndRecover adds an ordered webhook, whose first event its policy gives up. A manual retry delivers that, and health follows both.
+func failAndRecover(t *testing.T, c *harness.Client, in inbox) harness.Webhook {
+	hook := c.AddWebhook(in.url, object{"oauth2": in.oauth2, "ordered": true, "transform": "data.n", "policy": in.policy})
+	lost := c.AwaitLog(c.Publish("a", `{"n": 0}`), events.Exhausted, in.attempts)
+	require.Len(t, lost.WebhookAttempts, in.attempts)
+	require.Equal(t, &in.failure, lost.WebhookAttempts[0].FailureReason)
+	require.Equal(t, in.failure == policy.FailureStatus, lost.WebhookAttempts[0].StatusCode != nil)
+	harness.Until(t, "the webhook to be failing", func() bool { return c.Reread(hook).FailingSince != nil })
+
+	in.open()
+	c.Change(hook, object{"policy": waits("1h")})
+	c.Retry(lost.ID)
+	require.Equal(t, []arrival{{lost.ID.String(), "0"}}, in.take(c, hook, 1))
+	require.Contains(t, c.AwaitLog(lost.EventID, events.Delivered, in.attempts+1).WebhookAttempts[in.attempts].ReasonPhrase, in.success)
+	harness.Until(t, "the webhook to recover", func() bool { return c.Reread(hook).FailingSince == nil })
+	return hook
+}
+
+func publishNumbers(c *harness.Client, first, last int) {
+	for n := first; n <= last; n++ {
+		c.Publish("a", fmt.Sprintf(`{"n": %d}`, n))
+	}
+}
+
+func TestAFailingTokenEndpointAndA401AreFailedAttempts(t *testing.T) {
+	t.Parallel()
+	c := harness.Start(t).Client
+	var fetches atomic.Int32
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		switch fetches.Add(1) {
+		case 1:
+			http.Error(w, `{"error": "busy"}`, http.StatusServiceUnavailable)
+		case 2:
+			_, _ = io.WriteString(w, `{"access_token": "revoked"}`)
+		default:
+			_, _ = io.WriteString(w, `{"access_token": "good"}`)
+		}
+	}))
+	t.Cleanup(issuer.Close)
+	receive(t, c, func(w http.ResponseWriter, r harness.Request) {
+		if r.Header.Get("Authorization") != "Bearer good" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}, object{"policy": waits("100ms", "100ms"), "oauth2": object{"tokenUrl": issuer.URL, "clientId": "shop", "clientSecret": "a-client-secret"}})
+	attempts := c.AwaitLog(c.Publish("a", "1"), events.Delivered, 3).WebhookAttempts
+	require.Equal(t, new(policy.FailureToken), attempts[0].FailureReason)
+	require.Equal(t, "the token endpoint failed: it answered 503 Service Unavailable: busy", attempts[0].ReasonPhrase)
+	require.Equal(t, new(http.StatusUnauthorized), attempts[1].StatusCode)
+	c.AwaitLog(c.Publish("a", "2"), events.Delivered, 1)
+	require.EqualValues(t, 3, fetches.Load())
 }

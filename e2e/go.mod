@@ -13,6 +13,7 @@ require (
 	github.com/nats-io/jwt/v2 v2.8.3
 	github.com/nats-io/nats.go v1.56.0
 	github.com/nats-io/nkeys v0.4.17
+	github.com/rabbitmq/amqp091-go v1.17.0
 	github.com/rs/zerolog v1.35.1
 	github.com/hookline/hookline v0.0.0
 	github.com/standard-webhooks/standard-webhooks/libraries v1.3.0

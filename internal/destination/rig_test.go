@@ -2,7 +2,6 @@ package destination_test
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -155,21 +154,6 @@ func relay(client io.ReadWriteCloser, address string) {
 		_ = server.Close()
 	}()
 	_, _ = io.Copy(client, server)
-}
-
-var portsTried atomic.Int32
-
-// freeAddress has a port below those that the system hands out, so that no other test gets it while its server starts or restarts.
-func freeAddress(t *testing.T) string {
-	const first, count = 10000, 20000
-	for {
-		tried := int(portsTried.Add(1))
-		require.Less(t, tried, count, "no port is free")
-		if socket, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", first+(os.Getpid()*64+tried)%count)); err == nil {
-			require.NoError(t, socket.Close())
-			return socket.Addr().String()
-		}
-	}
 }
 
 func until(t *testing.T, what string, condition func() bool) {

@@ -1,4 +1,5 @@
-package destination_test
+// Package destinationtest starts receivers for tests, on loopback.
+package destinationtest
 
 import (
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/internal/certs/certstest"
-	"github.com/hookline/hookline/internal/registry"
 )
 
 // rabbitServer is Debian's. The one on the PATH would change to the system's user and files.
@@ -39,19 +39,23 @@ const rabbitConfig = `[{rabbit, [
 	{load_definitions, %q}, {max_message_size, 524288}, {handshake_timeout, 120000}, {ssl_handshake_timeout, 120000}, {disk_free_limit, 1000000}
 ]}].`
 
-// rabbit is one node with an epmd of its own, all on loopback. It has a durable queue for each box.
-type rabbit struct {
-	dir, at, secureAddress string
-	id                     certstest.Identity
-	env                    []string
-	node                   *process
+// Rabbit is one RabbitMQ node with an epmd of its own. In its virtual host orders, the user shop may do anything, reader only read, and guest only write.
+type Rabbit struct {
+	Address, SecureAddress string
+	// Identity is what it shows at SecureAddress.
+	Identity certstest.Identity
+
+	dir, password string
+	env           []string
+	node          *process
 }
 
-func startRabbit(t *testing.T) *rabbit {
+// StartRabbit gives shop and reader the password. Outside CI it skips the test if RabbitMQ is not installed.
+func StartRabbit(t *testing.T, password string) *Rabbit {
 	if _, err := os.Stat(rabbitServer); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("rabbitmq-server is not installed")
 	}
-	q := &rabbit{dir: t.TempDir(), at: freeAddress(t), secureAddress: freeAddress(t), id: certstest.New(t)}
+	q := &Rabbit{Address: FreeAddress(t), SecureAddress: FreeAddress(t), Identity: certstest.New(t), dir: t.TempDir(), password: password}
 	port := func(address string) string {
 		_, port, _ := net.SplitHostPort(address)
 		return port
@@ -60,16 +64,16 @@ func startRabbit(t *testing.T) *rabbit {
 		require.NoError(t, os.WriteFile(filepath.Join(q.dir, name), []byte(text), 0o600))
 		return filepath.Join(q.dir, name)
 	}
-	definitions, epmd := write("definitions.json", fmt.Sprintf(rabbitDefinitions, password)), freeAddress(t)
+	definitions, epmd := write("definitions.json", fmt.Sprintf(rabbitDefinitions, password)), FreeAddress(t)
 	q.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + q.dir, "LANG=C.UTF-8", "ERL_EPMD_ADDRESS=127.0.0.1", "ERL_EPMD_PORT=" + port(epmd),
 		// These hold for the helper that the node starts, too. One scheduler that never spins leaves the CPU to other tests.
 		"ERL_FLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +S 1 +sbwt none +sbwtdcpu none +sbwtdio none",
-		"RABBITMQ_NODENAME=test@localhost", "RABBITMQ_DIST_PORT=" + port(freeAddress(t)), "RABBITMQ_SERVER_ERL_ARGS=+P 65536",
+		"RABBITMQ_NODENAME=test@localhost", "RABBITMQ_DIST_PORT=" + port(FreeAddress(t)), "RABBITMQ_SERVER_ERL_ARGS=+P 65536",
 		"RABBITMQ_MNESIA_BASE=" + q.dir, "RABBITMQ_LOG_BASE=" + q.dir, "RABBITMQ_LOGS=-",
 		"RABBITMQ_CONF_ENV_FILE=" + filepath.Join(q.dir, "none"),
 		"RABBITMQ_ENABLED_PLUGINS_FILE=" + write("plugins", "[]."),
-		"RABBITMQ_CONFIG_FILE=" + write("rabbitmq.config", fmt.Sprintf(rabbitConfig, port(q.at), port(q.secureAddress), q.id.CertFile, q.id.KeyFile, definitions)),
+		"RABBITMQ_CONFIG_FILE=" + write("rabbitmq.config", fmt.Sprintf(rabbitConfig, port(q.Address), port(q.SecureAddress), q.Identity.CertFile, q.Identity.KeyFile, definitions)),
 	}
 	t.Cleanup(q.spawn(t, "epmd").kill)
 	q.await(t, epmd)
@@ -89,7 +93,7 @@ type process struct {
 	done chan struct{}
 }
 
-func (q *rabbit) spawn(t *testing.T, program string) *process {
+func (q *Rabbit) spawn(t *testing.T, program string) *process {
 	output, err := os.OpenFile(filepath.Join(q.dir, "output"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	require.NoError(t, err)
 	defer output.Close()
@@ -121,58 +125,32 @@ func (p *process) kill() {
 	<-p.done
 }
 
-func (q *rabbit) start(t *testing.T) {
+func (q *Rabbit) start(t *testing.T) {
 	q.node = q.spawn(t, rabbitServer)
-	q.await(t, q.at)
-	q.await(t, q.secureAddress)
+	q.await(t, q.Address)
+	q.await(t, q.SecureAddress)
 	require.False(t, q.node.ended(), "RabbitMQ did not start")
 }
 
-func (q *rabbit) await(t *testing.T, address string) {
+func (q *Rabbit) await(t *testing.T, address string) {
 	require.Eventually(t, func() bool {
 		conn, err := net.Dial("tcp", address)
 		return (err == nil && conn.Close() == nil) || (q.node != nil && q.node.ended())
-	}, 4*patience, 100*time.Millisecond, "a listener on %s", address)
+	}, 8*time.Minute, 100*time.Millisecond, "a listener on %s", address)
 }
 
-// restart gives the node no time to save anything.
-func (q *rabbit) restart(t *testing.T) {
+// Restart gives the node no time to save anything.
+func (q *Rabbit) Restart(t *testing.T) {
 	q.node.kill()
 	q.start(t)
 }
 
-func (q *rabbit) address() string { return q.at }
-
-func (q *rabbit) connect(t *testing.T) *amqp.Channel {
-	conn, err := amqp.Dial("amqp://shop:" + password + "@" + q.at + "/orders")
+// Connect signs in as shop.
+func (q *Rabbit) Connect(t *testing.T) *amqp.Channel {
+	conn, err := amqp.Dial("amqp://shop:" + q.password + "@" + q.Address + "/orders")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	channel, err := conn.Channel()
 	require.NoError(t, err)
 	return channel
-}
-
-func (q *rabbit) draft(t *testing.T, box, via string, secure bool) registry.Draft {
-	channel := q.connect(t)
-	_, err := channel.QueueDeclare(box, true, false, false, false, nil)
-	require.NoError(t, err)
-	require.NoError(t, channel.QueueBind(box, box, "amq.direct", false, nil))
-	scheme := map[bool]string{false: "amqp", true: "amqps"}[secure]
-	return registry.Draft{URL: scheme + "://shop:" + password + "@" + via + "/orders?exchange=amq.direct&routingKey=" + box}
-}
-
-func (q *rabbit) take(t *testing.T, box string) (all []stored) {
-	channel := q.connect(t)
-	for {
-		raw, ok, err := channel.Get(box, true)
-		if require.NoError(t, err); !ok {
-			return all
-		}
-		m := stored{map[string]string{"content-type": raw.ContentType}, string(raw.Body)}
-		for name, value := range raw.Headers {
-			m.header[name] = value.(string)
-		}
-		require.Equal(t, []string{m.header["webhook-id"], "order.created"}, []string{raw.MessageId, raw.Type})
-		all = append(all, m)
-	}
 }
