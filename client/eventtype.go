@@ -30,6 +30,7 @@ type EventTypeInput struct {
 	// Examples are payloads that fit the schema.
 	Examples   []json.RawMessage `json:"examples,omitzero"`
 	Deprecated *bool             `json:"deprecated,omitzero"`
+	Archived   *bool             `json:"archived,omitzero"`
 }
 
 // CreateEventType adds to the server's one catalogue. Changes to it need the admin token, or the scope provision.

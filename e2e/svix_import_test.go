@@ -199,13 +199,14 @@ func TestImportFromASvixThatPagesAndThrottles(t *testing.T) {
 	requireCounts(t, output, "applications", 1, 2, 0)
 	requireCounts(t, output, "endpoints", 2, 1, 3)
 	for _, line := range []string{
-		"3 of 3 applications", "order.paid: keeps only version 10", "order.old: is archived", "order.linked: loses its schema",
+		"3 of 3 applications", "order.paid: keeps only version 10", "order.linked: loses its schema",
 		"ep_keyed of app_2aB: lacks the headers authorization", "ep_shaped of app_2aB: has a transformation",
 		"not copied: endpoint ep_ed25519", "not copied: endpoint ep_unfit of app_2aB: url:", "not copied: endpoint ep_gone",
 	} {
 		require.Contains(t, output, line)
 	}
 	require.Equal(t, object{"1": object{"title": "new"}}, svixGet(to.Client, "/event-type/order.paid")["schemas"])
+	require.Equal(t, true, svixGet(to.Client, "/event-type/order.old")["archived"])
 	require.Equal(t, "Lower", svixGet(to.Client, "/app/app_2ab")["name"])
 	var hooks []events.Webhook
 	to.In("*").Must(http.StatusOK, "GET", "/api/Webhook", nil, &hooks)

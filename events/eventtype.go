@@ -15,7 +15,9 @@ type EventType struct {
 	// Examples are payloads.
 	Examples []json.RawMessage `json:"examples"`
 	// Deprecated only informs: such events are still accepted and delivered.
-	Deprecated  bool      `json:"deprecated"`
+	Deprecated bool `json:"deprecated"`
+	// An Archived type can still be read and changed. To the check, to contracts and to a creation it is as one that was deleted.
+	Archived    bool      `json:"archived,omitzero"`
 	CreatedDate time.Time `json:"createdDate"`
 	UpdatedDate time.Time `json:"updatedDate"`
 }

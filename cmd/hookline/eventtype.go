@@ -60,10 +60,11 @@ type eventTypeFlags struct {
 	Schema      *string  `placeholder:"JSON|FILE" help:"The JSON Schema of its payloads; '' for none."`
 	Example     []string `sep:"none" placeholder:"JSON|FILE" help:"A payload. Repeat it for more; '' for none."`
 	Deprecated  *bool    `negatable:"" help:"Tell receivers that it is on its way out."`
+	Archived    *bool    `negatable:"" help:"Stop offering it to receivers, but keep its entry."`
 }
 
 func (f eventTypeFlags) input(ctx context.Context) (in client.EventTypeInput, err error) {
-	in = client.EventTypeInput{Description: f.Description, Deprecated: f.Deprecated}
+	in = client.EventTypeInput{Description: f.Description, Deprecated: f.Deprecated, Archived: f.Archived}
 	if f.Schema != nil {
 		if in.Schema, err = jsonArgument(ctx, *f.Schema); err != nil {
 			return in, usagef("--schema: %w", err)
@@ -173,8 +174,15 @@ func (c *eventTypeListCmd) Run(ctx context.Context) error {
 	}
 	return printTable(types, []string{"NAME", "SCHEMA", "EXAMPLES", "DEPRECATED", "DESCRIPTION"}, func(t events.EventType) []string {
 		summary, _, _ := strings.Cut(t.Description, "\n")
-		return []string{t.Name, yes(t.Schema != nil), strconv.Itoa(len(t.Examples)), yes(t.Deprecated), printable.Short(summary, 80)}
+		return []string{t.Name, yes(t.Schema != nil), strconv.Itoa(len(t.Examples)), deprecation(t), printable.Short(summary, 80)}
 	}, "No event type matches.")
+}
+
+func deprecation(t events.EventType) string {
+	if t.Archived {
+		return "archived"
+	}
+	return yes(t.Deprecated)
 }
 
 func yes(is bool) string {
@@ -204,7 +212,7 @@ func (c *eventTypeShowCmd) Run(ctx context.Context) error {
 	if c.JSON {
 		return printJSON(t)
 	}
-	err = printFields("Name", t.Name, "Description", strings.Join(strings.Fields(t.Description), " "), "Deprecated", yes(t.Deprecated),
+	err = printFields("Name", t.Name, "Description", strings.Join(strings.Fields(t.Description), " "), "Deprecated", deprecation(t),
 		"Created", timeText(t.CreatedDate), "Updated", timeText(t.UpdatedDate))
 	if err == nil && t.Schema != nil {
 		err = printCaptioned("Schema", t.Schema)
@@ -237,8 +245,8 @@ Examples:
 }
 
 func (c *eventTypeUpdateCmd) Run(ctx context.Context) error {
-	if c.Description == nil && c.Schema == nil && c.Example == nil && c.Deprecated == nil {
-		return usagef("give what is to change: --description, --schema, --example or --deprecated")
+	if c.Description == nil && c.Schema == nil && c.Example == nil && c.Deprecated == nil && c.Archived == nil {
+		return usagef("give what is to change: --description, --schema, --example, --deprecated or --archived")
 	}
 	in, err := c.input(ctx)
 	if err != nil {

@@ -60,7 +60,7 @@ func (c *eventTypeImportCmd) Run(ctx context.Context) error {
 }
 
 func (done *imported) store(ctx context.Context, api *client.Client, t openapi.EventType) error {
-	in := client.EventTypeInput{Name: t.Name, Description: &t.Description, Schema: t.Schema, Examples: t.Examples, Deprecated: &t.Deprecated}
+	in := client.EventTypeInput{Name: t.Name, Description: &t.Description, Schema: t.Schema, Examples: t.Examples, Deprecated: &t.Deprecated, Archived: &t.Archived}
 	if in.Schema == nil {
 		in.Schema = json.RawMessage("null")
 	}

@@ -18,6 +18,7 @@ type EventTypeFields struct {
 	Schema      *json.RawMessage
 	Examples    *[]json.RawMessage
 	Deprecated  *bool
+	Archived    *bool
 }
 
 func (in *EventTypeFields) applyTo(d *catalog.Draft) {
@@ -25,6 +26,7 @@ func (in *EventTypeFields) applyTo(d *catalog.Draft) {
 	set(&d.Schema, in.Schema)
 	set(&d.Examples, in.Examples)
 	set(&d.Deprecated, in.Deprecated)
+	set(&d.Archived, in.Archived)
 }
 
 // CreateEventType adds to the server's one catalogue.

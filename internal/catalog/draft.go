@@ -32,11 +32,12 @@ type Draft struct {
 	Schema     json.RawMessage
 	Examples   []json.RawMessage
 	Deprecated bool
+	Archived   bool
 }
 
 // DraftOf returns a draft that shares t's JSON, so its fields may be replaced but not written into.
 func DraftOf(t events.EventType) Draft {
-	return Draft{Description: t.Description, Schema: t.Schema, Examples: t.Examples, Deprecated: t.Deprecated}
+	return Draft{Description: t.Description, Schema: t.Schema, Examples: t.Examples, Deprecated: t.Deprecated, Archived: t.Archived}
 }
 
 // Clean gives d the form in which it is stored, or says which field is at fault.
@@ -112,6 +113,9 @@ func same(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
 
 // ChangedFrom names the fields in which two clean drafts differ.
 func (d *Draft) ChangedFrom(old Draft) (changed []string) {
+	if d.Archived != old.Archived {
+		changed = append(changed, "archived")
+	}
 	if d.Deprecated != old.Deprecated {
 		changed = append(changed, "deprecated")
 	}

@@ -138,6 +138,8 @@ func (r *Registry) typeToCheck(check *storedCheck, name string) (t *eventType, e
 	switch known := r.eventType(name); {
 	case known == nil:
 		err = fmt.Errorf("the event type %q is not in the catalogue, which %s requires; GET /api/EventType lists those that are", name, EventTypeCheckSetting)
+	case known.Archived:
+		err = fmt.Errorf("the event type %q is archived, so %s refuses it", name, EventTypeCheckSetting)
 	case check.Level == events.CheckSchemas && known.Schema != nil:
 		t = known
 	}
@@ -158,11 +160,11 @@ func (r *Registry) checkPatterns(patterns, before []string) error {
 		return nil
 	}
 	names := slices.Clone(ownEventTypes)
-	for _, t := range r.EventTypes() {
+	for _, t := range r.EventTypesMatching(nil) {
 		names = append(names, t.Name)
 	}
 	for _, pattern := range patterns {
-		if pattern == "*" || r.eventType(pattern) != nil || slices.Contains(before, pattern) {
+		if t := r.eventType(pattern); pattern == "*" || t != nil && !t.Archived || slices.Contains(before, pattern) {
 			continue
 		}
 		if !slices.ContainsFunc(names, func(name string) bool { return events.MatchEventType(pattern, name) }) {

@@ -80,14 +80,14 @@ func (r *Registry) EventTypes() []events.EventType {
 	return all
 }
 
-// EventTypesMatching returns, by name, the entries that a webhook with these patterns gets.
+// EventTypesMatching returns, by name, the entries that a webhook with these patterns gets, but for the archived.
 func (r *Registry) EventTypesMatching(patterns []string) []events.EventType {
 	return slices.DeleteFunc(r.EventTypes(), func(t events.EventType) bool {
-		return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return events.MatchEventType(pattern, t.Name) })
+		return t.Archived || len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return events.MatchEventType(pattern, t.Name) })
 	})
 }
 
-// CreateEventType adds an entry to the catalogue.
+// CreateEventType adds an entry to the catalogue, in the place of an archived one if that has its name.
 func (r *Registry) CreateEventType(ctx context.Context, actor, name string, d catalog.Draft) (t events.EventType, err error) {
 	if name = strings.TrimSpace(name); name == "" {
 		return t, invalid("name: is required")
@@ -101,12 +101,15 @@ func (r *Registry) CreateEventType(ctx context.Context, actor, name string, d ca
 	t = withDraft(events.EventType{Name: name}, d)
 	t.CreatedDate = t.UpdatedDate
 	return t, r.change(ctx, eventTypeKey(name), func(e *entry) error {
-		if e.EventType != nil {
+		moreTypes, moreBytes := 1, d.Bytes()
+		if old := e.EventType; old != nil && !old.Archived {
 			return fmt.Errorf("event type %q %w", name, ErrExists)
+		} else if old != nil {
+			moreTypes, moreBytes = 0, moreBytes-catalog.DraftOf(*old).Bytes()
 		}
 		e.EventType = &t
 		e.note(actor, events.ServerScope, name, &events.EventTypeCreated{EventType: t})
-		return r.checkCatalogueRoom(1, d.Bytes())
+		return r.checkCatalogueRoom(moreTypes, moreBytes)
 	})
 }
 
@@ -154,7 +157,8 @@ func (r *Registry) changeEventType(ctx context.Context, name string, edit func(*
 }
 
 func withDraft(t events.EventType, d catalog.Draft) events.EventType {
-	t.Description, t.Schema, t.Examples, t.Deprecated, t.UpdatedDate = d.Description, d.Schema, d.Examples, d.Deprecated, events.Now()
+	t.Description, t.Schema, t.Examples, t.UpdatedDate = d.Description, d.Schema, d.Examples, events.Now()
+	t.Deprecated, t.Archived = d.Deprecated, d.Archived
 	return t
 }
 

@@ -56,6 +56,7 @@ type eventTypeInput struct {
 	Schema      field[json.RawMessage]   `json:"schema,omitzero" doc:"A JSON Schema, of draft 2020-12 unless $schema names another. Each $ref must point inside it."`
 	Examples    field[[]json.RawMessage] `json:"examples,omitzero" doc:"Payloads that fit the schema. A test sends the first."`
 	Deprecated  field[bool]              `json:"deprecated,omitzero"`
+	Archived    field[bool]              `json:"archived,omitzero" doc:"Keeps it from customers' choices and from contracts. EventTypeCheck takes it for unknown."`
 	CreatedDate ignored                  `json:"createdDate,omitzero"`
 	UpdatedDate ignored                  `json:"updatedDate,omitzero"`
 }
@@ -63,7 +64,7 @@ type eventTypeInput struct {
 func (in *eventTypeInput) fields() app.EventTypeFields {
 	return app.EventTypeFields{
 		Name: string(in.Name), Description: in.Description.ifGiven(), Schema: in.Schema.ifGiven(),
-		Examples: in.Examples.ifGiven(), Deprecated: in.Deprecated.ifGiven(),
+		Examples: in.Examples.ifGiven(), Deprecated: in.Deprecated.ifGiven(), Archived: in.Archived.ifGiven(),
 	}
 }
 
@@ -71,6 +72,7 @@ var eventTypeColumns = []column[events.EventType]{
 	textColumn("name", func(t events.EventType) string { return t.Name }),
 	textColumn("description", func(t events.EventType) string { return t.Description }),
 	{Field: sieve.Field{Name: "deprecated", Kind: sieve.Bool}, get: func(t events.EventType) sieve.Value { return sieve.Value{Bool: t.Deprecated} }},
+	{Field: sieve.Field{Name: "archived", Kind: sieve.Bool}, get: func(t events.EventType) sieve.Value { return sieve.Value{Bool: t.Archived} }},
 	timeColumn("createdDate", func(t events.EventType) *time.Time { return &t.CreatedDate }),
 	timeColumn("updatedDate", func(t events.EventType) *time.Time { return &t.UpdatedDate }),
 }

@@ -177,6 +177,11 @@ func TestTheConsoleKeepsTheCatalogue(t *testing.T) {
 	b.post(webhookPage+"/test", "type=orders/create").is(http.StatusSeeOther)
 	require.Equal(t, `{"total":1.10}`, c.facts(events.TypeDeliveryRequested)[0].Data.(*events.DeliveryRequested).Payload)
 
+	form.Set("archived", "on")
+	b.post(base+"/edit", form.Encode()).is(http.StatusSeeOther)
+	require.Contains(t, b.get(base).body, ">archived<")
+	require.NotContains(t, b.get("/console/s/default/webhooks/new").is(http.StatusOK).body, "orders/create")
+
 	b.post(base+"/check", "value=names").is(http.StatusSeeOther)
 	require.Contains(t, b.get(base).body, `<option value="names" selected>`)
 

@@ -30,7 +30,7 @@ type editPage struct {
 }
 
 func (v *visit) showForm(p editPage, failure error) (err error) {
-	if p.Catalogue, err = v.client.ListEventTypes(v.ctx, client.Query{PageSize: mostChoices}); err != nil {
+	if p.Catalogue, err = v.client.ListEventTypes(v.ctx, client.Query{Filters: notArchived, PageSize: mostChoices}); err != nil {
 		return err
 	}
 	if p.Signatures = signatures; v.ShowsPolicy() {

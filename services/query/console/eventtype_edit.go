@@ -19,6 +19,7 @@ type eventTypeForm struct {
 	// Examples are JSON values, one after another.
 	Examples   string
 	Deprecated bool
+	Archived   bool
 
 	Exists bool
 	// Was is the value of [wasField].
@@ -46,7 +47,7 @@ func showEditEventType(v *visit) error {
 }
 
 func (f *eventTypeForm) values() url.Values {
-	return url.Values{"description": {f.Description}, "schema": {f.Schema}, "examples": {f.Examples}, "deprecated": {checked(f.Deprecated)}}
+	return url.Values{"description": {f.Description}, "schema": {f.Schema}, "examples": {f.Examples}, "deprecated": {checked(f.Deprecated)}, "archived": {checked(f.Archived)}}
 }
 
 func (v *visit) storedEventType() (eventTypeForm, error) {
@@ -54,7 +55,7 @@ func (v *visit) storedEventType() (eventTypeForm, error) {
 	if err != nil {
 		return eventTypeForm{}, err
 	}
-	f := eventTypeForm{Name: t.Name, Description: t.Description, Schema: editable(t.Schema), Deprecated: t.Deprecated, Exists: true}
+	f := eventTypeForm{Name: t.Name, Description: t.Description, Schema: editable(t.Schema), Deprecated: t.Deprecated, Archived: t.Archived, Exists: true}
 	for _, example := range t.Examples {
 		f.Examples += editable(example) + "\n\n"
 	}
@@ -76,7 +77,7 @@ func editable(value json.RawMessage) string {
 }
 
 func (f *eventTypeForm) input() (client.EventTypeInput, error) {
-	in := client.EventTypeInput{Name: f.Name, Description: &f.Description, Deprecated: &f.Deprecated, Examples: []json.RawMessage{}}
+	in := client.EventTypeInput{Name: f.Name, Description: &f.Description, Deprecated: &f.Deprecated, Archived: &f.Archived, Examples: []json.RawMessage{}}
 	if err := json.Unmarshal([]byte(cmp.Or(f.Schema, "null")), &in.Schema); err != nil {
 		return in, invalid("schema: is not JSON: %v", err)
 	}
@@ -104,7 +105,7 @@ func updateEventType(v *visit) error {
 // saveEventType fills f with what was posted, and saves that unless it has clashed.
 func (v *visit) saveEventType(f eventTypeForm, clash error) error {
 	f.Name, f.Description, f.Schema, f.Examples = v.field("name"), v.field("description"), v.field("schema"), v.field("examples")
-	f.Deprecated = v.field("deprecated") != ""
+	f.Deprecated, f.Archived = v.field("deprecated") != "", v.field("archived") != ""
 	var saved events.EventType
 	in, err := f.input()
 	if err = cmp.Or(clash, err); err == nil && f.Exists {

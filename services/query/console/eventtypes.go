@@ -42,12 +42,19 @@ type eventTypesPage struct {
 	Check events.EventTypeCheck
 }
 
+// notArchived selects the event types that customers are offered.
+const notArchived = "archived==false"
+
 func showEventTypes(v *visit) (err error) {
 	p := eventTypesPage{Search: v.field("q")}
 	if p.Number, err = strconv.Atoi(cmp.Or(v.field("page"), "1")); err != nil {
 		return errNoPage
 	}
-	found, err := v.client.ListEventTypes(v.ctx, client.Query{Filters: term("(name|description)@=*", p.Search), Page: p.Number})
+	q := client.Query{Filters: term("(name|description)@=*", p.Search), Page: p.Number}
+	if !v.CanProvision() {
+		q.Filters = strings.TrimSuffix(notArchived+","+q.Filters, ",")
+	}
+	found, err := v.client.ListEventTypes(v.ctx, q)
 	if err == nil && v.Me.Admin {
 		p.Check, err = v.client.EventTypeCheck(v.ctx)
 	}

@@ -21,7 +21,7 @@ var labels = map[string]string{
 	"transform": "Transformation", "oauth2": "OAuth2", "tokenUrl": "Token URL", "clientId": "Client id", "clientSecret": "Client secret",
 	"scopes": "Scopes", "audience": "Audience", "tls": "TLS", "certificate": "Client certificate", "key": "Private key", "ca": "Trusted authorities",
 	"grace": "Grace period", "secret": "New secret", "since": "From", "until": "Until", "type": "Event type", "data": "Example",
-	"name": "Name", "schema": "Schema", "examples": "Examples", "deprecated": "Deprecated", "retention": "Retention",
+	"name": "Name", "schema": "Schema", "examples": "Examples", "deprecated": "Deprecated", "archived": "Archived", "retention": "Retention",
 	"filters": "Filter by any field", "search": "Search", "month": "Month",
 }
 

@@ -174,7 +174,7 @@ func showWebhook(v *visit) error {
 // testable reads the catalogue only for a webhook with a transformation, whose contract describes no payloads.
 func (v *visit) testable(hook *events.Webhook, described *contract.Payloads) (names []string, _ error) {
 	if hook.Transform != "" {
-		catalogue, err := v.client.ListEventTypes(v.ctx, client.Query{PageSize: mostChoices})
+		catalogue, err := v.client.ListEventTypes(v.ctx, client.Query{Filters: notArchived, PageSize: mostChoices})
 		for _, t := range exampled(catalogue.Items, hook.EventTypes) {
 			names = append(names, t.Name)
 		}

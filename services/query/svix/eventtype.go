@@ -23,11 +23,11 @@ type eventTypeIn struct {
 	Name        string           `json:"name"`
 	Description optional[string] `json:"description"`
 	Deprecated  optional[bool]   `json:"deprecated"`
+	Archived    optional[bool]   `json:"archived"`
 	// Schemas has one for each version.
 	Schemas optional[map[string]json.RawMessage] `json:"schemas"`
 
 	// Hookline lacks the rest.
-	Archived     bool     `json:"archived"`
 	GroupName    string   `json:"groupName"`
 	FeatureFlag  string   `json:"featureFlag"`
 	FeatureFlags []string `json:"featureFlags"`
@@ -41,8 +41,6 @@ func (c *call) eventTypeFields(m mode) (fields app.EventTypeFields, _ error) {
 	switch err := c.decode(&in); {
 	case err != nil:
 		return fields, err
-	case in.Archived:
-		return fields, invalid("archived: Hookline has no archive; mark the type deprecated, or delete it")
 	case in.GroupName != "":
 		return fields, invalid("groupName: Hookline has no groups of event types")
 	case in.FeatureFlag != "":
@@ -52,7 +50,7 @@ func (c *call) eventTypeFields(m mode) (fields app.EventTypeFields, _ error) {
 	case len(in.Schemas.value) > 1:
 		return fields, invalid("schemas: has %d versions, and Hookline keeps one; send the newest", len(in.Schemas.value))
 	}
-	fields = app.EventTypeFields{Name: in.Name, Description: in.Description.field(m), Deprecated: in.Deprecated.field(m)}
+	fields = app.EventTypeFields{Name: in.Name, Description: in.Description.field(m), Deprecated: in.Deprecated.field(m), Archived: in.Archived.field(m)}
 	if in.Schemas.field(m) != nil {
 		fields.Schema = new(json.RawMessage)
 	}
@@ -77,7 +75,7 @@ type schemaVersions struct {
 }
 
 func showEventType(t events.EventType) eventTypeOut {
-	out := eventTypeOut{Name: t.Name, Description: t.Description, Deprecated: t.Deprecated, CreatedAt: t.CreatedDate, UpdatedAt: t.UpdatedDate}
+	out := eventTypeOut{Name: t.Name, Description: t.Description, Archived: t.Archived, Deprecated: t.Deprecated, CreatedAt: t.CreatedDate, UpdatedAt: t.UpdatedDate}
 	if t.Schema != nil {
 		out.Schemas = &schemaVersions{t.Schema}
 	}
@@ -86,7 +84,8 @@ func showEventType(t events.EventType) eventTypeOut {
 
 type eventTypeSearch struct {
 	Ordering
-	WithContent bool `query:"with_content"`
+	WithContent  bool `query:"with_content"`
+	WithArchived bool `query:"include_archived"`
 }
 
 func (s *surface) listEventTypes(c *call, in *eventTypeSearch) (out list[eventTypeOut], _ error) {
@@ -99,6 +98,9 @@ func (s *surface) listEventTypes(c *call, in *eventTypeSearch) (out list[eventTy
 		return out, err
 	}
 	for _, t := range types {
+		if t.Archived && !in.WithArchived {
+			continue
+		}
 		if !in.WithContent {
 			t.Schema = nil
 		}
@@ -144,6 +146,14 @@ func (s *surface) patchEventType(c *call, _ *none) (out eventTypeOut, _ error) {
 	return showEventType(t), err
 }
 
-func (s *surface) deleteEventType(c *call, _ *none) (none, error) {
-	return none{}, s.App.DeleteEventType(c.Context(), c.caller, c.name("name"))
+type deletionOptions struct {
+	Expunge bool `query:"expunge"`
+}
+
+func (s *surface) deleteEventType(c *call, options *deletionOptions) (none, error) {
+	if options.Expunge {
+		return none{}, s.App.DeleteEventType(c.Context(), c.caller, c.name("name"))
+	}
+	_, err := s.App.UpdateEventType(c.Context(), c.caller, c.name("name"), app.EventTypeFields{Archived: new(true)})
+	return none{}, err
 }

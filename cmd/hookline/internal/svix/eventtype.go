@@ -50,16 +50,13 @@ func (m *Import) copyEventType(ctx context.Context, thing string, t *eventType, 
 	if err := events.CheckEventType(t.Name); err != nil {
 		return unfitError(err.Error())
 	}
-	if t.Archived {
-		m.warn(thing, "is archived, and becomes deprecated")
-	}
 	if t.FeatureFlag != "" || len(t.FeatureFlags) > 0 {
 		m.warn(thing, "loses its feature flags, so every customer sees it")
 	}
 	if t.GroupName != "" {
 		m.warn(thing, "loses its group")
 	}
-	in := client.EventTypeInput{Name: t.Name, Description: &t.Description, Schema: m.newestSchema(thing, t), Deprecated: new(t.Deprecated || t.Archived)}
+	in := client.EventTypeInput{Name: t.Name, Description: &t.Description, Schema: m.newestSchema(thing, t), Deprecated: &t.Deprecated, Archived: &t.Archived}
 	switch {
 	case m.DryRun:
 	case exists:
