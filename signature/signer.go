@@ -8,11 +8,13 @@ import (
 	"encoding/base64"
 	"hash"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 )
 
 // Signer signs one webhook's requests. It is safe for concurrent use, and worth
@@ -60,7 +62,8 @@ func NewSigner(m Method, secrets ...string) (*Signer, error) {
 
 // Sign sets webhook-id, webhook-timestamp, webhook-signature and the method's
 // extra headers, replacing any earlier values. Only Ed25519 copies the body.
-// [Svix] signs the hookline-event-id that h already has, or else id.
+// [Svix] signs the hookline-event-id that h already has, or else id. One that is not
+// ASCII is percent-encoded, since Node and Python read a header as Latin-1 and would sign other bytes.
 func (s *Signer) Sign(h http.Header, id string, at time.Time, body []byte) {
 	timestamp := strconv.FormatInt(at.Unix(), 10)
 	h.Set("Webhook-Id", id)
@@ -71,6 +74,9 @@ func (s *Signer) Sign(h http.Header, id string, at time.Time, body []byte) {
 	}
 	if s.method == Svix {
 		eventID := cmp.Or(h.Get("Hookline-Event-Id"), id)
+		if strings.ContainsFunc(eventID, func(r rune) bool { return r > unicode.MaxASCII }) {
+			eventID = url.PathEscape(eventID)
+		}
 		h.Set("Svix-Id", eventID)
 		h.Set("Svix-Timestamp", timestamp)
 		h.Set("Svix-Signature", s.standardValue(eventID, timestamp, body))

@@ -183,7 +183,7 @@ func newSignature(t Terms, noun string) Signature {
 		s.Text.say("Refuse a message if no entry matches. Do not hold its timestamp to your clock, as most libraries do: a message can wait for long before you read it.")
 	}
 	if t.Signature == signature.Svix {
-		s.Text.say("Requests also carry `svix-id`, `svix-timestamp` and `svix-signature`, for Svix's libraries. They are made in the same way, except that `svix-id` is the event's id, which is the same for every webhook that gets the event.")
+		s.Text.say("Requests also carry `svix-id`, `svix-timestamp` and `svix-signature`, for Svix's libraries. They are made in the same way, except that `svix-id` is the event's id, which is the same for every webhook that gets the event, and is percent-encoded unless it is all ASCII.")
 	}
 	if extra, ok := t.Signature.HMAC(); ok {
 		s.Extra = &extra
