@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -35,13 +36,27 @@ func (a *App) WebhookID(who Caller, scheme string, need Right, uid string) (uuid
 }
 
 // FindScheme returns the id of the scheme that has a name of any kind, and checks a right there.
-// The name is tried as an imported id, an id, a uid, and last in the forms that [App.SchemeID] takes.
+// The name is tried as an imported id, an id and a uid, and last in the forms that [App.SchemeID] takes.
+// One that two schemes have is a [Conflict], since a guess would give one tenant's events to the other.
 func (a *App) FindScheme(who Caller, name string, need Right) (string, error) {
 	r := a.cfg.Registry
-	for _, find := range [...]func(string) (events.Scheme, bool){r.SchemeByImportedID, r.Scheme, r.SchemeByUID, a.findScheme} {
-		if scheme, ok := find(name); ok && (who.SchemeID == events.AllSchemes || who.SchemeID == scheme.ID) {
-			return scheme.ID, a.Check(who, scheme.ID, need)
+	reached := func(scheme events.Scheme, ok bool) string {
+		if ok && (who.SchemeID == events.AllSchemes || who.SchemeID == scheme.ID) {
+			return scheme.ID
 		}
+		return ""
+	}
+	ids := [...]string{reached(r.SchemeByImportedID(name)), reached(r.Scheme(name)), reached(r.SchemeByUID(name))}
+	id := cmp.Or(ids[:]...)
+	if id == "" {
+		id = reached(a.findScheme(name))
+	}
+	if id != "" {
+		err := a.Check(who, id, need)
+		if other := slices.IndexFunc(ids[:], func(other string) bool { return other != "" && other != id }); err == nil && other >= 0 {
+			return "", refuse(Conflict, "%.300q names both the scheme %s and the scheme %s; change the uid or the importedId of one at /api/Scheme", name, id, ids[other])
+		}
+		return id, err
 	}
 	// A tenant is refused in the same words whether or not another has the name.
 	need.InScheme = need.InScheme && who.SchemeID != events.AllSchemes
