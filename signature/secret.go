@@ -21,12 +21,17 @@ var errEmptySecret = errors.New("secret: is empty")
 // NewSecret returns 32 random bytes as whsec_..., or for Ed25519 a private key
 // as whsk_....
 func NewSecret(m Method) string {
-	random := make([]byte, ed25519.SeedSize)
-	rand.Read(random)
+	var seed [ed25519.SeedSize]byte
+	rand.Read(seed[:])
+	return SecretFromSeed(m, seed)
+}
+
+// SecretFromSeed is [NewSecret] with random bytes that the caller has drawn.
+func SecretFromSeed(m Method, seed [ed25519.SeedSize]byte) string {
 	if m == Ed25519 {
-		return privateKeyPrefix + base64.StdEncoding.EncodeToString(ed25519.NewKeyFromSeed(random))
+		return privateKeyPrefix + base64.StdEncoding.EncodeToString(ed25519.NewKeyFromSeed(seed[:]))
 	}
-	return secretPrefix + base64.StdEncoding.EncodeToString(random)
+	return secretPrefix + base64.StdEncoding.EncodeToString(seed[:])
 }
 
 // IsEncodedKey reports whether secret is marked as a key in base64, by whsec_ or whsk_.

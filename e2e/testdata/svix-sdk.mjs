@@ -121,6 +121,10 @@ await step("event types", async () => {
   assert.deepEqual(listed.map((t) => t.name), ["order.created", "order.lost", "order.paid"]);
   assert.deepEqual(listed[2], await svix.eventType.get("order.paid"));
   await svix.eventType.delete("order.lost");
+  assert.equal((await svix.eventType.get("order.lost")).archived, true);
+  assert.deepEqual([(await svix.eventType.list()).data.length, (await svix.eventType.list({ includeArchived: true })).data.length], [2, 3]);
+  assert.equal((await svix.eventType.create({ name: "order.lost", description: "Back" })).archived, false);
+  await svix.eventType.delete("order.lost", { expunge: true });
   await refused(svix.eventType.get("order.lost"), 404, "not_found");
 });
 
@@ -187,6 +191,9 @@ await step("messages", async () => {
   assert.equal(example.body, '{"total":7}');
   for (const either of [secret, key]) verify(either, example);
 
+  await send({ eventId: "zákazník 注文" });
+  verify(key, await deliveryOf({ id: encodeURIComponent("zákazník 注文") }));
+
   await svix.message.expungeContent("shop", named.id);
   assert.deepEqual((await svix.message.get("shop", named.id, withContent)).payload, { expired: true });
 
@@ -214,8 +221,10 @@ await step("attempts", async () => {
   assert.deepEqual(await svix.messageAttempt.get("outage", id, failed.id), failed);
 
   broken = false;
-  await svix.messageAttempt.resend("outage", id, endpoint.id);
+  const resend = () => svix.messageAttempt.resend("outage", id, endpoint.id, { idempotencyKey: "one" });
+  await resend();
   await counted("success", 1);
+  await resend(); // The attempts are counted below.
   const history = (await svix.messageAttempt.listByMsg("outage", id)).data;
   assert.deepEqual(history.map((a) => [a.status, a.triggerType]), [[SUCCESS, 1], [FAIL, 0]]);
   const destinations = (await svix.messageAttempt.listAttemptedDestinations("outage", id)).data;

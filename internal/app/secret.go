@@ -43,15 +43,23 @@ var credentialHeader = regexp.MustCompile(`(?i)auth|token|key|secret|pass|cookie
 
 // WebhookHeaders returns a webhook's own headers, with their values [events.Masked]. Programs that were written for Svix read
 // them back, so a caller who may manage a webhook with that signature is shown those whose names suggest no credential.
-func (a *App) WebhookHeaders(who Caller, scheme string, id uuid.UUID) (map[string]string, error) {
+// A name can mislead, so that is recorded as the reading of a secret is.
+func (a *App) WebhookHeaders(ctx context.Context, who Caller, scheme string, id uuid.UUID) (map[string]string, error) {
 	hook, err := a.webhookFor(who, scheme, ReadWebhook, id)
 	if err != nil {
 		return nil, err
 	}
-	headers := hook.Draft().Headers
+	headers, shown := hook.Draft().Headers, false
 	for name := range headers {
 		if hook.Signature != signature.Svix || !who.has(events.ScopeManage) || credentialHeader.MatchString(name) {
 			headers[name] = events.Masked
+		} else {
+			shown = true
+		}
+	}
+	if shown {
+		if err := a.recordRead(ctx, who, hook); err != nil {
+			return nil, err
 		}
 	}
 	return headers, nil
@@ -68,14 +76,20 @@ func (a *App) recordRead(ctx context.Context, who Caller, hook *registry.Webhook
 type Rotation struct {
 	// Secret is generated if it is empty.
 	Secret string
+	// Seed is the 32 random bytes to generate it from, if a repeat has to come to the same one.
+	Seed []byte
 	// Grace is how long the old secret signs too; a day if nil.
 	Grace *policy.Duration
 }
 
 // RotateSecret gives a webhook a new secret.
 func (a *App) RotateSecret(ctx context.Context, who Caller, scheme string, id uuid.UUID, in Rotation) (WebhookSecret, error) {
-	if _, err := a.webhookFor(who, scheme, Manage, id); err != nil {
+	before, err := a.webhookFor(who, scheme, Manage, id)
+	if err != nil {
 		return WebhookSecret{}, err
+	}
+	if in.Secret == "" && in.Seed != nil {
+		in.Secret = signature.SecretFromSeed(before.Signature, [32]byte(in.Seed))
 	}
 	grace := defaultGrace
 	if in.Grace != nil {

@@ -79,6 +79,13 @@ func (p *process) create(scheme, name string) *registry.Webhook {
 	return hook
 }
 
+// act answers with its first run's seed, as a repeat under an Idempotency-Key does.
+func (p *process) act() []byte {
+	answer, err := p.Act(p.t.Context(), registry.Request{Name: "action"}, func(seed []byte) ([]byte, error) { return seed, nil })
+	require.NoError(p.t, err)
+	return answer
+}
+
 func (p *process) requireHas(hook *registry.Webhook, name string) {
 	now, found := p.Webhook(hook.SchemeID, hook.ID)
 	require.True(p.t, found)
@@ -101,7 +108,7 @@ func TestARotationThatIsCutOffResumesAndMovesEverything(t *testing.T) {
 	b := brokertest.New(t)
 	old := join(t, b, "a", "")
 	hook, operators := old.create(events.DefaultScheme, "one"), old.create(events.ServerScope, "two")
-	deleted := old.create(events.DefaultScheme, "three")
+	deleted, answer := old.create(events.DefaultScheme, "three"), old.act()
 	require.NoError(t, old.DeleteWebhook(t.Context(), registry.AdminActor, deleted.SchemeID, deleted.ID))
 	keys := map[string][]byte{keyring.Audit: nil, "other": nil}
 	for name := range keys {
@@ -145,6 +152,7 @@ func TestARotationThatIsCutOffResumesAndMovesEverything(t *testing.T) {
 		next := join(t, b, pair[0], "")
 		next.requireHas(hook, "one")
 		next.requireHas(operators, "two")
+		require.Equal(t, answer, next.act())
 		require.Len(t, next.Webhooks(events.DefaultScheme), 1)
 		for name, want := range keys {
 			key, err := keyring.Key(t.Context(), b, next.Vault, name)

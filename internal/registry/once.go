@@ -35,6 +35,10 @@ type Request struct {
 	Body []byte
 }
 
+func (r Request) key() string {
+	return fmt.Sprintf("%s.%x", requestKind, sha256.Sum256([]byte(r.Name)))
+}
+
 // storedRequest is what the bucket remembers of a [Request].
 type storedRequest struct {
 	// Digest is the body's, sealed: a plain one would confirm guesses at a secret in it.
@@ -45,6 +49,8 @@ type storedRequest struct {
 	Stamp  string `json:"stamp"`
 	// Created is that entry as it first was, so with its secrets sealed. It is nil until the creation is known to be stored.
 	Created *entry `json:"created,omitempty"`
+	// Action takes the place of Target and Created in a request that [Registry.Act] runs.
+	Action *storedAction `json:"action,omitempty"`
 }
 
 // Creation is what [Once] can create.
@@ -84,7 +90,7 @@ func creationOf[T Creation](r *Registry, e *entry) (created T, err error) {
 // copy that may have crashed.
 func Once[T Creation](ctx context.Context, r *Registry, request Request, create func(context.Context) (T, error)) (none T, _ error) {
 	digest := sha256.Sum256(request.Body)
-	a := &attempt{registry: r, key: fmt.Sprintf("%s.%x", requestKind, sha256.Sum256([]byte(request.Name))), digest: digest[:]}
+	a := &attempt{registry: r, key: request.key(), digest: digest[:]}
 	for {
 		first, err := a.firstCreation(ctx)
 		if err != nil {

@@ -45,6 +45,8 @@ func (e *entry) sealedValues(key string) map[string]*[]byte {
 		return map[string]*[]byte{key: &e.Webhook.Sealed}
 	case e.Request == nil:
 		return nil
+	case e.Request.Action != nil:
+		return map[string]*[]byte{key: &e.Request.Digest, memoLabel(key): &e.Request.Action.Memo}
 	case e.Request.Created == nil || e.Request.Created.Webhook == nil:
 		return map[string]*[]byte{key: &e.Request.Digest}
 	}

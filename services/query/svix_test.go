@@ -140,3 +140,91 @@ func TestASchemesLimitsHoldUnderSvixsPaths(t *testing.T) {
 	c.in("*").token(allScopes...).post("/api/v1/app/new/msg", `{"eventType": "a", "payload": {}, "application": {"name": "New"}}`).
 		svixError(http.StatusForbidden, "insufficient_access", "provision")
 }
+
+func TestSvixActionsHappenOnceForEachKey(t *testing.T) {
+	c := start(t)
+	keyed := c.with("Idempotency-Key", "k")
+	twice := func(path, body string, status int) answer {
+		first := keyed.post(path, body).is(status)
+		require.Equal(t, first.body, keyed.post(path, body).is(status).body, path)
+		return first
+	}
+	const since = `{"since": "2020-01-01T00:00:00Z"}`
+	for i, signature := range []string{"svix", "ed25519"} { // The key is free for another endpoint.
+		hook, _ := c.webhook(`{"url": "https://a.example/", "signature": "` + signature + `"}`)
+		path := "/api/v1/app/default/endpoint/" + hook.ID.String()
+		keyed.post(path+"/secret/rotate", `{"gracePeriodSeconds": 4000000000}`).svixInvalid("body", "gracePeriodSeconds")
+		twice(path+"/secret/rotate", `{}`, http.StatusNoContent)
+		keyed.post(path+"/secret/rotate", `{"gracePeriodSeconds": 0}`).svixError(http.StatusConflict, "conflict", "another body")
+		require.Len(t, c.facts(events.TypeWebhookUpdated), i+1)
+
+		twice(path+"/recover", since, http.StatusAccepted)
+		require.Contains(t, twice(path+"/send-example", `{"eventType": "svix.ping"}`, http.StatusOK).body, `"payload":{"success":true}`)
+		require.Len(t, c.facts(events.TypeDeliveryRequested), i+1)
+	}
+
+	// The first of these makes its application, and the second finds it.
+	const access, expire = "/api/v1/auth/app-portal-access/new", "/api/v1/auth/app/new/expire-all"
+	type link struct{ Token string }
+	first := read[link](twice(access, `{"application": {"name": "New"}}`, http.StatusOK))
+	require.Len(t, c.facts(events.TypeTokenCreated), 1)
+	require.NotEqual(t, first, read[link](keyed.post("/api/v1/auth/app-portal-access/default", "").is(http.StatusOK)))
+	keyed.post(expire, `{}`).is(http.StatusNoContent)
+	later := read[link](c.post(access, `{}`).is(http.StatusOK))
+	keyed.post(expire, `{}`).is(http.StatusNoContent)
+	c.as(first.Token).get("/api/v1/app/new").is(http.StatusUnauthorized)
+	c.as(later.Token).get("/api/v1/app/new").is(http.StatusOK)
+
+	// Only a POST has a key.
+	for _, uid := range []string{"a", "b"} {
+		require.Contains(t, keyed.do(http.MethodPut, "/api/v1/app/"+uid, `{"name": "Same"}`).is(http.StatusCreated).body, `"uid":"`+uid+`"`)
+	}
+}
+
+func TestANameThatTwoSchemesHaveGetsNoMessages(t *testing.T) {
+	c := start(t)
+	const message = `{"eventType": "a", "payload": {}}`
+	c.post("/api/Scheme", `{"id": "first", "uid": "acme", "importedId": "app_1"}`).is(http.StatusCreated)
+	c.post("/api/Scheme", `{"id": "acme", "uid": "app_1"}`).is(http.StatusCreated)
+	for _, name := range []string{"acme", "app_1"} {
+		c.post("/api/v1/app/"+name+"/msg", message).svixError(http.StatusConflict, "conflict", "first", "acme")
+		c.delete("/api/v1/app/"+name).svixError(http.StatusConflict, "conflict")
+		// A tenant reaches its own, and learns of no other.
+		require.Equal(t, "app_1", read[svixThing](c.in("first").token(events.ScopeRead).get("/api/v1/app/"+name).is(http.StatusOK)).ID)
+		require.Equal(t, "acme", read[svixThing](c.in("acme").token(events.ScopeRead).get("/api/v1/app/"+name).is(http.StatusOK)).ID)
+		c.token(events.ScopePublish).post("/api/v1/app/"+name+"/msg", message).svixError(http.StatusForbidden, "insufficient_access")
+	}
+	c.patch("/api/Scheme/first", `{"uid": null}`).is(http.StatusOK)
+	c.post("/api/v1/app/acme/msg", message).is(http.StatusAccepted)
+}
+
+func TestReadingHeaderValuesBackIsRecorded(t *testing.T) {
+	c := start(t)
+	made := read[svixThing](c.post("/api/v1/app/default/endpoint", `{"url": "https://a.example/", "headers": {"X-Team": "a", "X-Api-Key": "b"}}`).is(http.StatusCreated))
+	path := "/api/v1/app/default/endpoint/" + made.ID + "/headers"
+	require.JSONEq(t, `{"headers": {}, "sensitive": ["X-Api-Key", "X-Team"]}`, c.token(events.ScopeRead).get(path).body)
+	require.Empty(t, c.facts(events.TypeSecretRead))
+	require.JSONEq(t, `{"headers": {"X-Team": "a"}, "sensitive": ["X-Api-Key"]}`, c.get(path).body)
+	require.Len(t, c.facts(events.TypeSecretRead), 1)
+}
+
+func TestAnArchivedEventTypeIsKeptAndNotOffered(t *testing.T) {
+	c := start(t)
+	const message = `{"eventType": "order.old", "payload": {}}`
+	c.post("/api/EventType", `{"name": "order.old", "description": "Of old"}`).is(http.StatusCreated)
+	c.do(http.MethodPut, "/api/Setting/EventTypeCheck", `{"value": "names"}`).is(http.StatusOK)
+	_, hook := c.webhook(`{"url": "https://a.example/", "eventTypes": ["order.*"]}`)
+	require.Contains(t, c.get(hook+"/Contract").is(http.StatusOK).body, "Of old")
+
+	c.delete("/api/v1/event-type/order.old").is(http.StatusNoContent)
+	require.True(t, read[events.EventType](c.get("/api/EventType/order.old").is(http.StatusOK)).Archived)
+	require.Equal(t, "[]", c.get("/api/EventType?filters=archived==false").body)
+	require.NotContains(t, c.get(hook+"/Contract").is(http.StatusOK).body, "Of old")
+	c.post("/api/v1/app/default/msg", message).svixInvalid("body", "eventType")
+	for _, pattern := range []string{"order.old", "order.*"} {
+		c.post("/api/Webhook", `{"url": "https://a.example/", "eventTypes": ["`+pattern+`"]}`).refused(http.StatusBadRequest, "matches no event type")
+	}
+
+	c.patch("/api/EventType/order.old", `{"archived": false}`).is(http.StatusOK)
+	c.post("/api/v1/app/default/msg", message).is(http.StatusAccepted)
+}

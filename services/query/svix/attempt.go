@@ -303,5 +303,7 @@ func (s *surface) resend(c *call, _ *none) (none, error) {
 	if err != nil {
 		return none{}, err
 	}
-	return none{}, s.App.RetryEvent(c.Context(), c.caller, c.scheme, hook.ID, c.name("msg"))
+	return once(s, c, func([]byte) (none, error) {
+		return none{}, s.App.RetryEvent(c.Context(), c.caller, c.scheme, hook.ID, c.name("msg"))
+	}, hook.ID.String(), c.name("msg"))
 }

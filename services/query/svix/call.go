@@ -3,6 +3,8 @@ package svix
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -44,7 +46,9 @@ func (s *surface) admit(c *call) (err error) {
 	if c.caller, err = c.Authenticate(); err != nil {
 		return err
 	}
-	c.caller.Idempotency = app.Idempotency{Key: strings.TrimSpace(strings.Clone(c.http.Get("Idempotency-Key"))), Route: c.op.path}
+	if c.op.method == http.MethodPost {
+		c.caller.Idempotency = app.Idempotency{Key: strings.TrimSpace(strings.Clone(c.http.Get("Idempotency-Key"))), Route: c.op.path}
+	}
 	if !c.op.need.InScheme {
 		return s.App.Check(c.caller, "", c.op.need)
 	}
@@ -53,6 +57,24 @@ func (s *surface) admit(c *call) (err error) {
 		return nil
 	}
 	return err
+}
+
+// once runs act, or answers a repeat of the request as the first was answered. The body must have been read.
+// A key holds for one target: the things in the path below its application.
+func once[Out any](s *surface, c *call, act func(seed []byte) (Out, error), target ...string) (out Out, _ error) {
+	who := c.caller
+	who.Idempotency.Route += fmt.Sprintf(" %q", target)
+	answer, err := s.App.Act(c.Context(), who, c.scheme, c.op.need, func(seed []byte) ([]byte, error) {
+		first, err := act(seed)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(first, lenientJSON)
+	})
+	if err == nil {
+		err = json.Unmarshal(answer, &out, lenientJSON)
+	}
+	return out, err
 }
 
 // name returns one of the path's parameters, decoded.

@@ -67,10 +67,13 @@ func (s *surface) rotateSecret(c *call, _ *none) (none, error) {
 	if err == nil {
 		in.Key, err = cleanSecret("key", in.Key)
 	}
-	if err == nil {
-		_, err = s.App.RotateSecret(c.Context(), c.caller, c.scheme, hook.ID, app.Rotation{Secret: in.Key, Grace: seconds(in.Grace)})
+	if err != nil {
+		return none{}, err
 	}
-	return none{}, err
+	return once(s, c, func(seed []byte) (none, error) {
+		_, err := s.App.RotateSecret(c.Context(), c.caller, c.scheme, hook.ID, app.Rotation{Secret: in.Key, Seed: seed, Grace: seconds(in.Grace)})
+		return none{}, err
+	}, hook.ID.String())
 }
 
 type headersOut struct {
@@ -84,7 +87,7 @@ func (s *surface) getHeaders(c *call, _ *none) (out headersOut, _ error) {
 	if err != nil {
 		return out, err
 	}
-	out.Headers, err = s.App.WebhookHeaders(c.caller, c.scheme, hook.ID)
+	out.Headers, err = s.App.WebhookHeaders(c.Context(), c.caller, c.scheme, hook.ID)
 	for _, name := range slices.Sorted(maps.Keys(out.Headers)) {
 		if out.Headers[name] == events.Masked {
 			out.Sensitive = append(out.Sensitive, name)
@@ -184,8 +187,13 @@ func (s *surface) sendExample(c *call, _ *none) (out MessageOut, _ error) {
 	if test.Payload, err = s.example(c, test.Type, int(in.ExampleIndex)); err != nil {
 		return out, err
 	}
-	sent, err := s.App.TestWebhook(c.Context(), c.caller, c.scheme, hook.ID, test)
-	return showMessage(&views.Event{ID: sent.EventID, Type: test.Type, Data: string(test.Payload), CreatedDate: events.Now()}, true), err
+	// The payload is added afterwards, so that it is not stored with the key.
+	out, err = once(s, c, func([]byte) (MessageOut, error) {
+		sent, err := s.App.TestWebhook(c.Context(), c.caller, c.scheme, hook.ID, test)
+		return showMessage(&views.Event{ID: sent.EventID, Type: test.Type, CreatedDate: events.Now()}, false), err
+	}, hook.ID.String())
+	out.Payload = test.Payload
+	return out, err
 }
 
 // example takes one from a type's schema, where Svix keeps them, or else from the type.
@@ -225,13 +233,16 @@ func finished(task string) taskOut {
 	return taskOut{events.NewID().String(), "finished", task, events.Now()}
 }
 
-func (s *surface) recoverFailed(c *call, _ *none) (taskOut, error) {
+func (s *surface) recoverFailed(c *call, _ *none) (out taskOut, _ error) {
 	var in period
 	hook, err := s.endpointWith(c, &in)
-	if err == nil {
-		_, err = s.App.RecoverLogs(c.Context(), c.caller, c.scheme, hook.ID, app.Recovery{Since: in.Since.moment, Until: in.Until.moment})
+	if err != nil {
+		return out, err
 	}
-	return finished("endpoint.recover"), err
+	return once(s, c, func([]byte) (taskOut, error) {
+		_, err := s.App.RecoverLogs(c.Context(), c.caller, c.scheme, hook.ID, app.Recovery{Since: in.Since.moment, Until: in.Until.moment})
+		return finished("endpoint.recover"), err
+	}, hook.ID.String())
 }
 
 func (s *surface) replayMissing(c *call, _ *none) (out taskOut, _ error) {
@@ -240,9 +251,11 @@ func (s *surface) replayMissing(c *call, _ *none) (out taskOut, _ error) {
 	if err != nil {
 		return out, err
 	}
-	done, err := s.App.ReplayEvents(c.Context(), c.caller, c.scheme, hook.ID, app.Period{Since: in.Since.moment, Until: in.Until.moment})
-	if err == nil && !done.Through.IsZero() {
-		err = refuse(app.Busy, "the messages after %s are still queued; those before were replayed, and the same request does the rest", done.Through.Format(time.RFC3339))
-	}
-	return finished("endpoint.replay"), err
+	return once(s, c, func([]byte) (taskOut, error) {
+		done, err := s.App.ReplayEvents(c.Context(), c.caller, c.scheme, hook.ID, app.Period{Since: in.Since.moment, Until: in.Until.moment})
+		if err == nil && !done.Through.IsZero() {
+			err = refuse(app.Busy, "the messages after %s are still queued; those before were replayed, and the same request does the rest", done.Through.Format(time.RFC3339))
+		}
+		return finished("endpoint.replay"), err
+	}, hook.ID.String())
 }

@@ -66,8 +66,10 @@ func (s *surface) createLink(c *call, _ *none) (out linkOut, _ error) {
 	if err != nil {
 		return out, err
 	}
-	_, token, err := s.App.CreateLink(c.Context(), c.caller, c.scheme, app.NewLink{Scopes: scopes, ExpiresIn: seconds(in.Expiry), UsualLife: linkLife})
-	return linkOut{c.LinkURL(token), token}, err
+	return once(s, c, func([]byte) (linkOut, error) {
+		_, token, err := s.App.CreateLink(c.Context(), c.caller, c.scheme, app.NewLink{Scopes: scopes, ExpiresIn: seconds(in.Expiry), UsualLife: linkLife})
+		return linkOut{c.LinkURL(token), token}, err
+	})
 }
 
 func (s *surface) endLinks(c *call, _ *none) (none, error) {
@@ -83,16 +85,18 @@ func (s *surface) endLinks(c *call, _ *none) (none, error) {
 	case len(in.SessionIDs) > 0:
 		return none{}, invalid("sessionIds: " + noSessions)
 	}
-	tokens, err := s.App.Tokens(c.caller, c.scheme)
-	for _, token := range tokens {
-		if !token.Link {
-			continue
+	return once(s, c, func([]byte) (none, error) {
+		tokens, err := s.App.Tokens(c.caller, c.scheme)
+		for _, token := range tokens {
+			if !token.Link {
+				continue
+			}
+			if err := s.App.DeleteToken(c.Context(), c.caller, c.scheme, token.ID, false); err != nil && !isNotFound(err) {
+				return none{}, err
+			}
 		}
-		if err := s.App.DeleteToken(c.Context(), c.caller, c.scheme, token.ID, false); err != nil && !isNotFound(err) {
-			return none{}, err
-		}
-	}
-	return none{}, err
+		return none{}, err
+	})
 }
 
 func (s *surface) logout(c *call, _ *none) (none, error) {
