@@ -162,7 +162,7 @@ func (s *surface) listAttempts(c *call, in *attemptSearch) (out list[attemptOut]
 			if p.descending {
 				nearest = log.UpdatedDate
 			}
-			if read++; !p.goesOn(nearest, read > maxRead) {
+			if !p.goesOn(nearest, &read) {
 				break
 			}
 			if err := s.offerAttempts(c, p, log, in); err != nil {
@@ -283,7 +283,7 @@ func (s *surface) listAttemptedMessages(c *call, in *StatusSearch) (out list[att
 		if err != nil {
 			return out, err
 		}
-		if read++; !p.goesOn(log.CreatedDate, read > maxRead) {
+		if !p.goesOn(log.CreatedDate, &read) {
 			break
 		}
 		event, err := s.eventOf(c, log)

@@ -141,7 +141,7 @@ func (s *surface) listMessages(c *call, in *Search) (out list[MessageOut], _ err
 		if err != nil {
 			return out, err
 		}
-		if read++; !p.goesOn(event.CreatedDate, read > maxRead) {
+		if !p.goesOn(event.CreatedDate, &read) {
 			break
 		}
 		if in.inChannel(event) {

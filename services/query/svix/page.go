@@ -138,11 +138,14 @@ func (p *page[T]) edge(at time.Time) place {
 }
 
 // goesOn tells a search that has no item left from before an instant, in the walk's direction, whether to go on.
-// One that is tired ends the page there, short or even empty, provided that it got past the start.
-func (p *page[T]) goesOn(at time.Time, tired bool) bool {
+// It counts the search's rows in read, and past [maxRead] ends the page there, short or even empty.
+// Rows from before the start do not count: each later page reads those again, and would gain only one more.
+func (p *page[T]) goesOn(at time.Time, read *int) bool {
 	edge := p.edge(at)
-	if tired && p.wants(edge) {
-		p.endAt(edge, true)
+	if p.wants(edge) {
+		if *read++; *read > maxRead {
+			p.endAt(edge, true)
+		}
 	}
 	return p.end == nil || p.compare(edge, *p.end) < 0
 }
