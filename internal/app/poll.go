@@ -21,6 +21,8 @@ const (
 	askAgainAfter = time.Minute
 	// shortestWait is what even a poll that does not wait gives messages that are on their way.
 	shortestWait = time.Second
+	// longWait and more ends on a whole second, a little early. Idle polls then end together, which costs a fraction of waking for each.
+	longWait = 10 * time.Second
 	// passingTime is what any poll has to get past messages that need no sending, since an empty page says that nothing waits.
 	passingTime = 25 * time.Second
 )
@@ -57,6 +59,9 @@ func (a *App) Poll(ctx context.Context, who Caller, scheme string, id uuid.UUID,
 	}
 	if q.Wait > MaxPollWait {
 		return PollPage{}, invalid("wait: %s is over the limit of %s", policy.Duration(q.Wait), policy.Duration(MaxPollWait))
+	}
+	if q.Wait >= longWait {
+		q.Wait = time.Until(time.Now().Add(q.Wait).Truncate(time.Second))
 	}
 	ask := poll.Ask{Webhook: hook.Key(), PageSize: q.PageSize}
 	if ask.Cursor, err = poll.ParseCursor(hook, q.Cursor); err != nil {

@@ -102,10 +102,7 @@ func (r *run) takeTurn(ctx context.Context, in *inbox, batch []broker.Message, a
 	} else if time.Since(in.caughtUp) < steadyFor {
 		c = r.steady
 	}
-	err := r.pace.Await(ctx, func(p broker.Pace) bool {
-		return slices.Contains(p.Full, in.scheme) || (c != r.steady && p.Read < in.lastFact)
-	})
-	if err != nil {
+	if err := r.pace.Await(ctx, func(p broker.Pace) bool { return slices.Contains(p.Full, in.scheme) }); err != nil {
 		return 0, err
 	}
 	t, weight, err := r.sit(ctx, c, in, batch, allowed)
@@ -196,6 +193,10 @@ func (r *run) record(ctx context.Context, c *class, in *inbox, t *turn, batch []
 	in.writing, in.writingFrom, in.payloadsFrom = true, r.recordEnd, r.payloadsEnd
 	r.mu.Unlock()
 	if err := r.storePayloads(ctx, t); err != nil {
+		return err
+	}
+	// Only now, so that a burst makes its facts while the dispatchers read its last ones.
+	if err := r.pace.Await(ctx, func(p broker.Pace) bool { return c != r.steady && p.Read < in.lastFact }); err != nil {
 		return err
 	}
 	written, err := r.Broker.Room.Claim(ctx, t.msgs)
