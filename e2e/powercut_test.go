@@ -2,11 +2,13 @@ package e2e_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
@@ -74,7 +76,20 @@ func (s lossy) awaitFacts(count int, kind string) {
 func (s lossy) requireEnded(count int, status events.Status) []events.Log {
 	s.t.Helper()
 	s.awaitFacts(count, "delivery.finished")
-	logs := s.AwaitLogs(count, "status=="+string(status))
+	var logs []events.Log
+	harness.Until(s.t, "the views to show the record's attempts, and no others", func() bool {
+		logs = s.Logs("status==" + string(status))
+		recorded, shown := map[uuid.UUID]bool{}, map[uuid.UUID]bool{}
+		for _, fact := range s.Facts("hookline.log.default.delivery.attempted") {
+			recorded[fact.Data.(*events.DeliveryAttempted).Attempt.ID] = true
+		}
+		for _, log := range logs {
+			for _, attempt := range log.WebhookAttempts {
+				shown[attempt.ID] = true
+			}
+		}
+		return len(logs) >= count && maps.Equal(recorded, shown)
+	})
 	require.Len(s.t, s.Logs(""), count, "one log for each event, and none open")
 	s.RequireCounted(logs)
 	return logs
