@@ -109,8 +109,20 @@ func (d *exactData) readMembers(payload []byte) (map[string]any, error) {
 		}
 		name, _ = jsontext.AppendUnquote(name[:0], text) // It replaces a lone surrogate, as encoding/json does.
 		if text, err = decoder.ReadValue(); err == nil && d.sought[string(name)] {
-			members[string(name)], err = decode(text, exactNumber)
+			members[string(name)], err = decodeMember(text)
 		}
 	}
 	return members, err
+}
+
+// decodeMember spares a text or a number, which most members are, the cost of a decoder.
+func decodeMember(valid jsontext.Value) (any, error) {
+	switch valid.Kind() {
+	case '"':
+		text, _ := jsontext.AppendUnquote(nil, valid) // It replaces what is not UTF-8, as decode does.
+		return string(text), nil
+	case '0':
+		return exactNumber(json.Number(valid)), nil
+	}
+	return decode(valid, exactNumber)
 }
