@@ -213,7 +213,7 @@ func TestAnAccountWithTiersNeedsOneForConsumers(t *testing.T) {
 		nodes := harness.Cluster{Accounts: accounts, Limits: "max_ha_assets: 9"}.Start(t)
 		return []harness.Option{creds, harness.Flag("nats-url", nodes[0].URL), harness.Flag("replicas", "3")}
 	}
-	streams := jwt.JetStreamLimits{DiskStorage: jwt.NoLimit, Streams: 8}
+	streams := jwt.JetStreamLimits{DiskStorage: jwt.NoLimit, Streams: 9}
 	t.Run("without", func(t *testing.T) {
 		require.Contains(t, refusal(t, on(t, jwt.JetStreamTieredLimits{"R3": streams})...), "has no tier R1")
 	})
