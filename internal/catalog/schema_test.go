@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -152,10 +153,15 @@ func TestACheckStopsAtItsLimits(t *testing.T) {
 }
 
 func TestItemsThatDifferOnlyInTheirSignsAreUnique(t *testing.T) {
-	payload := list(1<<12, func(bits int) string {
-		return list(12, func(i int) string { return fmt.Sprint(1 - 2*(bits>>i&1)) })
+	const items, signs = 1 << 9, 9
+	payload := list(items, func(bits int) string {
+		return list(signs, func(i int) string { return fmt.Sprint(1 - 2*(bits>>i&1)) })
 	})
-	require.NoError(t, schemaOf(t, `{"uniqueItems": true}`).Check([]byte(payload)))
+	schema := schemaOf(t, `{"uniqueItems": true}`)
+	synctest.Test(t, func(t *testing.T) { // Its clock stands still, so no machine is too slow.
+		allocations := testing.AllocsPerRun(1, func() { require.NoError(t, schema.Check([]byte(payload))) })
+		require.Less(t, allocations, 30.0*items*signs, "they are not compared in pairs")
+	})
 }
 
 func TestChecksRunSideBySide(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -19,11 +20,13 @@ func match(t *testing.T, expression, payload string) (bool, error) {
 
 func requireMatches(t *testing.T, payload string, cases map[string]bool) {
 	t.Helper()
-	for expression, want := range cases {
-		got, err := match(t, expression, payload)
-		require.NoError(t, err, expression)
-		require.Equal(t, want, got, expression)
-	}
+	synctest.Test(t, func(t *testing.T) { // Its clock stands still, so only the cost limit counts.
+		for expression, want := range cases {
+			got, err := match(t, expression, payload)
+			require.NoError(t, err, expression)
+			require.Equal(t, want, got, expression)
+		}
+	})
 }
 
 func TestFiltersSeeTypeAndData(t *testing.T) {
