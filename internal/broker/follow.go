@@ -214,8 +214,12 @@ func (s *Stream) PullBytes() int {
 	return max(maxBatchBytes, int(s.broker.Conn.MaxPayload())+factOverhead)
 }
 
-// nothingLeft reports whether r holds no message.
+// nothingLeft reports whether r, which has an end, holds no message.
 func (s *Stream) nothingLeft(ctx context.Context, r Range) bool {
+	if len(r.Subjects) == 0 {
+		next, err := s.atOrAfter(ctx, r.After+1)
+		return errors.Is(err, jetstream.ErrMsgNotFound) || (err == nil && next.Sequence > r.Through)
+	}
 	first, err := s.First(ctx, r)
 	return first == nil && err == nil
 }

@@ -47,7 +47,7 @@ func (b *Broker) Lost(ctx context.Context, mark Mark) (bool, error) {
 	if mark.Position == 0 {
 		return false, nil
 	}
-	m, err := b.Log.GetMsg(ctx, mark.Position)
+	m, err := b.Log.GetWritten(ctx, mark.Position)
 	if err == nil {
 		return MarkOf(m.Sequence, m.Data) != mark, nil
 	}

@@ -53,7 +53,7 @@ func (s *Stream) pickAsking(ctx context.Context, positions []uint64, handle func
 	found := make([]Message, len(positions))
 	for i, position := range positions {
 		asking.Go(func() error {
-			m, err := s.GetMsg(ctx, position)
+			m, err := s.GetWritten(ctx, position)
 			if err == nil {
 				found[i] = MessageOf(m)
 			} else if !errors.Is(err, jetstream.ErrMsgNotFound) {

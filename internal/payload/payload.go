@@ -119,7 +119,7 @@ func (s *Store) fetch(ctx context.Context, ref Ref) (*Content, error) {
 		return nil, err
 	}
 	defer s.room.Release(weight)
-	m, err := s.broker.Payloads.GetMsg(ctx, ref.Position)
+	m, err := s.broker.Payloads.GetWritten(ctx, ref.Position)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, nil //nolint:nilnil // It is gone.
 	} else if err != nil {

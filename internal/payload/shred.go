@@ -17,7 +17,7 @@ import (
 // Shred overwrites a payload in its stream's file, if it is still there.
 func (s *Store) Shred(ctx context.Context, ref Ref) error {
 	s.cache.forget(ref)
-	m, err := s.broker.Payloads.GetMsg(ctx, ref.Position)
+	m, err := s.broker.Payloads.GetWritten(ctx, ref.Position)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil
 	} else if err != nil {

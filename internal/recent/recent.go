@@ -4,14 +4,32 @@ package recent
 // size is how many keys are remembered at least. Twice as many are at most.
 const size = 50_000
 
-// Set is ready for use at its zero value. It is not safe for concurrent use.
-type Set[Key comparable] struct{ newer, older map[Key]struct{} }
+// Map is ready for use at its zero value. It is not safe for concurrent use.
+type Map[Key comparable, Value any] struct{ newer, older map[Key]Value }
+
+// Get returns the value that key was last given, if that was lately.
+func (m *Map[Key, Value]) Get(key Key) (value Value, ok bool) {
+	if value, ok = m.newer[key]; !ok {
+		value, ok = m.older[key]
+	}
+	return value, ok
+}
+
+// Put gives key a value.
+func (m *Map[Key, Value]) Put(key Key, value Value) {
+	if m.newer == nil || len(m.newer) >= size {
+		m.older, m.newer = m.newer, map[Key]Value{}
+	}
+	m.newer[key] = value
+}
+
+// Set is a [Map] without values.
+type Set[Key comparable] struct{ keys Map[Key, struct{}] }
 
 // Has reports whether key was added lately.
 func (s *Set[Key]) Has(key Key) bool {
-	_, newer := s.newer[key]
-	_, older := s.older[key]
-	return newer || older
+	_, has := s.keys.Get(key)
+	return has
 }
 
 // Add reports whether key is new.
@@ -19,9 +37,6 @@ func (s *Set[Key]) Add(key Key) bool {
 	if s.Has(key) {
 		return false
 	}
-	if s.newer == nil || len(s.newer) >= size {
-		s.older, s.newer = s.newer, map[Key]struct{}{}
-	}
-	s.newer[key] = struct{}{}
+	s.keys.Put(key, struct{}{})
 	return true
 }

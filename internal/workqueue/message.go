@@ -163,7 +163,7 @@ func (p *Partition) Confirm(ctx context.Context, it *Item) (bool, error) {
 	if !it.unconfirmed {
 		return true, nil
 	}
-	_, err := p.cfg.Broker.Retry.GetMsg(ctx, it.sequence)
+	_, err := p.cfg.Broker.Retry.GetWritten(ctx, it.sequence)
 	if err == nil {
 		it.unconfirmed = false
 		return true, nil

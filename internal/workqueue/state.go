@@ -28,8 +28,24 @@ const (
 
 var lifetimes = map[Keep]string{Briefly: "2m", WhileQueued: "9600h"}
 
+type ownedLog struct {
+	run string
+	log uuid.UUID
+}
+
+type savedState struct {
+	state delivery.State
+	keep  Keep
+}
+
 // Load returns the state that was last saved for a log.
 func (p *Partition) Load(ctx context.Context, log uuid.UUID) (delivery.State, Keep, error) {
+	p.mu.Lock()
+	own, remembered := p.lastSaved.Get(ownedLog{p.run, log})
+	p.mu.Unlock()
+	if remembered {
+		return own.state, own.keep, nil
+	}
 	m, err := p.cfg.Broker.Progress.GetLastMsgForSubject(ctx, broker.ProgressPrefix+log.String())
 	if errors.Is(err, jetstream.ErrMsgNotFound) || (err == nil && m.Sequence <= p.statesFrom) {
 		return delivery.State{}, NotKept, nil
@@ -66,7 +82,9 @@ func (p *Partition) save(log uuid.UUID, state delivery.State, keep Keep, stored 
 		stored: func(sequence uint64) {
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			p.statesEnd = max(p.statesEnd, sequence)
+			if p.statesEnd = max(p.statesEnd, sequence); p.cfg.Broker.Shared() {
+				p.lastSaved.Put(ownedLog{p.run, log}, savedState{state, keep})
+			}
 			stored()
 		},
 	})

@@ -94,6 +94,8 @@ type Queue struct {
 	statesEnd uint64
 	// removed keeps a consumer's late delivery of a removed message from being taken for work.
 	removed recent.Set[uint64]
+	// lastSaved holds an owner's latest states on an external NATS, where a deposed leader can answer with older ones.
+	lastSaved recent.Map[ownedLog, savedState]
 }
 
 // New returns a queue without partitions, which writes until ctx ends.

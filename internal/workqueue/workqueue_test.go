@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
@@ -33,7 +34,10 @@ type rig struct {
 // newRig has a queue with a sound checkpoint.
 func newRig(t *testing.T) *rig {
 	t.Parallel()
-	b := brokertest.New(t)
+	return rigOn(t, brokertest.New(t))
+}
+
+func rigOn(t *testing.T, b *broker.Broker) *rig {
 	r := &rig{T: t, Config: Config{Broker: b, Registry: registrytest.New(t, b)}}
 	r.Newest = func() broker.Mark { return r.newest }
 	recovery := r.open()
@@ -195,6 +199,22 @@ func TestMovesThatACrashCutsTakeNothingFromTheFrontOfTheirBacklog(t *testing.T) 
 	r.checkpoint()
 	require.Equal(t, []int{1}, origins(r.drain(First)))
 	require.False(t, r.open().Whole)
+}
+
+func TestAnOwnerKnowsTheStatesItSavedWhateverAServerAnswers(t *testing.T) {
+	t.Parallel()
+	r, log := rigOn(t, brokertest.Connect(t, brokertest.Server(t, server.Options{}))), uuid.UUID{1}
+	attempts := func() int {
+		state, _, err := r.Load(t.Context(), log)
+		require.NoError(t, err)
+		return state.Attempts
+	}
+	require.NoError(t, r.Save(log, delivery.State{Attempts: 2}, WhileQueued))
+	require.NoError(t, r.Save(log, delivery.State{Attempts: 3}, WhileQueued))
+	require.NoError(t, r.Broker.Progress.Purge(t.Context())) // As a leader sees it that was cut off meanwhile.
+	require.Equal(t, 3, attempts())
+	r.open()
+	require.Zero(t, attempts())
 }
 
 func TestAnEndedLogsStateOutlastsItsMessage(t *testing.T) {
