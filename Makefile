@@ -16,12 +16,12 @@ demo: build ## Run the server with sample receivers and traffic
 
 # Without -count, Go would reuse the results of the suites that run the binary, whatever has changed in it.
 TEST = RAPID_SEED=$${RAPID_SEED:-1} go test -vet=off -count 1 -p 3 -timeout 20m
-# What runs side by side in the server, and the client. The other suites are pure, or drive a binary.
-CONCURRENT = ./internal/... ./services/... ./client/...
+# What runs side by side in the server, and the client. The other suites do one thing at a time, or drive a binary.
+CONCURRENT = $(filter-out $(addprefix %/internal/,audit backup delivery filter),$(shell go list ./internal/... ./services/... ./client/...))
 
 test: ## Run every test, with the race detector where there is a C compiler
-	$(TEST) $(RACE) $(CONCURRENT); raced=$$?; \
-	CGO_ENABLED=0 E2E_RACE_FLAGS='$(RACE)' $(TEST) $$(go list $(PACKAGES) | grep -Fvx "$$(go list $(CONCURRENT))") && exit $$raced
+	@$(TEST) $(RACE) $(CONCURRENT); raced=$$?; \
+	CGO_ENABLED=0 E2E_RACE_FLAGS='$(RACE)' $(TEST) $(filter-out $(CONCURRENT),$(shell go list $(PACKAGES))) && exit $$raced
 
 # SQLite is C, translated to Go. Watching its memory would take much of the tests' time, and none of it is Hookline's.
 # Its driver must stay watched: the linker would use its unwatched copy of sync.Map everywhere, and report false races.
