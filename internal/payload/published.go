@@ -30,7 +30,7 @@ func (s *Store) Protect(m *nats.Msg, scheme, subjectID string) {
 	if s.Seals(scheme) {
 		const nonceAndTag = 28
 		start, salt := newSalt(len(m.Data) + nonceAndTag)
-		aead, _ := s.derive(salt)
+		aead, _ := s.derive(salt, 0)
 		m.Header.Set(sealedHeader, "1")
 		m.Data = aead.Seal(start, nil, m.Data, []byte(m.Subject))
 	}
@@ -39,7 +39,7 @@ func (s *Store) Protect(m *nats.Msg, scheme, subjectID string) {
 // OpenPublished returns the payload of a message of HOOKLINE_EVENTS, and whether it was encrypted.
 func (s *Store) OpenPublished(m *broker.Message) (payload []byte, sealed bool) {
 	if salt, encrypted, ok := cutSalt(m.Data); ok && m.Header.Get(sealedHeader) != "" {
-		aead, _ := s.derive(salt)
+		aead, _ := s.derive(salt, 0)
 		if plain, err := aead.Open(nil, nil, encrypted, []byte(m.Subject)); err == nil {
 			return plain, true
 		}

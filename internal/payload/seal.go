@@ -28,10 +28,10 @@ const (
 	textPrefix = "sealed:"
 )
 
-// derive returns what one salt stands for: an AES-256-GCM key, and a key for the digest.
-func (s *Store) derive(salt []byte) (aead cipher.AEAD, digestKey []byte) {
+// derive returns what one salt stands for: an AES-256-GCM key, and the bytes that follow it, if more are wanted.
+func (s *Store) derive(salt []byte, more int) (aead cipher.AEAD, rest []byte) {
 	// None of these fails with keys of these sizes.
-	keys, _ := hkdf.Expand(sha256.New, s.key, string(salt), 2*keySize)
+	keys, _ := hkdf.Expand(sha256.New, s.key, string(salt), keySize+more)
 	block, _ := aes.NewCipher(keys[:keySize])
 	aead, _ = cipher.NewGCMWithRandomNonce(block)
 	return aead, keys[keySize:]
@@ -78,7 +78,7 @@ type Label struct {
 func (s *Store) Seal(label Label, payload string) *Draft {
 	const overhead = 192
 	data, salt := newSalt(len(label.ID) + len(payload) + overhead)
-	aead, digestKey := s.derive(salt)
+	aead, digestKey := s.derive(salt, keySize)
 	plain := []byte(payload)
 	digest := keyedHash(digestKey, plain)
 	data = binary.BigEndian.AppendUint64(data, label.Published)
@@ -110,7 +110,7 @@ func parse(m broker.Message) (label Label, salt, encrypted []byte) {
 // open returns nil if m is another payload, as it can be where a power cut has had a position used again.
 func (s *Store) open(ref Ref, m broker.Message) *Content {
 	_, salt, encrypted := parse(m)
-	aead, _ := s.derive(salt)
+	aead, _ := s.derive(salt, 0)
 	plain, err := aead.Open(nil, nil, encrypted, []byte(ref.Scheme+ref.Digest))
 	if err != nil {
 		return nil
