@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
@@ -236,7 +237,9 @@ func TestABacklogGoesToAPollerAndBackToAURL(t *testing.T) {
 }
 
 func TestAPageOfLargeMessagesEndsEarly(t *testing.T) {
-	p := newPoller(t)
+	t.Parallel()
+	p := &poller{rig: rigOn(t, brokertest.Connect(t, brokertest.Server(t, server.Options{MaxPayload: 128 << 10})))}
+	p.connect()
 	p.setURL(events.PollURL)
 	p.start()
 	large := strings.Repeat("1", poll.AnswerBytes(p.Broker)*2/5)
