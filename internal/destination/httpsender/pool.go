@@ -4,8 +4,9 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/hookline/hookline/internal/destination/dial"
 )
 
 const (
@@ -51,9 +52,7 @@ type pool struct {
 
 // newPool leaves three quarters of the process's file descriptors to others.
 func newPool() *pool {
-	files := syscall.Rlimit{Cur: 4 * maxIdle}
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)
-	return &pool{limit: int(min(maxIdle, files.Cur/4)), hosts: map[origin]*host{}, noReuse: map[origin]bool{}} //nolint:gosec // It is bounded.
+	return &pool{limit: dial.ShareOfFiles(4, maxIdle), hosts: map[origin]*host{}, noReuse: map[origin]bool{}}
 }
 
 // begin counts a request until release, and reports whether its connection may be one that is kept.

@@ -2,8 +2,9 @@ package publisher
 
 import (
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/hookline/hookline/internal/destination/dial"
 )
 
 const (
@@ -53,9 +54,7 @@ type pool struct {
 
 // newPool takes an eighth of the process's file descriptors at most.
 func newPool() *pool {
-	files := syscall.Rlimit{Cur: 8 * maxIdle}
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files)
-	return &pool{limit: int(min(maxIdle, files.Cur/8)), current: map[string]*shared{}, idle: map[string]*shared{}} //nolint:gosec // It is bounded.
+	return &pool{limit: dial.ShareOfFiles(8, maxIdle), current: map[string]*shared{}, idle: map[string]*shared{}}
 }
 
 // take returns the connection of that id. The caller must make a new one ready.
