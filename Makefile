@@ -55,6 +55,8 @@ check-deploy: ## Check deploy/; needs docker-compose, helm, systemd-analyze and 
 
 # Without cgo, as the binary is built, so that both share what is compiled.
 lint: export CGO_ENABLED = 0
+# Cached findings keep the paths of the checkout that made them. In another, the rules by path would not match.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: $(LINT) ## Run golangci-lint and go vet on all code
 	go vet $(PACKAGES)
 	$(LINT) run $(addsuffix /...,$(shell go list -m -f '{{.Dir}}'))
