@@ -118,18 +118,28 @@ func (made madeNames) isGiven(e ast.Expr) bool {
 	case e.Kind() == ast.SelectKind:
 		return made.isGiven(e.AsSelect().Operand())
 	case call.FunctionName() == operators.Index:
-		return made.isGiven(call.Args()[0])
+		return made.itemsAreGiven(call.Args()[0])
 	}
 	constant := true
 	visit(e, func(part ast.Expr) { constant = constant && part.Kind() != ast.IdentKind })
 	return constant
 }
 
+// itemsAreGiven also holds for a list that filter() or map() has only picked from what is given.
 func (made madeNames) itemsAreGiven(list ast.Expr) bool {
-	if list.Kind() != ast.ListKind {
+	switch list.Kind() {
+	case ast.ListKind:
+		return !slices.ContainsFunc(list.AsList().Elements(), func(item ast.Expr) bool { return !made.isGiven(item) })
+	case ast.ComprehensionKind:
+		// Their step is `result + [item]`, which a condition may guard.
+		step := list.AsComprehension().LoopStep().AsCall()
+		if step.FunctionName() == operators.Conditional {
+			step = step.Args()[1].AsCall()
+		}
+		return step.FunctionName() == operators.Add && step.Args()[1].Kind() == ast.ListKind && made.itemsAreGiven(step.Args()[1])
+	default:
 		return made.isGiven(list)
 	}
-	return !slices.ContainsFunc(list.AsList().Elements(), func(item ast.Expr) bool { return !made.isGiven(item) })
 }
 
 func visit(root ast.Expr, each func(ast.Expr)) { ast.PostOrderVisit(root, ast.NewExprVisitor(each)) }

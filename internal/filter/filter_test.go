@@ -105,5 +105,8 @@ func TestALookupInsideALoopThatMakesAListIsOneStep(t *testing.T) {
 		`data.items.filter(i, i.sku in [` + strings.Join(skus[:200], ",") + `]).size() == 200`: true,
 		`data.items.map(i, i.sku).all(sku, sku in data.stock)`:                                 true,
 		`[data].all(d, d.items.filter(i, i.sku in d.stock).size() == 600)`:                     true,
+		`[data].filter(d, has(d.stock)).all(d, d.items.all(i, i.sku in d.stock))`:              true,
+		`[data].map(d, d.stock).all(stock, data.items.all(i, i.sku in stock))`:                 true,
+		`data.items.all(i, i.sku in [data].filter(d, has(d.stock))[0].stock)`:                  true,
 	})
 }

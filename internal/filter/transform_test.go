@@ -96,7 +96,7 @@ func TestLoopsThatDoubleAValueReachALimit(t *testing.T) {
 	doubled := func(step string) string { return `[data]` + strings.Repeat(`.map(x, `+step+`)`, 50) }
 	texts, lists := doubled(`x + x`), doubled(`[x, x]`)
 	nested := `[data].all(x, ` + strings.Repeat(`[[x, x, x, x, x, x]].all(x, `, 15) + `x == x` + strings.Repeat(`)`, 16)
-	for _, expression := range []string{`size(` + texts + `[0]) > 0`, lists + ` == ` + lists, lists + `.all(y, [y].all(z, z[0] in z))`, nested} {
+	for _, expression := range []string{`size(` + texts + `[0]) > 0`, lists + ` == ` + lists, lists + `.all(y, [y].all(z, z[0] in z))`, lists + `.filter(y, true).all(y, y == y)`, `[1].map(y, ` + lists + `).all(y, y[0] == y[0])`, nested} {
 		_, err := match(t, expression, `"text"`)
 		require.Regexp(t, stopped, err.Error())
 	}
