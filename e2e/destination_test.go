@@ -5,9 +5,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -54,6 +56,10 @@ func TestEveryKindOfDestination(t *testing.T) {
 				require.Equal(t, m.body, bodies[uuid.MustParse(m.logID)])
 			}
 
+			if in.url != events.PollURL { // A poller sets its own pace.
+				requireLimits(t, c, hook, in)
+			}
+
 			for _, path := range []string{"/api/Audit/Export", "/api/WebhookLog", hook.Path(), hook.Path() + "/Contract"} {
 				require.NotContains(t, string(c.Must(http.StatusOK, "GET", path, nil, nil).Body), inboxPassword, path)
 			}
@@ -78,6 +84,37 @@ func failAndRecover(t *testing.T, c *harness.Client, in inbox) harness.Webhook {
 	require.Contains(t, c.AwaitLog(lost.EventID, events.Delivered, in.attempts+1).WebhookAttempts[in.attempts].ReasonPhrase, in.success)
 	harness.Until(t, "the webhook to recover", func() bool { return c.Reread(hook).FailingSince == nil })
 	return hook
+}
+
+// requireLimits lets a backlog go at once under each limit, and judges by the attempts' own times.
+func requireLimits(t *testing.T, c *harness.Client, hook harness.Webhook, in inbox) {
+	const count, rate = 10, 5
+	drain := func(limits object) (resumed time.Time, attempts []events.Attempt) {
+		c.Change(hook, object{"status": "paused", "ordered": false})
+		c.Change(hook, limits)
+		var ids []string
+		for range count {
+			ids = append(ids, c.Publish("a", `{"n": 1}`))
+		}
+		resumed = time.Now()
+		c.Change(hook, object{"status": "active"})
+		in.take(c, hook, count)
+		for _, id := range ids {
+			attempts = append(attempts, c.AwaitLog(id, events.Delivered, 1).WebhookAttempts[0])
+		}
+		slices.SortFunc(attempts, func(a, b events.Attempt) int { return a.CreatedDate.Compare(b.CreatedDate) })
+		return resumed, attempts
+	}
+
+	_, attempts := drain(object{"maxConcurrency": 1})
+	for i, before := range attempts[:count-1] {
+		took := time.Duration(before.DurationMs * float64(time.Millisecond))
+		require.GreaterOrEqual(t, attempts[i+1].CreatedDate.Sub(before.CreatedDate), took, "two attempts were in flight at once")
+	}
+	resumed, attempts := drain(object{"maxConcurrency": count, "rateLimit": rate})
+	for i, attempt := range attempts {
+		requireNotEarly(t, resumed.Add(time.Duration(i)*time.Second/rate), attempt.CreatedDate)
+	}
 }
 
 func publishNumbers(c *harness.Client, first, last int) {
