@@ -79,6 +79,9 @@ func (c *conn) Publish(ctx context.Context, m destination.Message, header map[st
 	}
 	// The delivery's id is the log's, except that a manual retry has its own: whoever asks for one wants it stored again.
 	ack, err := c.js.PublishMsg(ctx, message, jetstream.WithMsgID(m.ID.String()), jetstream.WithRetryAttempts(0))
+	if errors.Is(err, nats.ErrConnectionClosed) {
+		<-ctx.Done() // A request hears of the end before the callback that brings its cause.
+	}
 	switch {
 	case err != nil && c.life.Err() != nil:
 		return "", explain(context.Cause(c.life))
