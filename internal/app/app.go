@@ -105,7 +105,7 @@ func New(cfg Config) (*App, error) {
 		cfg:          cfg,
 		queued:       finder,
 		replayer:     replay.New(cfg.Broker, cfg.Registry, cfg.Views, finder),
-		transforming: newTransformTurns(),
+		transforming: quota.Threads(transformPatience),
 		polls:        polls,
 		adminHash:    sha256.Sum256([]byte(cfg.AdminToken)),
 		localHash:    sha256.Sum256([]byte(cmp.Or(cfg.LocalToken, cfg.AdminToken))),

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"runtime"
 	"strings"
 	"time"
 
@@ -14,10 +13,8 @@ import (
 	"github.com/hookline/hookline/internal/quota"
 )
 
-// newTransformTurns lets a scheme's previews and tests run their transformations on a quarter of the threads at most.
-func newTransformTurns() *quota.Pool[string] {
-	return quota.New[string](2*max(4, runtime.GOMAXPROCS(0)), 8, 10*time.Second)
-}
+// transformPatience is how long a preview or a test waits for its scheme's turn.
+const transformPatience = 10 * time.Second
 
 // awaitTransformTurn takes one of a.transforming, which the caller releases.
 func (a *App) awaitTransformTurn(ctx context.Context, scheme string) error {

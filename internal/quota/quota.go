@@ -5,6 +5,7 @@ package quota
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -41,6 +42,11 @@ type request struct {
 // no more than what is free, divided by parts and rounded up. It may wait for patience.
 func New[Holder comparable](size, parts int, patience time.Duration) *Pool[Holder] {
 	return &Pool[Holder]{parts: parts, patience: patience, free: size, held: map[Holder]int{}, waiting: map[Holder][]*request{}}
+}
+
+// Threads returns a pool of turns at work for the CPU, in which a scheme gets a quarter of the threads at most.
+func Threads(patience time.Duration) *Pool[string] {
+	return New[string](2*max(4, runtime.GOMAXPROCS(0)), 8, patience)
 }
 
 // Take fails with [ErrNoRoom] or the cause of ctx's end, and has then taken nothing.

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -53,7 +52,7 @@ type checks struct {
 func (c *checks) open(ctx context.Context, b *broker.Broker) error {
 	mark, err := b.Once(ctx, "accepted-mark", []byte(rand.Text()[:12]))
 	c.accepted = []string{string(mark)}
-	c.turns = quota.New[string](2*max(4, runtime.GOMAXPROCS(0)), 8, 10*time.Second)
+	c.turns = quota.Threads(10 * time.Second)
 	return err
 }
 

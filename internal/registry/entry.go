@@ -160,7 +160,7 @@ func (r *Registry) record(ctx context.Context, key string, e entry, revision uin
 	var facts []events.Fact
 	for _, fact := range e.Unrecorded {
 		if facts = append(facts, fact); e.Announce {
-			requests, err := r.Announce(string(fact.Data.FactType()), fact)
+			requests, err := r.announce(string(fact.Data.FactType()), fact)
 			if err != nil {
 				return err
 			}

@@ -1,12 +1,21 @@
 package registry
 
-import "context"
+import (
+	"context"
+
+	"github.com/hookline/hookline/internal/quota"
+)
 
 // HoldChecks takes all the turns that a scheme can get, as its slow checks would.
-func (r *Registry) HoldChecks(scheme string) {
+func (r *Registry) HoldChecks(scheme string) { hold(r.checks.turns, scheme) }
+
+// HoldAnnouncing does the same for its expressions on operational events.
+func (r *Registry) HoldAnnouncing(scheme string) { hold(r.announcing, scheme) }
+
+func hold(turns *quota.Pool[string], scheme string) {
 	ended, cancel := context.WithCancel(context.Background())
 	cancel()
-	for r.checks.turns.Take(ended, scheme, 1) == nil {
+	for turns.Take(ended, scheme, 1) == nil {
 		continue
 	}
 }

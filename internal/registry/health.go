@@ -2,12 +2,9 @@ package registry
 
 import (
 	"context"
-	"encoding/binary"
-	"math"
 	"time"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/filter"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -33,14 +30,11 @@ type Health struct {
 // ReportHealth stores h, with the facts and operational events that follow from it.
 // Thousands may call it at once: it bounds and orders their writes itself.
 func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) error {
-	var revision uint64
-	if hook, ok := r.Webhook(key.Scheme, key.ID); ok {
-		revision = hook.revision
-	}
-	if err := r.reporting.enter(ctx, revision); err != nil {
+	done, err := r.awaitReport(ctx, key)
+	if err != nil {
 		return err
 	}
-	defer r.reporting.leave()
+	defer done()
 	return r.change(ctx, key.String(), func(e *entry) error {
 		w := e.Webhook
 		if w == nil || w.Epoch != h.Epoch || !w.CreatedDate.Equal(h.Created) || w.Status == events.Disabled {
@@ -75,40 +69,15 @@ func (r *Registry) ReportHealth(ctx context.Context, key WebhookKey, h Health) e
 	})
 }
 
-// maxAnnouncedBytes is shared by the transformations of one operational event, whose requests are all in memory at once.
-const maxAnnouncedBytes = 64 << 20
-
-// Announce returns the delivery.requested facts that send fact, as an
-// operational event of this type, to the webhooks that name it: its scheme's and the operator's.
-// The webhook that it is about is told too, unless it has just been switched off.
-// Announcing a fact again makes the same logs.
-func (r *Registry) Announce(eventType string, fact events.Fact) ([]events.Fact, error) {
-	scopes := r.listeners(fact.Scheme, eventType)
-	if len(scopes) == 0 {
-		return nil, nil
+// awaitReport returns once a report may be stored. One that may run its scheme's
+// expressions waits for that scheme's turn, since at the gate it would hold up every other.
+func (r *Registry) awaitReport(ctx context.Context, key WebhookKey) (done func(), err error) {
+	if r.hasExpressions(key.Scheme, events.TypeWebhookFailing, events.TypeWebhookRecovered, events.TypeWebhookDisabled, events.TypeWebhookDeleted) {
+		return func() { r.announcing.Release(key.Scheme, 1) }, r.announcing.Take(ctx, key.Scheme, 1)
 	}
-	payload, err := events.OperationalPayload(eventType, fact)
-	if err != nil {
-		return nil, err
+	var revision uint64
+	if hook, ok := r.Webhook(key.Scheme, key.ID); ok {
+		revision = hook.revision
 	}
-	switchedOff := eventType == events.EventWebhookDisabled || eventType == string(events.TypeWebhookDeleted)
-	event, text := &filter.Event{Type: eventType, Payload: payload, ID: fact.ID.String(), Time: fact.Time}, string(payload)
-	var hooks []*Webhook
-	for _, scope := range scopes {
-		matched, _ := r.Match(scope, Place{Position: math.MaxUint64}, event)
-		hooks = append(hooks, matched...)
-	}
-	var requests []events.Fact
-	for _, hook := range hooks {
-		if hook.ID.String() != fact.Subject || hook.SchemeID != fact.Scheme || !switchedOff {
-			origin := binary.BigEndian.Uint64(fact.ID[8:])
-			if hook.SchemeID != fact.Scheme {
-				origin = ^origin // A tenant's webhook may have the same id as the operator's.
-			}
-			id := events.DeriveID(fact.Time, origin, hook.ID)
-			request := r.requestWithin(min(r.maxPayload(), maxAnnouncedBytes/len(hooks)), hook, event, text)
-			requests = append(requests, events.Fact{ID: id, Time: fact.Time, Scheme: hook.SchemeID, Subject: id.String(), Data: request})
-		}
-	}
-	return requests, nil
+	return r.reporting.leave, r.reporting.enter(ctx, revision)
 }

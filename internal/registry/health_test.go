@@ -1,6 +1,7 @@
 package registry_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -84,4 +85,44 @@ func TestAnyNumberOfWebhooksCanBeToldOfAChange(t *testing.T) {
 	}
 	facts := r.report(r.create(draft()), registry.Health{End: policy.DisableWebhook, Reason: strings.Repeat("x", 100<<10)})
 	require.Len(t, facts, 1+watchers)
+}
+
+func TestASchemesExpressionsOnOperationalEventsWaitOnlyForEachOther(t *testing.T) {
+	for name, edit := range map[string]func(*registry.Draft){
+		"filter":    func(d *registry.Draft) { d.Filter = "true" },
+		"transform": func(d *registry.Draft) { d.Transform = "type" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.scheme("quiet")
+			watching := draft(events.EventWebhookFailing, events.EventDeliveryExhausted)
+			busy := r.create(watching)
+			edit(&watching)
+			quiet, err := r.CreateWebhook(t.Context(), admin, "quiet", events.NewID(), watching)
+			require.NoError(t, err)
+			exhausted := func(ctx context.Context, hook *registry.Webhook) error {
+				requests, err := r.AnnounceExhausted(ctx, events.New(hook.SchemeID, events.NewID().String(), &events.DeliveryFinished{Status: events.Exhausted}))
+				if err == nil {
+					require.Len(t, requests, 1)
+				}
+				return err
+			}
+			failing := func(ctx context.Context, hook *registry.Webhook) error {
+				return r.ReportHealth(ctx, hook.Key(), registry.Health{Epoch: hook.Epoch, Created: hook.CreatedDate, Failures: 1, Since: time.Now()})
+			}
+
+			r.HoldAnnouncing("default")
+			require.NoError(t, exhausted(t.Context(), busy), "without an expression it needs no turn")
+			require.NoError(t, failing(t.Context(), busy))
+			busy = r.update(busy.ID, edit)
+			for _, announce := range []func(context.Context, *registry.Webhook) error{exhausted, failing} {
+				waiting, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+				require.ErrorIs(t, announce(waiting, busy), context.DeadlineExceeded)
+				cancel()
+				for range 10 { // Each gives its turn back.
+					require.NoError(t, announce(t.Context(), quiet))
+				}
+			}
+		})
+	}
 }

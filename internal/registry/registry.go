@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/filter"
+	"github.com/hookline/hookline/internal/quota"
 	"github.com/hookline/hookline/internal/vault"
 	"github.com/hookline/hookline/policy"
 )
@@ -64,9 +66,11 @@ type Registry struct {
 	transforms *programs[*filter.Transform]
 	// reporting bounds the health reports that are being stored.
 	reporting gate
-	checks    checks
-	limits    limitIndex
-	erasures  *erasures
+	// announcing holds a scheme's filters and transformations of operational events to its share of the threads.
+	announcing *quota.Pool[string]
+	checks     checks
+	limits     limitIndex
+	erasures   *erasures
 
 	mu        sync.RWMutex
 	schemes   map[string]events.Scheme
@@ -99,7 +103,7 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 		tokens: newTokenIndex(), filters: newPrograms(filter.Compile), transforms: newPrograms(filter.CompileTransform), erasures: newErasures(),
 		settings: map[string]string{}, policies: map[string]*policy.Policy{},
 		unrecorded: map[string]uint64{}, requests: map[string]time.Time{}, advanced: make(chan struct{}),
-		limits: limitIndex{changed: make(chan struct{})}, creating: map[string][]uuid.UUID{},
+		limits: limitIndex{changed: make(chan struct{})}, creating: map[string][]uuid.UUID{}, announcing: quota.Threads(math.MaxInt64),
 	}
 	if err := r.checks.open(ctx, cfg.Broker); err != nil {
 		return nil, err

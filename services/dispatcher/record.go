@@ -1,6 +1,8 @@
 package dispatcher
 
 import (
+	"context"
+
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
 	"github.com/hookline/hookline/internal/registry"
@@ -8,7 +10,11 @@ import (
 
 // record waits out an outage, rather than forget an attempt that has been made.
 func (r *run) record(j *job, hook *registry.Webhook, facts []events.Fact) error {
-	msgs, err := broker.FactMsgs(append(facts, r.announcements(facts[len(facts)-1])...)...)
+	requests, err := r.announcements(j.partition.working, facts[len(facts)-1])
+	if err != nil {
+		return err
+	}
+	msgs, err := broker.FactMsgs(append(facts, requests...)...)
 	if err != nil {
 		r.Log.Error().Err(err).Stringer("log", j.LogID).Msg("could not record an outcome")
 		return err
@@ -32,16 +38,19 @@ func (r *run) record(j *job, hook *registry.Webhook, facts []events.Fact) error 
 }
 
 // announcements returns the requests that tell operational webhooks of a log that is exhausted.
-func (r *run) announcements(fact events.Fact) []events.Fact {
+// It fails only if ctx ends first. The log's end must then not be recorded, or nobody would be told.
+func (r *run) announcements(ctx context.Context, fact events.Fact) ([]events.Fact, error) {
 	finished, ok := fact.Data.(*events.DeliveryFinished)
 	if !ok || finished.Status != events.Exhausted || events.IsOperationalEventType(finished.EventType) {
-		return nil
+		return nil, nil
 	}
-	requests, err := r.Registry.Announce(events.EventDeliveryExhausted, fact)
-	if err != nil {
+	requests, err := r.Registry.AnnounceExhausted(ctx, fact)
+	if err != nil && ctx.Err() != nil {
+		return nil, err
+	} else if err != nil {
 		r.Log.Error().Err(err).Str("log", fact.Subject).Msg("could not announce an exhausted delivery")
 	}
-	return requests
+	return requests, nil
 }
 
 func (r *run) observe(fact events.Fact, data *events.DeliveryAttempted) {

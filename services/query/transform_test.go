@@ -49,7 +49,7 @@ func TestAnOperationalEventIsTransformed(t *testing.T) {
 	c := start(t)
 	c.in("*").webhook(`{"url": "https://chat.example/", "transform": "{'text': type + ' in ' + data.schemeId}"}`)
 	cause := events.New(events.DefaultScheme, events.NewID().String(), &events.DeliveryFinished{Status: events.Exhausted})
-	requests, err := c.service.cfg.Registry.Announce(events.EventDeliveryExhausted, cause)
+	requests, err := c.service.cfg.Registry.AnnounceExhausted(t.Context(), cause)
 	require.NoError(t, err)
 	require.Len(t, requests, 1)
 	require.Equal(t, `{"text":"hookline.delivery.exhausted in default"}`, requests[0].Data.(*events.DeliveryRequested).Payload)
