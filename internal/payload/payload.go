@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -39,6 +40,8 @@ type Store struct {
 	registry *registry.Registry
 	// key seals payloads, and subjectKey hashes subjects.
 	key, subjectKey []byte
+	// protecting and opening are the keys that were last used on HOOKLINE_EVENTS.
+	protecting, opening atomic.Pointer[publishedKey]
 
 	cache    cache
 	fetching singleflight.Group

@@ -3,8 +3,11 @@ package payload_test
 import (
 	"bytes"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -112,6 +115,26 @@ func TestAForgedHeaderOpensNothing(t *testing.T) {
 	_, err = s.SubjectOf("acme", &stored)
 	require.ErrorContains(t, err, "invisible")
 	require.NotContains(t, err.Error(), "ann")
+}
+
+func TestPublishedEventsShareASaltForAWhileAndOpenInAnyOrder(t *testing.T) {
+	s, r := payloadtest.Apart(t)
+	_, err := r.CreateSchemeWith(t.Context(), "", "acme", registry.SchemeDraft{Payloads: events.PayloadsSealed})
+	require.NoError(t, err)
+	const count, saltEnd = 1<<16 + 2, 33
+	var stored []broker.Message
+	salts := map[string]int{}
+	for n := range count {
+		m := &nats.Msg{Subject: events.PublishSubject("acme", "a"), Header: nats.Header{}, Data: []byte(strconv.Itoa(n))}
+		s.Protect(m, "acme", "")
+		salts[string(m.Data[:saltEnd])]++
+		stored = append(stored, broker.Message{Subject: m.Subject, Header: m.Header, Data: m.Data})
+	}
+	require.ElementsMatch(t, []int{1 << 16, 2}, slices.Collect(maps.Values(salts)))
+	for _, n := range []int{0, count - 1, 1, 2, count - 2} {
+		data, _ := s.OpenPublished(&stored[n])
+		require.Equal(t, strconv.Itoa(n), string(data))
+	}
 }
 
 func TestALogsIDHasItsEventsMicrosecond(t *testing.T) {

@@ -1,8 +1,11 @@
 package payload
 
 import (
+	"bytes"
+	"crypto/cipher"
 	"encoding/hex"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -29,18 +32,50 @@ func (s *Store) Protect(m *nats.Msg, scheme, subjectID string) {
 	}
 	if s.Seals(scheme) {
 		const nonceAndTag = 28
-		start, salt := newSalt(len(m.Data) + nonceAndTag)
-		aead, _ := s.derive(salt, 0)
+		key := s.keyToProtect()
 		m.Header.Set(sealedHeader, "1")
-		m.Data = aead.Seal(start, nil, m.Data, []byte(m.Subject))
+		m.Data = key.aead.Seal(startOf(key.salt, len(m.Data)+nonceAndTag), nil, m.Data, []byte(m.Subject))
 	}
+}
+
+// maxKeyUses is far below the 2^32 messages that one key may seal with random nonces.
+const maxKeyUses = 1 << 16
+
+// publishedKey is shared by many messages of HOOKLINE_EVENTS, since to derive a key costs more than to use it.
+// None of them is shredded alone, so none needs a salt of its own.
+type publishedKey struct {
+	salt []byte
+	aead cipher.AEAD
+	uses atomic.Int64
+}
+
+func (s *Store) publishedKey(salt []byte) *publishedKey {
+	aead, _ := s.derive(salt, 0)
+	return &publishedKey{salt: salt, aead: aead}
+}
+
+func (s *Store) keyToProtect() *publishedKey {
+	key := s.protecting.Load()
+	if key == nil || key.uses.Add(1) >= maxKeyUses {
+		key = s.publishedKey(newSalt())
+		s.protecting.Store(key)
+	}
+	return key
+}
+
+func (s *Store) keyToOpen(salt []byte) *publishedKey {
+	key := s.opening.Load()
+	if key == nil || !bytes.Equal(key.salt, salt) {
+		key = s.publishedKey(bytes.Clone(salt))
+		s.opening.Store(key)
+	}
+	return key
 }
 
 // OpenPublished returns the payload of a message of HOOKLINE_EVENTS, and whether it was encrypted.
 func (s *Store) OpenPublished(m *broker.Message) (payload []byte, sealed bool) {
 	if salt, encrypted, ok := cutSalt(m.Data); ok && m.Header.Get(sealedHeader) != "" {
-		aead, _ := s.derive(salt, 0)
-		if plain, err := aead.Open(nil, nil, encrypted, []byte(m.Subject)); err == nil {
+		if plain, err := s.keyToOpen(salt).aead.Open(nil, nil, encrypted, []byte(m.Subject)); err == nil {
 			return plain, true
 		}
 	}

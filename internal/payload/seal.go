@@ -37,12 +37,15 @@ func (s *Store) derive(salt []byte, more int) (aead cipher.AEAD, rest []byte) {
 	return aead, keys[keySize:]
 }
 
-// newSalt returns the start of a message, with room for more bytes, and the salt in it.
-func newSalt(more int) (start, salt []byte) {
-	start = make([]byte, 1+saltSize, 1+saltSize+more)
-	start[0] = version
-	_, _ = rand.Read(start[1:]) // It never fails.
-	return start, start[1:]
+func newSalt() []byte {
+	salt := make([]byte, saltSize)
+	_, _ = rand.Read(salt) // It never fails.
+	return salt
+}
+
+// startOf returns the start of a message, with room for more bytes.
+func startOf(salt []byte, more int) []byte {
+	return append(append(make([]byte, 0, 1+saltSize+more), version), salt...)
 }
 
 func cutSalt(data []byte) (salt, rest []byte, ok bool) {
@@ -77,7 +80,8 @@ type Label struct {
 // Seal encrypts an event's payload under a new salt.
 func (s *Store) Seal(label Label, payload string) *Draft {
 	const overhead = 192
-	data, salt := newSalt(len(label.ID) + len(payload) + overhead)
+	salt := newSalt()
+	data := startOf(salt, len(label.ID)+len(payload)+overhead)
 	aead, digestKey := s.derive(salt, keySize)
 	plain := []byte(payload)
 	digest := keyedHash(digestKey, plain)
