@@ -127,7 +127,8 @@ func (p *pool) hangUp(c *shared) {
 		if <-c.ready; c.err == nil {
 			cut := time.AfterFunc(goodbyeTime, func() { _ = c.link.tcp.Close() })
 			c.conn.Close()
-			cut.Reset(0)
+			cut.Stop()
+			_ = c.link.tcp.Close()
 		}
 	}
 	if p.closed {
