@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
+	"github.com/hookline/hookline/internal/porttest"
 	"github.com/hookline/hookline/internal/views/viewstest"
 )
 
@@ -117,7 +118,7 @@ func TestUpgradeOfAClusterWaitsForTheLastOldCopy(t *testing.T) {
 	_, js := harness.Connect(t, url)
 	streams := streamConfigs(t, js)
 
-	address := harness.FreeAddress(t)
+	address := porttest.Address(t)
 	s, probe := harness.New(t, shared...), harness.NewClient(t, "http://"+address, "")
 	s.Launch(harness.Flag("listen", address))
 	require.Equal(t, waiting, s.AwaitOutput(waiting + "|" + ready)[0])

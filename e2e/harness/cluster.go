@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	natsconf "github.com/hookline/hookline/deploy/nats"
+	"github.com/hookline/hookline/internal/porttest"
 )
 
 // ServicesPassword is that of the user hookline in a cluster.
@@ -64,7 +64,7 @@ func (c Cluster) New(t testing.TB) (nodes []*NATS) {
 	config := filepath.Join(t.TempDir(), "nats.conf")
 	require.NoError(t, os.WriteFile(config, []byte(strings.Replace(natsconf.Node, "jetstream {", "jetstream {\n  limits {"+c.Limits+"}", 1)), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(config), "accounts.conf"), []byte(cmp.Or(c.Accounts, natsconf.Accounts)), 0o600))
-	listen := []string{FreeAddress(t), FreeAddress(t), FreeAddress(t)}
+	listen := []string{porttest.Address(t), porttest.Address(t), porttest.Address(t)}
 	binary := natsServer
 	if c.Oldest {
 		binary = oldestNATS
@@ -109,13 +109,4 @@ func (n *NATS) Address() string { return strings.TrimPrefix(n.URL, "nats://") }
 func NATSURL(user, password string, addresses ...string) string {
 	prefix := "nats://" + user + ":" + password + "@"
 	return prefix + strings.Join(addresses, ","+prefix)
-}
-
-// FreeAddress returns a host:port on loopback, for a server that must be named before it starts.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/porttest"
 )
 
 // NATS is a stock nats-server with JetStream, as a process.
@@ -45,7 +47,9 @@ func startSingle(n *NATS, config string) *NATS {
 }
 
 func newNATS(n *NATS, args ...string) *NATS {
-	n.args = slices.Concat(args, []string{"--addr", "127.0.0.1", "--port", "-1"})
+	address := porttest.Address(n.t)
+	host, port, _ := net.SplitHostPort(address)
+	n.URL, n.args = "nats://"+address, slices.Concat(args, []string{"--addr", host, "--port", port})
 	n.t.Cleanup(func() {
 		if n.Process != nil {
 			n.Kill()
@@ -60,8 +64,7 @@ func (n *NATS) Start() {
 	path, err := n.binary()
 	require.NoError(n.t, err)
 	n.Process = n.disk.spawn(n.t, n.env, path, n.args...)
-	port := n.AwaitOutput(`(?s)client connections on 127\.0\.0\.1:(\d+).*Server is ready`)[1]
-	n.URL, n.args[len(n.args)-1] = "nats://127.0.0.1:"+port, port
+	n.AwaitOutput("Server is ready")
 }
 
 // Connect returns a stock client that does not reconnect.

@@ -18,6 +18,7 @@ import (
 	"github.com/hookline/hookline/e2e/harness"
 	"github.com/hookline/hookline/events"
 	"github.com/hookline/hookline/internal/broker"
+	"github.com/hookline/hookline/internal/porttest"
 	"github.com/hookline/hookline/internal/views/viewstest"
 )
 
@@ -54,7 +55,7 @@ func TestCopiesStartAtOnceAndBeforeTheirEngines(t *testing.T) {
 	database, err := url.Parse(viewstest.PostgresURL(t))
 	require.NoError(t, err)
 	postgres := database.Host
-	database.Host, database.User = harness.FreeAddress(t), url.UserPassword("hookline", "CANARY")
+	database.Host, database.User = porttest.Address(t), url.UserPassword("hookline", "CANARY")
 	nodes, natsURL := harness.StartCluster(t)
 	for _, node := range nodes {
 		node.Kill()

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/events"
-	"github.com/hookline/hookline/internal/destination/destinationtest"
+	"github.com/hookline/hookline/internal/porttest"
 	"github.com/hookline/hookline/internal/registry"
 )
 
@@ -36,7 +36,7 @@ type webServer struct {
 }
 
 func startWeb(t *testing.T, wantsToken bool) *webServer {
-	w := &webServer{wantsToken: wantsToken, at: destinationtest.FreeAddress(t), boxes: map[string][]stored{}}
+	w := &webServer{wantsToken: wantsToken, at: porttest.Address(t), boxes: map[string][]stored{}}
 	w.start(t)
 	t.Cleanup(func() { _ = w.server.Close() })
 	return w

@@ -18,14 +18,14 @@ import (
 	"github.com/hookline/hookline/internal/broker/brokertest"
 	"github.com/hookline/hookline/internal/certs/certstest"
 	"github.com/hookline/hookline/internal/destination"
-	"github.com/hookline/hookline/internal/destination/destinationtest"
+	"github.com/hookline/hookline/internal/porttest"
 	"github.com/hookline/hookline/internal/registry"
 	"github.com/hookline/hookline/policy"
 )
 
 func TestNATS(t *testing.T) {
 	t.Parallel()
-	port := int(netip.MustParseAddrPort(destinationtest.FreeAddress(t)).Port())
+	port := int(netip.MustParseAddrPort(porttest.Address(t)).Port())
 	n := &natsServer{owner: t, options: server.Options{Port: port, StoreDir: t.TempDir(), MaxPayload: 512 << 10, Users: []*server.User{
 		{Username: "shop", Password: password},
 		{Username: "reader", Password: password, Permissions: &server.Permissions{Publish: &server.SubjectPermission{Deny: []string{">"}}}},

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/internal/certs/certstest"
+	"github.com/hookline/hookline/internal/porttest"
 )
 
 // rabbitServer is Debian's. The one on the PATH would change to the system's user and files.
@@ -55,7 +56,7 @@ func StartRabbit(t *testing.T, password string) *Rabbit {
 	if _, err := os.Stat(rabbitServer); err != nil && os.Getenv("CI") != "true" {
 		t.Skip("rabbitmq-server is not installed")
 	}
-	q := &Rabbit{Address: FreeAddress(t), SecureAddress: FreeAddress(t), Identity: certstest.New(t), dir: t.TempDir(), password: password}
+	q := &Rabbit{Address: porttest.Address(t), SecureAddress: porttest.Address(t), Identity: certstest.New(t), dir: t.TempDir(), password: password}
 	port := func(address string) string {
 		_, port, _ := net.SplitHostPort(address)
 		return port
@@ -64,12 +65,12 @@ func StartRabbit(t *testing.T, password string) *Rabbit {
 		require.NoError(t, os.WriteFile(filepath.Join(q.dir, name), []byte(text), 0o600))
 		return filepath.Join(q.dir, name)
 	}
-	definitions, epmd := write("definitions.json", fmt.Sprintf(rabbitDefinitions, password)), FreeAddress(t)
+	definitions, epmd := write("definitions.json", fmt.Sprintf(rabbitDefinitions, password)), porttest.Address(t)
 	q.env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + q.dir, "LANG=C.UTF-8", "ERL_EPMD_ADDRESS=127.0.0.1", "ERL_EPMD_PORT=" + port(epmd),
 		// These hold for the helper that the node starts, too. One scheduler that never spins leaves the CPU to other tests.
 		"ERL_FLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +S 1 +sbwt none +sbwtdcpu none +sbwtdio none",
-		"RABBITMQ_NODENAME=test@localhost", "RABBITMQ_DIST_PORT=" + port(FreeAddress(t)), "RABBITMQ_SERVER_ERL_ARGS=+P 65536",
+		"RABBITMQ_NODENAME=test@localhost", "RABBITMQ_DIST_PORT=" + port(porttest.Address(t)), "RABBITMQ_SERVER_ERL_ARGS=+P 65536",
 		"RABBITMQ_MNESIA_BASE=" + q.dir, "RABBITMQ_LOG_BASE=" + q.dir, "RABBITMQ_LOGS=-",
 		"RABBITMQ_CONF_ENV_FILE=" + filepath.Join(q.dir, "none"),
 		"RABBITMQ_ENABLED_PLUGINS_FILE=" + write("plugins", "[]."),

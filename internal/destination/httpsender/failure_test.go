@@ -3,7 +3,6 @@ package httpsender_test
 import (
 	"io"
 	"net"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/hookline/hookline/internal/destination"
 	"github.com/hookline/hookline/internal/destination/httpsender"
+	"github.com/hookline/hookline/internal/porttest"
 	"github.com/hookline/hookline/policy"
 )
 
@@ -28,9 +28,7 @@ func TestABrokenConnectionIsExplainedWithoutTheRequest(t *testing.T) {
 		"malformed MIME header":                   answering("HTTP/1.1 103 Hints\r\nCANARY\r\n\r\n"),
 		"malformed HTTP status code":              answering("POST /h?token=CANARY HTTP/1.1\r\n\r\n"),
 	}
-	stopped := httptest.NewServer(nil)
-	stopped.Close()
-	cases["connection refused"] = stopped.URL
+	cases["connection refused"] = "http://" + porttest.Address(t)
 
 	for want, address := range cases {
 		result := newSender(t, httpsender.Config{}).Send(t.Context(), post(t, address+"/h?token=CANARY"))

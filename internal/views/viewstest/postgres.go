@@ -18,6 +18,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
+
+	"github.com/hookline/hookline/internal/porttest"
 )
 
 // Postgres is a PostgreSQL server on loopback.
@@ -49,7 +51,8 @@ func StartPostgres(t testing.TB) *Postgres {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	owner := handOver(t, dir)
-	p := &Postgres{t: t, port: freePort(t), command: func(name string, args ...string) *exec.Cmd {
+	_, port, _ := net.SplitHostPort(porttest.Address(t))
+	p := &Postgres{t: t, port: port, command: func(name string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(context.Background(), filepath.Join(bin, name), append([]string{"-D", filepath.Join(dir, "data")}, args...)...)
 		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
 		return cmd
@@ -75,12 +78,14 @@ func (p *Postgres) Start() {
 		defer close(stopped)
 		_ = server.Wait() // It is stopped by a signal.
 	}()
-	for deadline := time.Now().Add(time.Minute); ; {
-		err := execute(p.t.Context(), p.URL, "SELECT 1")
+	ctx, cancel := context.WithTimeout(p.t.Context(), time.Minute)
+	defer cancel()
+	for {
+		err := execute(ctx, p.URL, "SELECT 1")
 		if err == nil {
 			return
 		}
-		require.False(p.t, time.Now().After(deadline), "PostgreSQL did not answer: %v", err)
+		require.NoError(p.t, ctx.Err(), "PostgreSQL did not answer: %v", err)
 		select {
 		case <-stopped:
 			p.t.Fatalf("PostgreSQL did not start: %s", said.String())
@@ -150,14 +155,4 @@ func handOver(t testing.TB, dir string) *syscall.Credential {
 	require.NoError(t, err)
 	require.NoError(t, os.Chown(dir, int(uid), int(gid)))
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-}
-
-func freePort(t testing.TB) string {
-	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	require.NoError(t, err)
-	return port
 }
