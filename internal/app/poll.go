@@ -37,6 +37,15 @@ type PollQuery struct {
 	Stop <-chan struct{}
 }
 
+func (q PollQuery) stopped() bool {
+	select {
+	case <-q.Stop:
+		return true
+	default:
+		return false
+	}
+}
+
 // PollPage is the answer to a poll.
 type PollPage struct {
 	Messages []PollMessage `json:"messages" doc:"Oldest first. They come again until they are acknowledged."`
@@ -69,14 +78,17 @@ func (a *App) Poll(ctx context.Context, who Caller, scheme string, id uuid.UUID,
 	}
 	ready, stop := a.polls.Watch(ask.Webhook)
 	defer stop()
-	for began := time.Now(); ; {
+	var page PollPage
+	for began, again := time.Now(), false; ; again = true {
 		answer, err := a.polls.Ask(ctx, ask, q.Stop)
-		if errors.Is(err, poll.ErrUnanswered) {
+		if err != nil && again && q.stopped() {
+			return page, nil // The last answer stands, as it would have a moment earlier.
+		} else if errors.Is(err, poll.ErrUnanswered) {
 			return PollPage{}, &Error{Kind: Unavailable, Cause: err, Detail: poll.ErrUnanswered.Error() + "; nothing is lost, so poll again with the same cursor"}
 		} else if err != nil {
 			return PollPage{}, err
 		}
-		page := PollPage{Cursor: answer.Cursor.Text(hook)}
+		page = PollPage{Cursor: answer.Cursor.Text(hook)}
 		if page.Messages, err = a.openMessages(ctx, scheme, answer.Messages); err != nil || len(page.Messages) > 0 {
 			return page, err
 		}

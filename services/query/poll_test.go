@@ -90,6 +90,26 @@ func TestWaitingPollsLeaveRoomForANeighbourAndEndAtAStop(t *testing.T) {
 	require.Empty(t, read[app.PollPage]((<-answers).is(http.StatusOK)).Messages)
 }
 
+func TestAPollThatIsAskingAgainEndsEmptyAtAStop(t *testing.T) {
+	service, err := New(testConfig(t))
+	require.NoError(t, err)
+	c := listen(t, service.Serve).as(adminToken).in(events.DefaultScheme)
+	hook, path := c.webhook(`{"url": "poll:"}`)
+	stored, _ := service.cfg.Registry.Webhook(events.DefaultScheme, hook.ID)
+	asks := make(chan func(poll.Answer), 10)
+	require.NoError(t, poll.Serve(t.Context(), service.cfg.Broker, workqueue.PartitionOf(stored.Key()), func(_ poll.Ask, answer func(poll.Answer)) { asks <- answer }))
+	answers := make(chan answer, 1)
+	go func() { answers <- c.get(path + "/Poll?wait=5m") }()
+	(<-asks)(poll.Answer{})
+	poll.Announce(service.cfg.Broker, stored.Key())
+	<-asks
+
+	c.stop()
+	page := read[app.PollPage]((<-answers).is(http.StatusOK))
+	require.Empty(t, page.Messages)
+	require.NotEmpty(t, page.Cursor)
+}
+
 // lagging answers its first read as a replica does that has yet to get the message.
 type lagging struct {
 	jetstream.Stream
