@@ -56,6 +56,29 @@ func TestAStartDoesNotDependOnRecordingAChangeThatWasLeft(t *testing.T) {
 	require.Eventually(t, func() bool { return types(r.news()) == "setting.changed" }, time.Minute, 50*time.Millisecond)
 }
 
+func TestAChangeWaitsWhileAnotherCopyRecordsItsFact(t *testing.T) {
+	r := newRig(t)
+	config := r.broker.Log.CachedInfo().Config
+	closed := config
+	closed.Subjects = []string{"elsewhere"}
+	_, err := r.broker.JS.UpdateStream(t.Context(), closed)
+	require.NoError(t, err)
+	leader, err := r.broker.Conn.SubscribeSync(config.Subjects[0])
+	require.NoError(t, err)
+	changed := make(chan error)
+	go func() { changed <- r.SetRetention(t.Context(), admin, "24h") }()
+
+	// A replicated stream says this until the other copy's message is committed.
+	write, err := leader.NextMsg(time.Minute)
+	require.NoError(t, err)
+	require.NoError(t, leader.Unsubscribe())
+	_, err = r.broker.JS.UpdateStream(t.Context(), config)
+	require.NoError(t, err)
+	require.NoError(t, write.Respond([]byte(`{"error": {"code": 409, "err_code": 10158, "description": "duplicate message id is in process"}}`)))
+	require.NoError(t, <-changed)
+	require.Equal(t, "setting.changed", types(r.news()))
+}
+
 func TestTheNextChangeRecordsAnUnrecordedOneFirst(t *testing.T) {
 	r := newRig(t)
 	r.unrecorded(func() error { return r.SetRetention(t.Context(), admin, "24h") })

@@ -123,7 +123,7 @@ func (r *Registry) start(ctx context.Context) error {
 		return err
 	}
 	for key := range r.unrecordedKeys() {
-		// The record refuses a fact while another copy is storing it, which is no reason not to start.
+		// A fact that cannot be recorded yet is no reason not to start.
 		if r.change(ctx, key, nil) != nil {
 			break // recordLeftovers tries again, and says why it cannot.
 		}
