@@ -83,7 +83,8 @@ func (a *App) Poll(ctx context.Context, who Caller, scheme string, id uuid.UUID,
 		answer, err := a.polls.Ask(ctx, ask, q.Stop)
 		if err != nil && again && q.stopped() {
 			return page, nil // The last answer stands, as it would have a moment earlier.
-		} else if errors.Is(err, poll.ErrUnanswered) {
+		}
+		if errors.Is(err, poll.ErrUnanswered) {
 			return PollPage{}, &Error{Kind: Unavailable, Cause: err, Detail: poll.ErrUnanswered.Error() + "; nothing is lost, so poll again with the same cursor"}
 		} else if err != nil {
 			return PollPage{}, err
