@@ -36,6 +36,8 @@ func selectionSurvivesBack(t *testing.T, b *tab, c *harness.Client) {
 	receiver, _ := exhausted(t, c, 3)
 	b.enter(manager(c))
 	b.follow("Logs")
+	// Until it has refreshed itself, Chromium may keep the page for Back, with its old rows.
+	b.until(`performance.getEntriesByType("resource").some(entry => entry.initiatorType === "fetch")`)
 	b.press("jxjxjx")
 	opened := b.focusedRow()
 	b.leave(func() { b.press("\r") })
