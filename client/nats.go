@@ -12,6 +12,7 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/hookline/hookline/events"
+	"github.com/hookline/hookline/internal/puback"
 )
 
 const (
@@ -130,29 +131,25 @@ func (p *NATSPublisher) store(ctx context.Context, msgs []*nats.Msg) ([]Receipt,
 	}
 	futures := make([]jetstream.PubAckFuture, len(msgs))
 	for i, m := range msgs {
-		// The library would resend a refused message behind later ones. It also writes to the one that it is given.
-		future, err := p.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, jetstream.WithRetryAttempts(0))
+		future, err := puback.Send(p.js, m)
 		if err != nil {
 			return nil, err
 		}
 		futures[i] = future
 	}
 	for i, future := range futures {
-		select {
-		case ack := <-future.Ok():
-			receipts[i].Duplicate = ack.Duplicate
-		case err := <-future.Err():
+		ack, err := puback.Await(ctx, p.js, future)
+		if err != nil {
 			return nil, err
-		case <-ctx.Done():
-			return nil, ctx.Err()
 		}
+		receipts[i].Duplicate = ack.Duplicate
 	}
 	return receipts, nil
 }
 
 func temporaryOverNATS(err error) (time.Duration, bool) {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return 0, refusal.Code >= 500
+		return 0, refusal.Code >= 500 || refusal.ErrorCode == puback.IDInProcess
 	}
 	return 0, !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload)
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nuid"
+
+	"github.com/hookline/hookline/internal/puback"
 )
 
 const (
@@ -23,6 +26,7 @@ const (
 
 // batchRefusals store nothing, and do not apply to single writes.
 var batchRefusals = []jetstream.ErrorCode{
+	puback.IDInProcess,
 	10201, // An id is a duplicate. Single writes tell which.
 	10176, // Incomplete, which is also the answer once an earlier message of the batch was refused.
 	10199, // Larger than this server allows.
@@ -112,9 +116,7 @@ func (w *writer) publishAsking(msgs []*nats.Msg, ask func(index int) bool) ([]Ac
 			}
 			continue
 		}
-		// The client would resend a refused message behind later ones, out of
-		// order. It also writes to the message that it is given, hence the copy.
-		future, err := w.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, jetstream.WithRetryAttempts(0))
+		future, err := puback.Send(w.js, m)
 		if err != nil {
 			return nil, err
 		}
@@ -122,13 +124,13 @@ func (w *writer) publishAsking(msgs []*nats.Msg, ask func(index int) bool) ([]Ac
 	}
 	acks := make([]Ack, len(futures))
 	for i, future := range futures {
-		select {
-		case ack := <-future.Ok():
+		switch ack, err := puback.Await(context.Background(), w.js, future); {
+		case err == nil:
 			acks[i] = Ack{Sequence: ack.Sequence, Duplicate: ack.Duplicate}
-		case err := <-future.Err():
-			if acks[i].Conflict = refusedWith(err, conflicts); !acks[i].Conflict {
-				return nil, err
-			}
+		case refusedWith(err, conflicts):
+			acks[i].Conflict = true
+		default:
+			return nil, err
 		}
 	}
 	return acks, nil

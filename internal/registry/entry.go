@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -176,7 +175,7 @@ func (r *Registry) record(ctx context.Context, key string, e entry, revision uin
 		// Two changes that race can both find the facts here.
 		m.Header = nats.Header{jetstream.MsgIDHeader: {facts[i].ID.String()}}
 	}
-	if err := r.writeFacts(ctx, msgs); err != nil {
+	if _, err := r.cfg.Broker.Log.Write(ctx, msgs...); err != nil {
 		return err
 	}
 	e.Unrecorded, e.Announce = nil, false
@@ -184,20 +183,6 @@ func (r *Registry) record(ctx context.Context, key string, e entry, revision uin
 		return err
 	}
 	return nil
-}
-
-// writeFacts waits a while for another copy that is storing the same facts. A replicated stream refuses them until that has ended.
-func (r *Registry) writeFacts(ctx context.Context, msgs []*nats.Msg) error {
-	const idInProcess jetstream.ErrorCode = 10158
-	for wait := 10 * time.Millisecond; ; wait *= 2 {
-		_, err := r.cfg.Broker.Log.Write(ctx, msgs...)
-		if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != idInProcess || wait > 3*time.Second {
-			return err
-		}
-		if err := broker.Sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
 }
 
 // note adds a fact of this change.

@@ -19,16 +19,23 @@ import (
 	"github.com/hookline/hookline/internal/registry"
 )
 
+// closeRecord makes the record take nothing, until the returned function is called.
+func (r *rig) closeRecord() (reopen func()) {
+	config := r.broker.Log.CachedInfo().Config
+	update := func(subjects ...string) {
+		changed := config
+		changed.Subjects = subjects
+		_, err := r.broker.JS.UpdateStream(r.t.Context(), changed)
+		require.NoError(r.t, err)
+	}
+	update("elsewhere")
+	return func() { update(config.Subjects...) }
+}
+
 // unrecorded makes a change while the record takes nothing, which leaves the bucket as a crash would.
 func (r *rig) unrecorded(change func() error) {
-	config := r.broker.Log.CachedInfo().Config
-	closed := config
-	closed.Subjects = []string{"elsewhere"}
-	_, err := r.broker.JS.UpdateStream(r.t.Context(), closed)
-	require.NoError(r.t, err)
+	defer r.closeRecord()()
 	require.Error(r.t, change())
-	_, err = r.broker.JS.UpdateStream(r.t.Context(), config)
-	require.NoError(r.t, err)
 }
 
 func TestAChangeThatACrashLeftUnrecordedIsRecordedOnceAtTheNextStart(t *testing.T) {
@@ -58,12 +65,9 @@ func TestAStartDoesNotDependOnRecordingAChangeThatWasLeft(t *testing.T) {
 
 func TestAChangeWaitsWhileAnotherCopyRecordsItsFact(t *testing.T) {
 	r := newRig(t)
-	config := r.broker.Log.CachedInfo().Config
-	closed := config
-	closed.Subjects = []string{"elsewhere"}
-	_, err := r.broker.JS.UpdateStream(t.Context(), closed)
-	require.NoError(t, err)
-	leader, err := r.broker.Conn.SubscribeSync(config.Subjects[0])
+	subject := r.broker.Log.CachedInfo().Config.Subjects[0]
+	reopen := r.closeRecord()
+	leader, err := r.broker.Conn.SubscribeSync(subject)
 	require.NoError(t, err)
 	changed := make(chan error)
 	go func() { changed <- r.SetRetention(t.Context(), admin, "24h") }()
@@ -72,8 +76,7 @@ func TestAChangeWaitsWhileAnotherCopyRecordsItsFact(t *testing.T) {
 	write, err := leader.NextMsg(time.Minute)
 	require.NoError(t, err)
 	require.NoError(t, leader.Unsubscribe())
-	_, err = r.broker.JS.UpdateStream(t.Context(), config)
-	require.NoError(t, err)
+	reopen()
 	require.NoError(t, write.Respond([]byte(`{"error": {"code": 409, "err_code": 10158, "description": "duplicate message id is in process"}}`)))
 	require.NoError(t, <-changed)
 	require.Equal(t, "setting.changed", types(r.news()))
