@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -29,7 +30,7 @@ type NATSConfig struct {
 	Scheme string
 	// PublishAttempts bounds the tries of one publish: 8 if zero.
 	PublishAttempts int
-	// AckTimeout is how long one try waits for the server: 10 s if zero.
+	// AckTimeout is how long a message waits for its answer: 10 s if zero.
 	AckTimeout time.Duration
 }
 
@@ -129,27 +130,43 @@ func (p *NATSPublisher) store(ctx context.Context, msgs []*nats.Msg) ([]Receipt,
 			return receipts, err
 		}
 	}
+	answers, err := puback.Settle(ctx, msgs, func(msgs []*nats.Msg) ([]answer, error) { return p.storeEach(ctx, msgs) })
+	for i := range answers {
+		receipts[i].Duplicate = answers[i].duplicate
+	}
+	return receipts, err
+}
+
+type answer struct{ duplicate, pending bool }
+
+func (a answer) Pending() bool { return a.pending }
+
+func (p *NATSPublisher) storeEach(ctx context.Context, msgs []*nats.Msg) (answers []answer, err error) {
 	futures := make([]jetstream.PubAckFuture, len(msgs))
 	for i, m := range msgs {
-		future, err := puback.Send(p.js, m)
-		if err != nil {
+		if futures[i], err = puback.Send(p.js, m); err != nil {
 			return nil, err
 		}
-		futures[i] = future
 	}
-	for i, future := range futures {
-		ack, err := puback.Await(ctx, p.js, future)
-		if err != nil {
-			return nil, err
+	for _, future := range futures {
+		select {
+		case ack := <-future.Ok():
+			answers = append(answers, answer{duplicate: ack.Duplicate})
+		case err := <-future.Err():
+			if !errors.Is(err, puback.ErrIDInProcess) {
+				return nil, err
+			}
+			answers = append(answers, answer{pending: true})
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
-		receipts[i].Duplicate = ack.Duplicate
 	}
-	return receipts, nil
+	return answers, nil
 }
 
 func temporaryOverNATS(err error) (time.Duration, bool) {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return 0, refusal.Code >= 500 || refusal.ErrorCode == puback.IDInProcess
+		return 0, refusal.Code >= 500 || refusal.Code == http.StatusTooManyRequests || errors.Is(err, puback.ErrIDInProcess)
 	}
 	return 0, !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload)
 }

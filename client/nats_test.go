@@ -5,12 +5,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/client"
 	"github.com/hookline/hookline/cmd/hookline/server/servertest"
+	"github.com/hookline/hookline/internal/broker/brokertest"
 )
 
 func TestABatchOverNATSIsAtomic(t *testing.T) {
@@ -63,4 +65,27 @@ func TestPublishingOverNATSRidesOutARestart(t *testing.T) {
 	conn.Close()
 	_, err = publisher.Publish(t.Context(), client.Event{Type: "a", Data: []byte("1")})
 	assert.ErrorIs(t, err, nats.ErrConnectionClosed)
+}
+
+func TestOnlyARefusalThatPassesIsTriedAgainOverNATS(t *testing.T) {
+	conn, err := nats.Connect(brokertest.Server(t, server.Options{}).ClientURL())
+	require.NoError(t, err)
+	defer conn.Close()
+	publisher, err := client.NewNATSPublisher(conn, client.NATSConfig{})
+	require.NoError(t, err)
+	for refusal, passes := range map[string]bool{
+		`{"code": 429, "err_code": 10167, "description": "too many requests"}`:                    true,
+		`{"code": 409, "err_code": 10158, "description": "duplicate message id is in process"}`:   true,
+		`{"code": 400, "err_code": 10054, "description": "message size exceeds maximum allowed"}`: false,
+	} {
+		answer := `{"error": ` + refusal + `}`
+		stream, err := conn.Subscribe("hookline.publish.>", func(m *nats.Msg) {
+			assert.NoError(t, m.Respond([]byte(answer)))
+			answer = `{"stream": "events", "seq": 1}`
+		})
+		require.NoError(t, err)
+		_, err = publisher.Publish(t.Context(), client.Event{Type: "a", Data: []byte("1")})
+		assert.Equal(t, passes, err == nil, refusal)
+		require.NoError(t, stream.Unsubscribe())
+	}
 }

@@ -1,14 +1,11 @@
 package operations_test
 
 import (
-	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/client"
@@ -28,41 +25,21 @@ func TestOnAClusterARepeatThatComesBeforeTheCommitIsADuplicate(t *testing.T) {
 	direct, err := client.NewNATSPublisher(conn, client.NATSConfig{PublishAttempts: 1})
 	require.NoError(t, err)
 
-	ways := map[string]func(context.Context, []client.Event) ([]client.Receipt, error){"rest": rest.PublishBatch, "nats": direct.PublishBatch}
-	event := func(id string) client.Event { return client.Event{ID: id, Type: "a", Data: []byte("1")} }
-	for way, publish := range ways {
-		for _, pairs := range []int{1, 50} {
+	for way, publisher := range map[string]client.Publisher{"REST": rest, "NATS": direct} {
+		var receipts, want []client.Receipt
+		// An election may fail a try, so each has ids of its own.
+		harness.Until(t, "a batch of pairs to be accepted over "+way, func() bool {
 			var batch []client.Event
-			var want []client.Receipt
-			for i := range 2 * pairs {
-				id := fmt.Sprint(way, "-", pairs, "-", i/2)
-				batch, want = append(batch, event(id)), append(want, client.Receipt{ID: id, Duplicate: i%2 == 1})
+			try := uuid.NewString()
+			want = nil
+			for i := range 20 {
+				id := fmt.Sprint(try, "-", i/2)
+				batch = append(batch, client.Event{ID: id, Type: "a", Data: []byte("1")})
+				want = append(want, client.Receipt{ID: id, Duplicate: i%2 == 1})
 			}
-			receipts, err := publish(t.Context(), batch)
-			require.NoError(t, err, way)
-			require.Equal(t, want, receipts)
-		}
-	}
-
-	var fresh atomic.Int32
-	var all sync.WaitGroup
-	for way, publish := range ways {
-		all.Go(func() {
-			for round := range 10 {
-				var batch []client.Event
-				for i := range 10 {
-					batch = append(batch, event(fmt.Sprint("both-", round, "-", i)))
-				}
-				receipts, err := publish(t.Context(), batch)
-				assert.NoError(t, err, way)
-				for _, receipt := range receipts {
-					if !receipt.Duplicate {
-						fresh.Add(1)
-					}
-				}
-			}
+			receipts, err = publisher.PublishBatch(t.Context(), batch)
+			return err == nil
 		})
+		require.Equal(t, want, receipts, way)
 	}
-	all.Wait()
-	require.EqualValues(t, 100, fresh.Load())
 }

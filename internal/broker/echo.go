@@ -65,7 +65,7 @@ func (e *echo) add(msgs []*nats.Msg, acks []Ack) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for i, m := range msgs {
-		if acks[i].Duplicate {
+		if acks[i].Duplicate || acks[i].pending {
 			continue
 		}
 		if n := len(e.msgs); n > 0 && (e.bytes >= maxEchoBytes || e.msgs[n-1].Sequence+1 != acks[i].Sequence) {

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,8 +25,8 @@ const (
 
 // batchRefusals store nothing, and do not apply to single writes.
 var batchRefusals = []jetstream.ErrorCode{
-	puback.IDInProcess,
 	10201, // An id is a duplicate. Single writes tell which.
+	10158, // An id is in process.
 	10176, // Incomplete, which is also the answer once an earlier message of the batch was refused.
 	10199, // Larger than this server allows.
 	10210, // Too many batches are open, as any publisher can cause.
@@ -54,7 +53,10 @@ func (w *writer) publish(msgs []*nats.Msg) ([]Ack, error) {
 		if err != nil {
 			return nil, err
 		}
-		acks, msgs = append(acks, stored...), msgs[n:]
+		acks, msgs = append(acks, stored...), msgs[len(stored):]
+		if w.gapless && acks[len(acks)-1].pending {
+			return append(acks, slices.Repeat([]Ack{{pending: true}}, len(msgs))...), nil
+		}
 	}
 	return acks, nil
 }
@@ -81,14 +83,16 @@ func (w *writer) publishEach(msgs []*nats.Msg) ([]Ack, error) {
 	return w.publishAsking(msgs, func(int) bool { return true })
 }
 
-// publishInTurn sends each message once the one before it is stored.
+// publishInTurn sends each message once the one before it is stored, and so ends at one that is pending.
 func (w *writer) publishInTurn(msgs []*nats.Msg) (acks []Ack, err error) {
 	for one := range slices.Chunk(msgs, 1) {
 		stored, err := w.publishEach(one)
 		if err != nil {
 			return nil, err
 		}
-		acks = append(acks, stored...)
+		if acks = append(acks, stored...); stored[0].pending {
+			break
+		}
 	}
 	return acks, nil
 }
@@ -124,13 +128,14 @@ func (w *writer) publishAsking(msgs []*nats.Msg, ask func(index int) bool) ([]Ac
 	}
 	acks := make([]Ack, len(futures))
 	for i, future := range futures {
-		switch ack, err := puback.Await(context.Background(), w.js, future); {
-		case err == nil:
+		select {
+		case ack := <-future.Ok():
 			acks[i] = Ack{Sequence: ack.Sequence, Duplicate: ack.Duplicate}
-		case refusedWith(err, conflicts):
-			acks[i].Conflict = true
-		default:
-			return nil, err
+		case err := <-future.Err():
+			acks[i] = Ack{Conflict: refusedWith(err, conflicts), pending: errors.Is(err, puback.ErrIDInProcess)}
+			if !acks[i].Conflict && !acks[i].pending {
+				return nil, err
+			}
 		}
 	}
 	return acks, nil

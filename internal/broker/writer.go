@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/hookline/hookline/internal/puback"
 )
 
 const (
@@ -40,18 +42,22 @@ type Ack struct {
 	Duplicate bool
 	// Conflict is set, and nothing was stored, when the message's subject was not at the sequence that it expected.
 	Conflict bool
+	pending  bool
 }
+
+// Pending is for [puback.Settle]. No write returns such an Ack.
+func (a Ack) Pending() bool { return a.pending }
 
 // Write stores msgs in order and returns once they are durable. Concurrent
 // writes share a batch, and so an fsync. After an error any of the messages
 // may still have been stored.
 func (s *Stream) Write(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
-	return s.write(ctx, &write{msgs: msgs})
+	return s.write(ctx, write{msgs: msgs})
 }
 
 // WriteFirst is Write for a few messages that should not wait behind a burst.
 func (s *Stream) WriteFirst(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error) {
-	return s.write(ctx, &write{msgs: msgs, first: true})
+	return s.write(ctx, write{msgs: msgs, first: true})
 }
 
 // TryWrite is Write for callers that can push back: it returns [ErrBusy], having
@@ -65,7 +71,7 @@ func (s *Stream) TryWrite(ctx context.Context, msgs ...*nats.Msg) ([]Ack, error)
 		return nil, err
 	}
 	defer done()
-	return s.write(ctx, &write{msgs: msgs, mayRefuse: true})
+	return s.write(ctx, write{msgs: msgs, mayRefuse: true})
 }
 
 // WritePatiently is Write that waits out failures, until ctx ends. A message
@@ -85,11 +91,19 @@ func (s *Stream) WritePatiently(ctx context.Context, msgs ...*nats.Msg) (acks []
 	return acks, err
 }
 
-func (s *Stream) write(ctx context.Context, w *write) ([]Ack, error) {
+// write waits for an id that is in process here and not in the writer, where it would hold up other writes.
+func (s *Stream) write(ctx context.Context, w write) ([]Ack, error) {
 	if len(w.msgs) == 0 {
 		return nil, nil
 	}
-	w.done = make(chan struct{})
+	return puback.Settle(ctx, w.msgs, func(msgs []*nats.Msg) ([]Ack, error) {
+		try := &write{msgs: msgs, first: w.first, mayRefuse: w.mayRefuse, done: make(chan struct{})}
+		w.mayRefuse = false // ErrBusy says that nothing was stored.
+		return s.submit(ctx, try)
+	})
+}
+
+func (s *Stream) submit(ctx context.Context, w *write) ([]Ack, error) {
 	for _, m := range w.msgs {
 		// Found now, a message that is too large fails its own write and not a shared batch.
 		if int64(m.Size()+batchHeaderBytes) > s.broker.Conn.MaxPayload() {

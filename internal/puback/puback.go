@@ -1,20 +1,16 @@
-// Package puback publishes JetStream messages without waiting between them, and then collects their acknowledgments.
+// Package puback has what the server and the client share in publishing many JetStream messages at once.
 package puback
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// IDInProcess is a replicated stream's refusal of a message whose id belongs to one that it has not committed yet.
-const IDInProcess jetstream.ErrorCode = 10158
-
-// longestPause ends the pauses between the tries of such a message, after about 4 s in all.
-const longestPause = 3 * time.Second
+// ErrIDInProcess is a replicated stream's refusal of a message whose id belongs to one that it has not committed yet.
+var ErrIDInProcess = &jetstream.APIError{Code: 409, ErrorCode: 10158, Description: "duplicate message id is in process"}
 
 // Send publishes m once. The library would resend a refused message behind
 // later ones, out of order. It also writes to the message that it is given, hence the copy.
@@ -22,29 +18,39 @@ func Send(js jetstream.JetStream, m *nats.Msg) (jetstream.PubAckFuture, error) {
 	return js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data}, jetstream.WithRetryAttempts(0))
 }
 
-// Await returns the answer to [Send]. After [IDInProcess] it sends the message
-// again, until the stream can say whether it is a duplicate.
-func Await(ctx context.Context, js jetstream.JetStream, sent jetstream.PubAckFuture) (*jetstream.PubAck, error) {
-	// The first pause is none: of a batch's many repeats, only the first has to wait for a commit.
-	for pause := time.Duration(0); ; pause = max(2*pause, time.Millisecond) {
-		var err error
-		select {
-		case ack := <-sent.Ok():
-			return ack, nil
-		case err = <-sent.Err():
-		case <-ctx.Done():
-			return nil, ctx.Err()
+// Settle returns store's answer to each of msgs. Those whose answer is pending, as after [ErrIDInProcess],
+// are stored again. An id that is never committed stays in process, so it gives up after about 4 s of pauses.
+func Settle[A interface{ Pending() bool }](ctx context.Context, msgs []*nats.Msg, store func([]*nats.Msg) ([]A, error)) ([]A, error) {
+	const longestPause = 2048 * time.Millisecond
+	answers, err := store(msgs)
+	if err != nil {
+		return nil, err
+	}
+	for pause := time.Millisecond; ; pause *= 2 {
+		var places []int
+		var pending []*nats.Msg
+		for i, answer := range answers {
+			if answer.Pending() {
+				places, pending = append(places, i), append(pending, msgs[i])
+			}
 		}
-		if !errors.Is(err, &jetstream.APIError{ErrorCode: IDInProcess}) || pause > longestPause {
-			return nil, err
+		if len(pending) == 0 {
+			return answers, nil
+		}
+		if pause > longestPause {
+			return nil, ErrIDInProcess
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		if sent, err = Send(js, sent.Msg()); err != nil {
+		again, err := store(pending)
+		if err != nil {
 			return nil, err
+		}
+		for i, place := range places {
+			answers[place] = again[i]
 		}
 	}
 }
