@@ -127,6 +127,21 @@ func (p *Partition) Checkpoint(ctx context.Context, read func() Reading) error {
 	return err
 }
 
+// claim fences the last owner, and returns its checkpoint. One that it sent as it ended can land during the claim, which then starts over.
+func (p *Partition) claim(ctx context.Context) (last checkpoint, err error) {
+	for {
+		if p.saved, err = broker.Load[checkpoint](ctx, p.cfg.Broker, checkpointKey(p.Number)); err != nil {
+			return last, err
+		}
+		last = p.saved.Value
+		own := last
+		p.tenures, p.statesFrom, own.Owner = last.Tenures, last.StatesFrom, p.run
+		if err := p.store(ctx, own); !errors.Is(err, ErrFenced) {
+			return last, err
+		}
+	}
+}
+
 // store writes nothing if nothing has changed.
 func (p *Partition) store(ctx context.Context, next checkpoint) error {
 	if reflect.DeepEqual(p.saved.Value, next) {

@@ -56,12 +56,8 @@ func (q *Queue) Open(ctx context.Context, lifetimes map[int]context.Context) (*R
 	}
 	var last [Partitions]checkpoint
 	err := o.each(func(p *Partition) (err error) {
-		if p.saved, err = broker.Load[checkpoint](ctx, q.cfg.Broker, checkpointKey(p.Number)); err != nil {
-			return err
-		}
-		own := p.saved.Value
-		last[p.Number], p.tenures, p.statesFrom, own.Owner = own, own.Tenures, own.StatesFrom, p.run
-		return p.store(ctx, own)
+		last[p.Number], err = p.claim(ctx)
+		return err
 	})
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/internal/broker"
@@ -152,6 +153,30 @@ func TestAnEarlierOwnersLateWriteIsDropped(t *testing.T) {
 	r.enqueue(earlier, 1)
 	r.enqueue(r.Partition, 2)
 	require.Equal(t, []int{2}, origins(r.drain(First)))
+	require.ErrorIs(t, earlier.Checkpoint(t.Context(), readNothing), ErrFenced)
+}
+
+// overtaken is a state bucket in which another write lands just before the first update.
+type overtaken struct {
+	jetstream.KeyValue
+	by func()
+}
+
+func (o *overtaken) Update(ctx context.Context, key string, value []byte, revision uint64) (uint64, error) {
+	if by := o.by; by != nil {
+		o.by = nil
+		by()
+	}
+	return o.KeyValue.Update(ctx, key, value, revision)
+}
+
+func TestAnEarlierOwnersCheckpointThatLandsDuringATakeoverCounts(t *testing.T) {
+	r := newRig(t)
+	earlier := r.Partition
+	r.Broker.State = &overtaken{r.Broker.State, func() {
+		assert.NoError(t, earlier.Checkpoint(t.Context(), func() Reading { return Reading{Read: 5, Replay: 5} }))
+	}}
+	require.EqualValues(t, 5, r.open(earlier.Number).After)
 	require.ErrorIs(t, earlier.Checkpoint(t.Context(), readNothing), ErrFenced)
 }
 
