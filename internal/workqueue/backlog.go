@@ -68,11 +68,30 @@ func (p *Partition) NewestOrigin(ctx context.Context, key registry.WebhookKey) (
 	if p.Status(key).Live[First] == 0 {
 		return 0, nil
 	}
-	m, err := p.cfg.Broker.Retry.GetLastMsgForSubject(ctx, nameOf(key, backlogNames[First]))
+	name := nameOf(key, backlogNames[First])
+	m, err := p.cfg.Broker.Retry.GetLastMsgForSubject(ctx, name)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return 0, nil
 	} else if err != nil {
 		return 0, fmt.Errorf("read a backlog: %w", err)
 	}
-	return labelOf(broker.MessageOf(m)).Origin, nil
+	if last := labelOf(broker.MessageOf(m)); !p.isLate(last, m.Sequence) {
+		return last.Origin, nil
+	}
+	return p.newestInTime(ctx, name, min(m.Sequence, p.opened))
+}
+
+// newestInTime passes over the late messages at a backlog's end. A stream cannot be read backwards, so it reads ever longer stretches.
+func (p *Partition) newestInTime(ctx context.Context, name string, through uint64) (origin uint64, err error) {
+	for length := uint64(64); origin == 0 && through > 0 && err == nil; length *= 4 {
+		stretch := broker.Range{After: through - min(length, through), Through: through, Subjects: []string{name}}
+		err = p.cfg.Broker.Retry.Follow(ctx, stretch, broker.Each(func(m broker.Message) error {
+			if label := labelOf(m); !p.isLate(label, m.Sequence) {
+				origin = label.Origin
+			}
+			return nil
+		}))
+		through = stretch.After
+	}
+	return origin, err
 }

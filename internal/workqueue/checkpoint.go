@@ -66,7 +66,22 @@ type tenure struct {
 	End uint64 `json:"end"`
 }
 
-const maxTenures = 16
+const (
+	maxTenures = 16
+	// openEnd is a tenure's End from the successor's claim until it has counted the queue.
+	openEnd = math.MaxUint64
+)
+
+// endTenures stores that no earlier owner's message counts past a position.
+func (p *Partition) endTenures(ctx context.Context, end uint64) error {
+	p.tenures = slices.Clone(p.tenures)
+	for i := range p.tenures {
+		p.tenures[i].End = min(p.tenures[i].End, end)
+	}
+	own := p.saved.Value
+	own.Tenures = p.tenures
+	return p.store(ctx, own)
+}
 
 func (p *Partition) isLate(of label, sequence uint64) bool {
 	return of.Run != p.run && (sequence > p.opened || slices.ContainsFunc(p.tenures, func(t tenure) bool { return t.Run == of.Run && sequence > t.End }))
@@ -135,7 +150,11 @@ func (p *Partition) claim(ctx context.Context) (last checkpoint, err error) {
 		}
 		last = p.saved.Value
 		own := last
-		p.tenures, p.statesFrom, own.Owner = last.Tenures, last.StatesFrom, p.run
+		// An owner that left its predecessor's tenure open has queued nothing.
+		if n := len(last.Tenures); n == 0 || last.Tenures[n-1].End != openEnd {
+			own.Tenures = append(slices.Clone(last.Tenures[max(0, n+1-maxTenures):]), tenure{last.Owner, openEnd})
+		}
+		p.tenures, p.statesFrom, own.Owner = own.Tenures, last.StatesFrom, p.run
 		if err := p.store(ctx, own); !errors.Is(err, ErrFenced) {
 			return last, err
 		}

@@ -74,10 +74,10 @@ func (q *Queue) Open(ctx context.Context, lifetimes map[int]context.Context) (*R
 	}
 	// Where the last owner's messages end is stored before anything is queued in place of its late ones, since this recovery may fail.
 	err = o.each(func(p *Partition) error {
-		p.tenures = append(slices.Clone(p.tenures[max(0, len(p.tenures)+1-maxTenures):]), tenure{last[p.Number].Owner, p.opened})
-		own := p.saved.Value
-		own.Tenures = p.tenures
-		return p.store(ctx, own)
+		if recovery.Whole {
+			return p.endTenures(ctx, 0) // One may have landed between the purge and the survey.
+		}
+		return p.endTenures(ctx, p.opened)
 	})
 	if err != nil {
 		return nil, err
@@ -279,7 +279,7 @@ func (o *opening) readTail(ctx context.Context, after uint64, r *Recovery) error
 
 // empty first spoils the checkpoints, so that a crash before the partitions are full again starts over.
 func (o *opening) empty(ctx context.Context) error {
-	if err := o.each(func(p *Partition) error { return p.store(ctx, checkpoint{Owner: p.run}) }); err != nil {
+	if err := o.each(func(p *Partition) error { return p.store(ctx, checkpoint{Owner: p.run, Tenures: p.tenures}) }); err != nil {
 		return err
 	}
 	purging, cancel := context.WithTimeout(ctx, purgeTimeout)

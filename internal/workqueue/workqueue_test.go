@@ -97,6 +97,14 @@ func origins(items []*Item) (all []int) {
 	return all
 }
 
+// factsOf has an empty one for each item that does not count.
+func factsOf(items []*Item) (all []string) {
+	for _, it := range items {
+		all = append(all, string(it.Fact))
+	}
+	return all
+}
+
 func upTo(count int) (all []int) {
 	for n := range count {
 		all = append(all, n+1)
@@ -207,6 +215,65 @@ func TestALateWriteDoesNotCountBesideWhatAFailedRecoveryQueued(t *testing.T) {
 	require.Len(t, items, 2)
 	require.Nil(t, items[0].Fact)
 	require.Equal(t, []byte("1"), items[1].Fact)
+}
+
+// purged is a stream in which a write lands just after each purge.
+type purged struct {
+	jetstream.Stream
+	then func()
+}
+
+func (p purged) Purge(ctx context.Context, options ...jetstream.StreamPurgeOpt) error {
+	defer p.then()
+	return p.Stream.Purge(ctx, options...)
+}
+
+func TestALateWriteDoesNotCountInAQueueThatIsFilledAnew(t *testing.T) {
+	r := newRig(t)
+	earlier, queue := r.Partition, r.Broker.Retry.Stream
+	r.enqueue(earlier, 1)
+	r.checkpoint()
+	require.NoError(t, queue.Purge(t.Context()))
+	r.Broker.Retry.Stream = purged{queue, func() { r.enqueue(earlier, 2) }}
+	require.True(t, r.open().Whole)
+	r.enqueue(r.Partition, 1, 2)
+
+	for range 2 {
+		require.Equal(t, []string{"", "1", "2"}, factsOf(r.drain(First)))
+		r.checkpoint()
+		require.False(t, r.open().Whole)
+	}
+}
+
+func TestALateWriteDoesNotCountAfterATakeoverThatEndedAtItsClaim(t *testing.T) {
+	r := newRig(t)
+	earlier := r.Partition
+	_, err := (&Partition{Queue: earlier.Queue, Number: earlier.Number, run: "crashed"}).claim(t.Context())
+	require.NoError(t, err)
+	r.open()
+	r.enqueue(earlier, 1)
+	r.enqueue(r.Partition, 1)
+
+	require.False(t, r.open().Whole)
+	require.Equal(t, []string{"", "1"}, factsOf(r.drain(First)))
+}
+
+func TestALateWriteIsNotTheNewestOfItsBacklog(t *testing.T) {
+	for name, inTime := range map[string]int{"behind others": 3, "alone": 0} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			earlier := r.Partition
+			r.enqueue(earlier, upTo(inTime)...)
+			r.open()
+			r.enqueue(earlier, upTo(300)[inTime:]...)
+			for range 2 {
+				newest, err := r.NewestOrigin(t.Context(), key)
+				require.NoError(t, err)
+				require.EqualValues(t, inTime, newest)
+				require.False(t, r.open().Whole)
+			}
+		})
+	}
 }
 
 func TestMovesThatACrashCutsTakeNothingFromTheFrontOfTheirBacklog(t *testing.T) {
