@@ -63,7 +63,7 @@ func (p *Partition) unreadSubject(key registry.WebhookKey, from Backlog) (*subje
 	return nil, subject{}
 }
 
-// NewestOrigin returns the Origin of the last item in a webhook's backlog of first attempts, or 0 if that is empty.
+// NewestOrigin returns the Origin of the last item in a webhook's backlog of first attempts, or 0 if it has none. Late ones do not count.
 func (p *Partition) NewestOrigin(ctx context.Context, key registry.WebhookKey) (uint64, error) {
 	if p.Status(key).Live[First] == 0 {
 		return 0, nil

@@ -142,7 +142,8 @@ func (p *Partition) Checkpoint(ctx context.Context, read func() Reading) error {
 	return err
 }
 
-// claim fences the last owner, and returns its checkpoint. One that it sent as it ended can land during the claim, which then starts over.
+// claim fences the last owner, and returns its checkpoint.
+// It starts over if another write lands meanwhile, as one from an owner that has just crashed can.
 func (p *Partition) claim(ctx context.Context) (last checkpoint, err error) {
 	for {
 		if p.saved, err = broker.Load[checkpoint](ctx, p.cfg.Broker, checkpointKey(p.Number)); err != nil {

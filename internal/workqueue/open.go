@@ -75,7 +75,7 @@ func (q *Queue) Open(ctx context.Context, lifetimes map[int]context.Context) (*R
 	// Where the last owner's messages end is stored before anything is queued in place of its late ones, since this recovery may fail.
 	err = o.each(func(p *Partition) error {
 		if recovery.Whole {
-			return p.endTenures(ctx, 0) // One may have landed between the purge and the survey.
+			return p.endTenures(ctx, 0) // A late message may have landed between the purge and the survey.
 		}
 		return p.endTenures(ctx, p.opened)
 	})

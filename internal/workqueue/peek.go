@@ -83,8 +83,8 @@ type Bookmark struct {
 
 // Bookmark names the first count items.
 func (f *Front) Bookmark(count int) (b Bookmark) {
-	for _, m := range f.messages[:count] {
-		b = b.past(m)
+	for i := range count {
+		b = f.past(b, i)
 	}
 	return b
 }
@@ -92,16 +92,18 @@ func (f *Front) Bookmark(count int) (b Bookmark) {
 // Find returns how many of the first items a bookmark names. That is none if it cannot be sure.
 func (f *Front) Find(wanted Bookmark) int {
 	var b Bookmark
-	for i, m := range f.messages {
-		if b = b.past(m); b.Last == wanted.Last || b.All == wanted.All {
+	for i := range f.Items {
+		if b = f.past(b, i); b.Last == wanted.Last || b.All == wanted.All {
 			return i + 1
 		}
 	}
 	return 0
 }
 
-func (b Bookmark) past(m broker.Message) Bookmark {
-	return Bookmark{Count: b.Count + 1, Last: digest(m.Sequence, []byte(labelOf(m).Run)), All: digest(b.All, m.Data)}
+// past digests the item's fact and not the message's: a late message has the same as the one queued in its place.
+func (f *Front) past(b Bookmark, index int) Bookmark {
+	m := f.messages[index]
+	return Bookmark{Count: b.Count + 1, Last: digest(m.Sequence, []byte(labelOf(m).Run)), All: digest(b.All, f.Items[index].Fact)}
 }
 
 func digest(number uint64, data []byte) uint64 {

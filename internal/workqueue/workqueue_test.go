@@ -276,6 +276,27 @@ func TestALateWriteIsNotTheNewestOfItsBacklog(t *testing.T) {
 	}
 }
 
+func TestABookmarkPastALateWriteDoesNotNameTheDeliveryQueuedInItsPlace(t *testing.T) {
+	r := newRig(t)
+	earlier := r.Partition
+	r.open()
+	r.enqueue(earlier, 1)
+	r.enqueue(r.Partition, 1)
+	peek := func() *Front {
+		front, err := r.Peek(t.Context(), key, First, 1, 1<<20)
+		require.NoError(t, err)
+		return front
+	}
+	late := peek()
+	require.Equal(t, []string{""}, factsOf(late.Items))
+	bookmark := late.Bookmark(1)
+	require.Equal(t, 1, peek().Find(bookmark))
+	late.Take(1)
+
+	require.Equal(t, []string{"1"}, factsOf(peek().Items))
+	require.Zero(t, peek().Find(bookmark))
+}
+
 func TestMovesThatACrashCutsTakeNothingFromTheFrontOfTheirBacklog(t *testing.T) {
 	r := newRig(t)
 	r.enqueue(r.Partition, upTo(2*minPurge)...)
