@@ -92,8 +92,8 @@ func TestChaos(t *testing.T) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	table, longest := pauseTable(pauses)
-	t.Logf("seed %d, %s\n%s\nfaults %d, webhooks %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, step-downs %d, longest pause %s, queued %s",
-		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, workqueue.Partitions+len(otherKinds)*webhooksEach(), total, len(deliveries), y.repeats, lost, y.outOfOrder, w.stepDowns, longest.first, longest.queued)
+	t.Logf("seed %d, %s\n%s\nfaults %d, webhooks %d, events %d, deliveries %d, repeats %d, lost %d, out of order %d, longest pause %s, queued %s",
+		*seed, time.Since(l.began).Round(time.Second), table, *faultCount, workqueue.Partitions+len(otherKinds)*webhooksEach(), total, len(deliveries), y.repeats, lost, y.outOfOrder, longest.first, longest.queued)
 	assert.Zero(t, y.outOfOrder, "events that reached the ordered webhook after a later one")
 	assert.LessOrEqual(t, longest.first, *within, "the longest pause")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/hookline/hookline/e2e/harness"
@@ -38,8 +39,6 @@ type world struct {
 	js       jetstream.JetStream
 	// hit lists the services that have a fault in this round.
 	hit []string
-	// stepDowns counts the times that the run had to help NATS.
-	stepDowns int
 }
 
 type node struct {
@@ -158,31 +157,19 @@ func (w *world) leader(stream string) *node {
 	return w.nodes[at]
 }
 
-// stuckAfter is when a replica that is behind counts as stuck. After a partition,
-// nats-server 2.15 can ask the same leader for the same entries without end.
-const stuckAfter = 20 * time.Second
-
-func (w *world) stepDown(stream string) {
-	w.stepDowns++
-	w.t.Logf("a replica of %s does not catch up; asking its leader to step down", stream)
-	_, _ = w.js.Conn().Request("$JS.API.STREAM.LEADER.STEPDOWN."+stream, nil, time.Second) // The replicas show whether it helped.
-}
+// catchUpTime allows for a leader that was cut off, which may have to wait three minutes for its successor's snapshot.
+const catchUpTime = 3*time.Minute + harness.Patience
 
 func (w *world) awaitReplicas() {
 	for _, stream := range busyStreams {
-		since := time.Now()
-		harness.Until(w.t, "three current replicas of "+stream, func() bool {
+		require.EventuallyWithT(w.t, func(t *assert.CollectT) {
 			group := w.replicas(stream)
-			if group == nil || group.Leader == "" || len(group.Replicas) < 2 {
-				return false
+			require.True(t, group != nil && group.Leader != "", "no leader")
+			require.Len(t, group.Replicas, 2)
+			for _, replica := range group.Replicas {
+				assert.True(t, replica.Current, "%+v", *replica)
 			}
-			whole := group.Replicas[0].Current && group.Replicas[1].Current
-			if !whole && time.Since(since) > stuckAfter {
-				w.stepDown(stream)
-				since = time.Now()
-			}
-			return whole
-		})
+		}, catchUpTime, 100*time.Millisecond, "three current replicas of %s", stream)
 	}
 }
 

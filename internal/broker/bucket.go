@@ -23,13 +23,34 @@ func (b *Broker) Keys(ctx context.Context, bucket jetstream.KeyValue) ([]string,
 	if err != nil {
 		return nil, fmt.Errorf("open bucket %s: %w", bucket.Bucket(), err)
 	}
-	prefix := "$KV." + bucket.Bucket() + "."
-	subjects, err := b.Reader(stream).Subjects(ctx, prefix+">")
+	return b.Reader(stream).below(ctx, "$KV."+bucket.Bucket()+".")
+}
+
+// below returns the subjects that begin with prefix, sorted and without it.
+func (s *Stream) below(ctx context.Context, prefix string) ([]string, error) {
+	subjects, err := s.Subjects(ctx, prefix+">")
 	keys := slices.Sorted(maps.Keys(subjects))
 	for i, subject := range keys {
 		keys[i] = strings.TrimPrefix(subject, prefix)
 	}
 	return keys, err
+}
+
+// Values returns what State holds below a prefix, by key. The caller must be the only one to write there.
+// The bucket's own Watch would end where its replica does.
+func (b *Broker) Values(ctx context.Context, prefix string) (map[string][]byte, error) {
+	const subjectPrefix = "$KV." + StateBucket + "."
+	state, err := b.stateStream.State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string][]byte{}
+	err = b.stateStream.Follow(ctx, Range{Subjects: []string{subjectPrefix + prefix + ">"}, Through: state.LastSeq}, Each(func(m Message) error {
+		values[strings.TrimPrefix(m.Subject, subjectPrefix)] = m.Data
+		return nil
+	}))
+	maps.DeleteFunc(values, func(_ string, value []byte) bool { return len(value) == 0 }) // The markers of deleted keys.
+	return values, err
 }
 
 // EndBlock makes JetStream begin a new file for a bucket.

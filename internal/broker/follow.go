@@ -128,13 +128,15 @@ func (s *Stream) followWith(ctx context.Context, consumer jetstream.Consumer, r 
 	}
 	defer consuming.Stop()
 
+	current, stop := s.UntilBehind(ctx, consumer, time.Second)
+	defer stop()
 	closed := consuming.Closed() // Each call starts a goroutine that lives as long as the consumer.
 	idle := time.NewTicker(time.Second)
 	defer idle.Stop()
 	for interrupted := false; !interrupted; {
 		select {
-		case <-ctx.Done():
-			return ctx.Err()
+		case <-current.Done():
+			return cmp.Or(ctx.Err(), errInterrupted)
 		case <-closed:
 			interrupted = true // What came before it is still handled.
 		case <-in.broken:

@@ -3,13 +3,10 @@ package broker
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 )
 
 const (
@@ -19,6 +16,8 @@ const (
 	LeaseInterval = 500 * time.Millisecond
 	// leaseLife is how long after asking for it a copy counts on its lease, and so how long an answer is worth waiting for.
 	leaseLife = leaseTTL - LeaseInterval
+
+	leaseSubjectPrefix = "$KV." + LeaseBucket + "."
 )
 
 // ErrLeadLost is the cause of a context ending when another copy may
@@ -53,7 +52,7 @@ func (b *Broker) Acquire(ctx context.Context, key string, lost func(error)) (*Le
 	go func() {
 		defer close(l.released)
 		// The lease outlives ctx, so that nobody takes over while work drains.
-		if err := l.keep(context.WithoutCancel(ctx), b.leases, key, holder, revision, asked); err != nil {
+		if err := l.keep(context.WithoutCancel(ctx), b, key, holder, revision, asked); err != nil {
 			lost(ErrLeadLost)
 		}
 	}()
@@ -62,19 +61,20 @@ func (b *Broker) Acquire(ctx context.Context, key string, lost func(error)) (*Le
 
 func (l *Lease) extend(asked time.Time) { l.expires.Store(new(asked.Add(leaseLife))) }
 
-func (l *Lease) keep(ctx context.Context, leases jetstream.KeyValue, key string, holder []byte, revision uint64, asked time.Time) error {
+func (l *Lease) keep(ctx context.Context, b *Broker, key string, holder []byte, revision uint64, asked time.Time) error {
 	for {
 		select {
 		case <-l.release:
 			releasing, cancel := context.WithTimeout(ctx, time.Second)
 			defer cancel()
-			_ = leases.Delete(releasing, key, jetstream.LastRevision(revision)) // Otherwise it expires.
+			// The bucket's own Delete would leave a marker, which would be listed. If this fails, the key expires.
+			_ = b.leaseStream.Purge(releasing, jetstream.WithPurgeSubject(leaseSubjectPrefix+key), jetstream.WithPurgeSequence(revision+1))
 			return nil
 		case <-time.After(time.Until(asked.Add(LeaseInterval))):
 		}
 		asked = time.Now()
 		renewing, cancel := context.WithDeadline(ctx, *l.expires.Load())
-		renewed, err := leases.Update(renewing, key, holder, revision)
+		renewed, err := b.leases.Update(renewing, key, holder, revision)
 		if cancel(); err == nil {
 			revision = renewed
 			l.extend(asked)
@@ -98,31 +98,12 @@ func (l *Lease) Release() {
 	}
 }
 
-// Leases returns the keys below a prefix that are held, sorted and without the prefix. It takes one
-// round trip however many there are. Any replica may answer, so only [Broker.Acquire] shows that a key is free.
+// Leases returns the keys below a prefix that are held, sorted and without the prefix. It takes one round trip however many there are.
 func (b *Broker) Leases(ctx context.Context, prefix string) ([]string, error) {
 	if !b.Shared() {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, leaseLife)
 	defer cancel()
-	return hedge(ctx, b, func(ctx context.Context) ([]string, error) { return b.heldKeys(ctx, "$KV."+LeaseBucket+"."+prefix) })
-}
-
-func (b *Broker) heldKeys(ctx context.Context, prefix string) (keys []string, err error) {
-	entries, err := jetstreamext.GetLastMsgsFor(ctx, b.JS, "KV_"+LeaseBucket, []string{prefix + ">"})
-	if err != nil {
-		return nil, err
-	}
-	for entry, err := range entries {
-		switch {
-		case errors.Is(err, jetstreamext.ErrNoMessages):
-		case err != nil:
-			return nil, err
-		case len(entry.Data) > 0: // One that was released leaves an empty marker.
-			keys = append(keys, strings.TrimPrefix(entry.Subject, prefix))
-		}
-	}
-	slices.Sort(keys)
-	return keys, ctx.Err() // A list that is cut short just ends.
+	return b.leaseStream.below(ctx, leaseSubjectPrefix+prefix)
 }

@@ -30,7 +30,9 @@ func (b *farBucket) Update(ctx context.Context, _ string, _ []byte, revision uin
 	return revision + 1, Sleep(ctx, b.roundTrip)
 }
 
-func (*farBucket) Delete(context.Context, string, ...jetstream.KVDeleteOpt) error { return nil }
+type farStream struct{ jetstream.Stream }
+
+func (farStream) Purge(context.Context, ...jetstream.StreamPurgeOpt) error { return nil }
 
 func TestALeaseIsTakenAndKeptWhileTheClusterIsSlow(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -44,7 +46,7 @@ func TestALeaseIsTakenAndKeptWhileTheClusterIsSlow(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				bucket := &farBucket{roundTrip: c.roundTrip}
 				bucket.drop.Store(c.dropped)
-				b := &Broker{Conn: &nats.Conn{}, cfg: Config{URL: "nats://cluster", Replicas: 3}, leases: bucket}
+				b := &Broker{Conn: &nats.Conn{}, cfg: Config{URL: "nats://cluster", Replicas: 3}, leases: bucket, leaseStream: &Stream{Stream: farStream{}}}
 				lease, err := b.Acquire(t.Context(), "role", func(err error) { t.Error(err) })
 				require.NoError(t, err)
 				defer lease.Release()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -70,6 +71,20 @@ func payloadStreamConfig() jetstream.StreamConfig {
 	}
 }
 
+// bucketConfig is the stream that the client makes for a bucket, less AllowDirect.
+// With that any replica answers a read, even one that is minutes behind.
+func bucketConfig(bucket string) jetstream.StreamConfig {
+	return jetstream.StreamConfig{
+		Name:              "KV_" + bucket,
+		Subjects:          []string{"$KV." + bucket + ".>"},
+		Discard:           jetstream.DiscardNew,
+		MaxMsgsPerSubject: 1,
+		MaxConsumers:      -1,
+		AllowRollup:       true,
+		DenyDelete:        true,
+	}
+}
+
 func (b *Broker) provision(ctx context.Context) error {
 	retry := retryStreamConfig()
 	if b.Shared() && b.cfg.MaxConsumers == 0 {
@@ -103,26 +118,20 @@ func (b *Broker) provision(ctx context.Context) error {
 		*s.field = &Stream{Stream: stream, name: s.config.Name, broker: b, writer: startWriter(writing), syncs: writing.syncs, public: public}
 	}
 
+	config := bucketConfig(ConfigBucket)
+	config.AllowAtomicPublish = true // A bucket's own writes each cost an fsync, and thousands of webhooks can change at once.
 	var err error
-	if b.Config, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: ConfigBucket}); err != nil {
+	if b.Config, b.ConfigStream, err = b.bucket(ctx, config); err != nil {
 		return err
 	}
-	// A bucket's own writes each cost an fsync, and thousands of webhooks can change at once.
-	configStream, err := b.JS.Stream(ctx, "KV_"+ConfigBucket)
-	if err == nil {
-		config := configStream.CachedInfo().Config
-		config.AllowAtomicPublish = true
-		configStream, err = askAgain(ctx, b.JS.UpdateStream, config)
-	}
-	if err != nil {
-		return fmt.Errorf("open bucket %s: %w", ConfigBucket, err)
-	}
-	b.ConfigStream = &Stream{Stream: configStream, name: ConfigBucket, broker: b, writer: startWriter(writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: true})}
-	if b.State, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: StateBucket}); err != nil {
+	b.ConfigStream.writer = startWriter(writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: true})
+	if b.State, b.stateStream, err = b.bucket(ctx, bucketConfig(StateBucket)); err != nil {
 		return err
 	}
 	if b.Shared() {
-		if b.leases, err = b.bucket(ctx, jetstream.KeyValueConfig{Bucket: LeaseBucket, TTL: leaseTTL}); err != nil {
+		config = bucketConfig(LeaseBucket)
+		config.MaxAge = leaseTTL
+		if b.leases, b.leaseStream, err = b.bucket(ctx, config); err != nil {
 			return err
 		}
 	}
@@ -131,13 +140,17 @@ func (b *Broker) provision(ctx context.Context) error {
 	return err
 }
 
-func (b *Broker) bucket(ctx context.Context, cfg jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
-	cfg.Replicas = b.cfg.Replicas
-	kv, err := askAgain(ctx, b.JS.CreateOrUpdateKeyValue, cfg)
-	if err != nil {
-		return nil, fmt.Errorf("create bucket %s: %w", cfg.Bucket, err)
+func (b *Broker) bucket(ctx context.Context, config jetstream.StreamConfig) (bucket jetstream.KeyValue, _ *Stream, _ error) {
+	config.Replicas = b.cfg.Replicas
+	name := strings.TrimPrefix(config.Name, "KV_")
+	stream, err := askAgain(ctx, b.JS.CreateOrUpdateStream, config)
+	if err == nil {
+		bucket, err = askAgain(ctx, b.JS.KeyValue, name)
 	}
-	return kv, nil
+	if err != nil {
+		return nil, nil, fmt.Errorf("create bucket %s: %w", name, err)
+	}
+	return bucket, &Stream{Stream: stream, name: name, broker: b}, nil
 }
 
 // askAgain repeats a request that got no answer, up to four times. When copies create

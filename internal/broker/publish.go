@@ -25,12 +25,12 @@ const (
 
 // batchRefusals store nothing, and do not apply to single writes.
 var batchRefusals = []jetstream.ErrorCode{
+	puback.ErrIDInProcess.ErrorCode,
 	10201, // An id is a duplicate. Single writes tell which.
-	10158, // An id is in process.
 	10176, // Incomplete, which is also the answer once an earlier message of the batch was refused.
 	10199, // Larger than this server allows.
 	10210, // Too many batches are open, as any publisher can cause.
-	10174, // The stream takes no batches, as a bucket does not for a moment while another copy starts.
+	10174, // The stream takes no batches.
 }
 
 // conflicts refuse a message, and its batch, whose subject is not at the sequence that it expects.

@@ -57,7 +57,7 @@ func (m *Member) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read %s: %w", checkKey, err)
 	}
-	if stored.Revision() > m.revision { // A replica that lags may have answered.
+	if stored.Revision() > m.revision { // A leader that was cut off may have answered.
 		if m.stage, err = m.stageOf(stored.Value()); err != nil {
 			return err
 		}

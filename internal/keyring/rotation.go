@@ -134,7 +134,7 @@ func (r *rotator) move(ctx context.Context) error {
 			return err
 		}
 	}
-	// The check was written anew too. Should a replica not show that yet, the next step moves all again.
+	// The check was written anew too. Should a read not show that yet, the next step moves all again.
 	if err := r.refresh(ctx); err != nil || r.stage != moving {
 		return err
 	}

@@ -1,6 +1,7 @@
 package workqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -177,10 +178,12 @@ func (p *Partition) consume(ctx context.Context, t *timer) error {
 	if err != nil {
 		return err
 	}
+	current, stop := b.Retry.UntilBehind(ctx, consumer, fetchWait)
+	defer stop()
 	for fetched := uint64(0); ; {
 		before := fetched
-		if fetched, err = p.fetch(ctx, consumer, fetched); err != nil {
-			return err
+		if fetched, err = p.fetch(current, consumer, fetched); err != nil {
+			return cmp.Or(context.Cause(current), err)
 		}
 		if b.Conn.Stats().Reconnects != reconnects {
 			return errLostDelivery // Or a nak.

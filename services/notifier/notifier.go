@@ -136,13 +136,13 @@ func Off(ctx context.Context, b *broker.Broker) error {
 	if _, found, err := b.Position(ctx, broker.NotifierPosition); err != nil || !found {
 		return err
 	}
-	entries, err := storedOutboxes(ctx, b)
+	stored, err := b.Values(ctx, outboxPrefix)
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		if err := b.State.Delete(ctx, entry.Key()); err != nil {
-			return fmt.Errorf("remove %s: %w", entry.Key(), err)
+	for key := range stored {
+		if err := b.State.Delete(ctx, key); err != nil {
+			return fmt.Errorf("remove %s: %w", key, err)
 		}
 	}
 	if err := b.State.Delete(ctx, broker.NotifierPosition); err != nil {

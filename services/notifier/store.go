@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookline/hookline/internal/broker"
@@ -26,37 +25,21 @@ func (t topic) key() string {
 	return outboxPrefix + keyOf(t.Scheme) + "." + t.WebhookID.String() + "." + string(t.Kind)
 }
 
-func storedOutboxes(ctx context.Context, b *broker.Broker) ([]jetstream.KeyValueEntry, error) {
-	watcher, err := b.State.Watch(ctx, outboxPrefix+">", jetstream.IgnoreDeletes())
-	if err != nil {
-		return nil, fmt.Errorf("read outboxes: %w", err)
-	}
-	defer watcher.Stop() //nolint:errcheck // It fails only if the watch has ended already.
-	var entries []jetstream.KeyValueEntry
-	for entry := range watcher.Updates() {
-		if entry == nil {
-			return entries, nil
-		}
-		entries = append(entries, entry)
-	}
-	return nil, fmt.Errorf("read outboxes: %w", broker.ErrClosed)
-}
-
 func loadPost(ctx context.Context, b *broker.Broker, interval time.Duration) (*post, error) {
 	position, _, err := b.Log.Resume(ctx, broker.NotifierPosition)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := storedOutboxes(ctx, b)
+	stored, err := b.Values(ctx, outboxPrefix)
 	if err != nil {
 		return nil, err
 	}
 	p := newPost(interval)
 	p.position, p.savedPosition = position, position
-	for _, entry := range entries {
+	for key, value := range stored {
 		box := new(outbox)
-		if err := json.Unmarshal(entry.Value(), box); err != nil {
-			return nil, fmt.Errorf("read %s: %w", entry.Key(), err)
+		if err := json.Unmarshal(value, box); err != nil {
+			return nil, fmt.Errorf("read %s: %w", key, err)
 		}
 		p.outboxes[box.Topic] = box
 	}
