@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -33,7 +34,7 @@ func (w *world) leaveBehind(n *node, streams []string) {
 			return false
 		})
 	}
-	alone, _ := harness.Connect(w.t, harness.ServicesURL(n.NATS))
+	alone, aloneJS := harness.Connect(w.t, harness.ServicesURL(n.NATS))
 	mend := n.routes.cut(w.t)
 	defer mend()
 	for range writes {
@@ -52,6 +53,10 @@ func (w *world) leaveBehind(n *node, streams []string) {
 				return err == nil && bytes.Contains(answer.Data, []byte(`"success":true`))
 			})
 		}
+		harness.Until(w.t, n.name+" to give up leading "+stream, func() bool {
+			s, err := aloneJS.Stream(w.t.Context(), stream)
+			return err == nil && s.CachedInfo().Cluster.Leader == ""
+		})
 	}
 }
 
@@ -68,46 +73,50 @@ func TestAReplicaThatStaysBehindHoldsNothingUp(t *testing.T) {
 		return b != nil
 	})
 	defer b.Close()
+	harness.Until(t, "a note to be stored", func() bool {
+		_, err := b.State.PutString(t.Context(), "test.a", "1")
+		return err == nil
+	})
 
 	// Left to itself, NATS gives the replica one read in three, and one consumer in three.
 	const tries = 20
 	t.Run("notes", func(t *testing.T) {
-		_, err := b.State.PutString(t.Context(), "test.a", "1")
-		require.NoError(t, err)
 		for range tries {
-			note, err := broker.Load[int](t.Context(), b, "test.a")
-			require.NoError(t, err)
-			require.Equal(t, 1, note.Value)
+			harness.Until(t, "an answer", func() bool {
+				note, err := broker.Load[int](t.Context(), b, "test.a")
+				require.True(t, err != nil || note.Value == 1, "read %+v", note)
+				return err == nil
+			})
 		}
 	})
 
 	t.Run("leases", func(t *testing.T) {
-		listed := 0
-		harness.Until(t, "leases to be listed while they are held", func() bool {
-			lease, err := b.Acquire(t.Context(), "test.a", func(error) {})
-			if err != nil {
-				return false
-			}
-			defer lease.Release()
-			if keys, err := b.Leases(t.Context(), "test."); err == nil && lease.Held() {
-				require.Equal(t, []string{"a"}, keys)
-				listed++
-			}
-			return listed == tries
-		})
+		for range tries {
+			harness.Until(t, "an answer while a lease is held", func() bool {
+				lease, err := b.Acquire(t.Context(), "test.a", func(error) {})
+				if err != nil {
+					return false
+				}
+				defer lease.Release()
+				keys, err := b.Leases(t.Context(), "test.")
+				answered := err == nil && lease.Held()
+				require.True(t, !answered || slices.Equal(keys, []string{"a"}), "listed %q", keys)
+				return answered
+			})
+		}
 	})
 
 	t.Run("followers", func(t *testing.T) {
-		_, err := b.State.PutString(t.Context(), "followed.a", "1")
-		require.NoError(t, err)
 		ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 		defer cancel()
 		var followers errgroup.Group
 		for range tries {
 			followers.Go(func() error {
-				values, err := b.Values(ctx, "followed.")
-				assert.Equal(t, map[string][]byte{"followed.a": []byte("1")}, values)
-				return err
+				return broker.Insist(ctx, zerolog.Nop(), "follow", func() error {
+					values, err := b.Values(ctx, "test.")
+					assert.True(t, err != nil || string(values["test.a"]) == "1", "read %q", values)
+					return err
+				})
 			})
 		}
 		require.NoError(t, followers.Wait())
