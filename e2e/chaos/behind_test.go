@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -73,6 +74,14 @@ func TestAReplicaThatStaysBehindHoldsNothingUp(t *testing.T) {
 		return b != nil
 	})
 	defer b.Close()
+	harness.Until(t, "a replica that is back and behind", func() bool {
+		return slices.ContainsFunc(streams, func(stream string) bool {
+			group := w.replicas(stream)
+			return group != nil && slices.ContainsFunc(group.Replicas, func(r *jetstream.PeerInfo) bool {
+				return r.Name == behind.name && r.Active < time.Second && r.Lag > 0 && !r.Current
+			})
+		})
+	})
 	harness.Until(t, "a note to be stored", func() bool {
 		_, err := b.State.PutString(t.Context(), "test.a", "1")
 		return err == nil

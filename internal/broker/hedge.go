@@ -86,3 +86,13 @@ func (s *Stream) DeleteConsumer(ctx context.Context, name string) error {
 	_, err := hedge(ctx, s.broker, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.Stream.DeleteConsumer(ctx, name) })
 	return err
 }
+
+type hedgedBucket struct {
+	jetstream.KeyValue
+	broker *Broker
+}
+
+// Get is JetStream's, hedged.
+func (b hedgedBucket) Get(ctx context.Context, key string) (jetstream.KeyValueEntry, error) {
+	return hedge(ctx, b.broker, func(ctx context.Context) (jetstream.KeyValueEntry, error) { return b.KeyValue.Get(ctx, key) })
+}

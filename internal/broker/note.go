@@ -19,7 +19,7 @@ type Note[Value any] struct {
 
 // Load reads the note under a key.
 func Load[Value any](ctx context.Context, b *Broker, key string) (note Note[Value], err error) {
-	entry, err := hedge(ctx, b, func(ctx context.Context) (jetstream.KeyValueEntry, error) { return b.State.Get(ctx, key) })
+	entry, err := b.State.Get(ctx, key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return note, nil
 	}

@@ -150,7 +150,7 @@ func (b *Broker) bucket(ctx context.Context, config jetstream.StreamConfig) (buc
 	if err != nil {
 		return nil, nil, fmt.Errorf("create bucket %s: %w", name, err)
 	}
-	return bucket, &Stream{Stream: stream, name: name, broker: b}, nil
+	return hedgedBucket{bucket, b}, &Stream{Stream: stream, name: name, broker: b}, nil
 }
 
 // askAgain repeats a request that got no answer, up to four times. When copies create

@@ -37,16 +37,17 @@ func needed() (publish, subscribe []string) {
 	publish = []string{
 		events.PublishPrefix + "x.x", events.LogPrefix + "x.x.x", events.DeadPrefix + "x.x", broker.RetryPrefix + "x.x.x", broker.ProgressPrefix + "x",
 		broker.PaceSubject, broker.LoadPrefix + "x", roles.YieldPrefix + roles.Dispatcher, "$JS.API.INFO",
-		"$JS.API.CONSUMER.NAMES." + broker.RetryStream, "$JS.API.CONSUMER.INFO." + broker.RetryStream + ".x", "$JS.API.STREAM.MSG.DELETE." + broker.RetryStream,
+		"$JS.API.CONSUMER.NAMES." + broker.RetryStream, "$JS.API.STREAM.MSG.DELETE." + broker.RetryStream, "$JS.API.STREAM.PURGE.KV_" + broker.LeaseBucket,
 		"$JS.API.STREAM.PURGE." + broker.ProgressStream, "$JS.API.STREAM.MSG.GET." + broker.ProgressStream,
 		broker.PayloadPrefix + "x", "$JS.API.STREAM.MSG.DELETE." + events.PayloadStream, broker.PollPrefix + "x.x",
 	}
 	for _, bucket := range []string{broker.ConfigBucket, broker.StateBucket, broker.LeaseBucket} {
-		publish = append(publish, "$KV."+bucket+".x")
+		publish = append(publish, "$KV."+bucket+".x", "$JS.API.STREAM.MSG.GET.KV_"+bucket, "$JS.API.CONSUMER.INFO.KV_"+bucket+".x")
 	}
 	for _, stream := range []string{events.EventsStream, events.LogStream, events.DeadStream, broker.RetryStream, events.PayloadStream} {
 		for _, form := range []string{
-			"STREAM.INFO.%s", "STREAM.UPDATE.%s", "STREAM.PURGE.%s", "STREAM.MSG.GET.%s", "CONSUMER.CREATE.%s.x", "CONSUMER.DELETE.%s.x", "CONSUMER.MSG.NEXT.%s.x",
+			"STREAM.INFO.%s", "STREAM.UPDATE.%s", "STREAM.PURGE.%s", "STREAM.MSG.GET.%s",
+			"CONSUMER.CREATE.%s.x", "CONSUMER.INFO.%s.x", "CONSUMER.DELETE.%s.x", "CONSUMER.MSG.NEXT.%s.x",
 		} {
 			publish = append(publish, "$JS.API."+fmt.Sprintf(form, stream))
 		}
