@@ -2,7 +2,9 @@ package chaos_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -43,8 +45,9 @@ type world struct {
 
 type node struct {
 	*harness.NATS
-	name string
-	disk *harness.Disk
+	name    string
+	disk    *harness.Disk
+	monitor *harness.Client
 	// routes lead to and from the other nodes.
 	routes links
 }
@@ -68,7 +71,7 @@ func startNodes(t *testing.T, diskSize int64) (nodes []*node) {
 		nodes = append(nodes, &node{name: fmt.Sprint("n", i), disk: cluster.Disks[i]})
 	}
 	for i, started := range cluster.Start(t) {
-		nodes[i].NATS = started
+		nodes[i].NATS, nodes[i].monitor = started, harness.NewClient(t, started.Monitor, "")
 	}
 	return nodes
 }
@@ -160,17 +163,44 @@ func (w *world) leader(stream string) *node {
 // catchUpTime allows for a leader that was cut off, which may have to wait three minutes for its successor's snapshot.
 const catchUpTime = 3*time.Minute + harness.Patience
 
-func (w *world) awaitReplicas() {
-	for _, stream := range busyStreams {
-		require.EventuallyWithT(w.t, func(t *assert.CollectT) {
-			group := w.replicas(stream)
-			require.True(t, group != nil && group.Leader != "", "no leader")
-			require.Len(t, group.Replicas, 2)
-			for _, replica := range group.Replicas {
-				assert.True(t, replica.Current, "%+v", *replica)
-			}
-		}, catchUpTime, 100*time.Millisecond, "three current replicas of %s", stream)
+// groups returns a node's view of the cluster's metadata and of each stream.
+func (n *node) groups(t require.TestingT) map[string]jetstream.ClusterInfo {
+	var page struct {
+		Meta     jetstream.ClusterInfo `json:"meta_cluster"`
+		Accounts []struct {
+			Streams []struct {
+				Name    string
+				Cluster jetstream.ClusterInfo
+			} `json:"stream_detail"`
+		} `json:"account_details"`
 	}
+	answer, err := n.monitor.Try("GET", "/jsz?streams=true", nil)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(answer.Body, &page))
+	groups := map[string]jetstream.ClusterInfo{"the metadata": page.Meta}
+	for _, account := range page.Accounts {
+		for _, stream := range account.Streams {
+			groups[stream.Name] = stream.Cluster
+		}
+	}
+	return groups
+}
+
+// awaitReplicas returns once the cluster could lose any node.
+func (w *world) awaitReplicas() {
+	require.EventuallyWithT(w.t, func(t *assert.CollectT) {
+		for _, n := range w.nodes {
+			groups := n.groups(t)
+			require.Subset(t, slices.Collect(maps.Keys(groups)), busyStreams, n.name)
+			for name, group := range groups {
+				require.NotEmpty(t, group.Leader, "the leader of %s, to %s", name, n.name)
+				if group.Leader == n.name {
+					require.Len(t, group.Replicas, 2, name)
+					require.True(t, group.Replicas[0].Current && group.Replicas[1].Current, "%s: %+v, %+v", name, group.Replicas[0], group.Replicas[1])
+				}
+			}
+		}
+	}, catchUpTime, 200*time.Millisecond, "three current replicas of everything")
 }
 
 // awaitWhole waits as an operator would before the next step: for three current replicas, every copy ready, and even shares.

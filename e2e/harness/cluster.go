@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -70,7 +71,9 @@ func (c Cluster) New(t testing.TB) (nodes []*NATS) {
 		binary = oldestNATS
 	}
 	for i, disk := range c.Disks {
-		args := []string{"--config", config, "--store_dir", t.TempDir()}
+		monitor := porttest.Address(t)
+		_, port, _ := net.SplitHostPort(monitor)
+		args := []string{"--config", config, "--store_dir", t.TempDir(), "--http_port", port}
 		if disk != nil {
 			args[3] = disk.Dir
 		}
@@ -78,7 +81,7 @@ func (c Cluster) New(t testing.TB) (nodes []*NATS) {
 			// Nodes pass each other's addresses on, and would otherwise find a way round.
 			args = append(args, "--cluster_advertise", strings.TrimPrefix(Refusing(t), "http://"))
 		}
-		nodes = append(nodes, newNATS(&NATS{t: t, disk: disk, binary: binary, env: []string{
+		nodes = append(nodes, newNATS(&NATS{Monitor: "http://" + monitor, t: t, disk: disk, binary: binary, env: []string{
 			fmt.Sprint("NATS_NAME=n", i), "NATS_CLUSTER_LISTEN=" + listen[i], "NATS_ROUTES=" + c.routes(i, listen), "NATS_ROUTE_PASSWORD=route",
 			"HOOKLINE_NATS_PASSWORD=" + ServicesPassword,
 			"HOOKLINE_NATS_PUBLISHER_PASSWORD=" + PublisherPassword, "HOOKLINE_NATS_AUDITOR_PASSWORD=" + AuditorPassword,

@@ -22,6 +22,8 @@ type NATS struct {
 	*Process
 	// URL stays the same over restarts.
 	URL string
+	// Monitor is the base of a cluster node's monitoring pages.
+	Monitor string
 
 	t         testing.TB
 	env, args []string
