@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
@@ -82,18 +82,23 @@ func TestAReplicaThatStaysBehindHoldsNothingUp(t *testing.T) {
 			})
 		})
 	})
-	harness.Until(t, "a note to be stored", func() bool {
+	var stored uint64
+	harness.Until(t, "a key and a message to be stored", func() bool {
 		_, err := b.State.PutString(t.Context(), "test.a", "1")
-		return err == nil
+		ack, _ := b.JS.Publish(t.Context(), broker.ProgressPrefix+"test", nil)
+		if ack != nil {
+			stored = ack.Sequence
+		}
+		return err == nil && ack != nil
 	})
 
 	// Left to itself, NATS gives the replica one read in three, and one consumer in three.
 	const tries = 20
-	t.Run("notes", func(t *testing.T) {
+	t.Run("keys", func(t *testing.T) {
 		for range tries {
 			harness.Until(t, "an answer", func() bool {
-				note, err := broker.Load[int](t.Context(), b, "test.a")
-				require.True(t, err != nil || note.Value == 1, "read %+v", note)
+				values, err := b.Values(t.Context(), "test.")
+				require.True(t, err != nil || string(values["test.a"]) == "1", "read %q", values)
 				return err == nil
 			})
 		}
@@ -119,16 +124,21 @@ func TestAReplicaThatStaysBehindHoldsNothingUp(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 		defer cancel()
 		var followers errgroup.Group
+		var reached atomic.Int64
 		for range tries {
 			followers.Go(func() error {
 				return broker.Insist(ctx, zerolog.Nop(), "follow", func() error {
-					values, err := b.Values(ctx, "test.")
-					assert.True(t, err != nil || string(values["test.a"]) == "1", "read %q", values)
-					return err
+					return b.Progress.Follow(ctx, broker.Range{Through: stored}, func(batch []broker.Message) error {
+						if batch[len(batch)-1].Sequence == stored {
+							reached.Add(1)
+						}
+						return nil
+					})
 				})
 			})
 		}
 		require.NoError(t, followers.Wait())
+		require.EqualValues(t, tries, reached.Load())
 	})
 
 	t.Run("deliveries and their retries", func(t *testing.T) {

@@ -61,8 +61,8 @@ type Broker struct {
 
 	cfg    Config
 	leases jetstream.KeyValue
-	// stateStream and leaseStream are behind State and leases, and have no writer.
-	stateStream, leaseStream *Stream
+	// leaseStream is behind leases, and has no writer.
+	leaseStream *Stream
 	// echo is a subject on which this connection answers.
 	echo string
 }

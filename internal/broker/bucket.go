@@ -3,12 +3,15 @@ package broker
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -36,21 +39,31 @@ func (s *Stream) below(ctx context.Context, prefix string) ([]string, error) {
 	return keys, err
 }
 
-// Values returns what State holds below a prefix, by key. The caller must be the only one to write there.
-// The bucket's own Watch would end where its replica does.
+// Values returns what State holds below a prefix, by key. The bucket's own Watch would end where its replica does.
 func (b *Broker) Values(ctx context.Context, prefix string) (map[string][]byte, error) {
-	const subjectPrefix = "$KV." + StateBucket + "."
-	state, err := b.stateStream.State(ctx)
+	keys, err := b.Keys(ctx, b.State)
 	if err != nil {
 		return nil, err
 	}
+	var mu sync.Mutex
 	values := map[string][]byte{}
-	err = b.stateStream.Follow(ctx, Range{Subjects: []string{subjectPrefix + prefix + ">"}, Through: state.LastSeq}, Each(func(m Message) error {
-		values[strings.TrimPrefix(m.Subject, subjectPrefix)] = m.Data
-		return nil
-	}))
-	maps.DeleteFunc(values, func(_ string, value []byte) bool { return len(value) == 0 }) // The markers of deleted keys.
-	return values, err
+	reading, ctx := errgroup.WithContext(ctx)
+	reading.SetLimit(maxAsks)
+	for _, key := range slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) }) {
+		reading.Go(func() error {
+			entry, err := b.State.Get(ctx, key)
+			if errors.Is(err, jetstream.ErrKeyNotFound) {
+				return nil
+			} else if err != nil {
+				return fmt.Errorf("read %s: %w", key, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			values[key] = entry.Value()
+			return nil
+		})
+	}
+	return values, reading.Wait()
 }
 
 // EndBlock makes JetStream begin a new file for a bucket.

@@ -125,7 +125,7 @@ func (b *Broker) provision(ctx context.Context) error {
 		return err
 	}
 	b.ConfigStream.writer = startWriter(writerConfig{js: b.JS, atomic: b.cfg.AtomicBatches, interactive: true})
-	if b.State, b.stateStream, err = b.bucket(ctx, bucketConfig(StateBucket)); err != nil {
+	if b.State, _, err = b.bucket(ctx, bucketConfig(StateBucket)); err != nil {
 		return err
 	}
 	if b.Shared() {
