@@ -188,9 +188,10 @@ func TestAReceiverThatHangsHoldsNoFanOutOnASmallDisk(t *testing.T) {
 
 func TestOneEventGoesToMoreWebhooksThanTheDiskHolds(t *testing.T) {
 	t.Parallel()
-	c := startCrowded(t, 60, nil)
-	c.disk.Fill(tinyFloor + 8<<20)
-	c.accepted = append(c.accepted, c.Publish("a", strconv.Quote(strings.Repeat("x", 500<<10))))
+	const free, payload = tinyFloor + 8<<20, 500 << 10
+	c := startCrowded(t, free/payload+1, nil) // Their requests alone are more than all that is free.
+	c.disk.Fill(free)
+	c.accepted = append(c.accepted, c.Publish("a", strconv.Quote(strings.Repeat("x", payload))))
 	c.AwaitOutput("fan-out waits for room")
 	c.shortenRetention()
 	c.awaitAll()
