@@ -193,7 +193,7 @@ func TestBacklogsShowWhereWorkWaits(t *testing.T) {
 	run("dispatcher")
 	awaitMetric(t, s.Client, `hookline_backlog{stage="lanes"}`, 7)
 	awaitMetric(t, s.Client, `hookline_backlog{stage="first_attempts"}`, 0)
-	require.GreaterOrEqual(t, metric(t, s.Client, "hookline_projector_lag"), 14.0)
+	awaitAbove(t, s.Client, "hookline_projector_lag", 2*7-1) // A request and a failed attempt for each.
 	run("projector")
 	awaitMetric(t, s.Client, "hookline_projector_lag", 0)
 }

@@ -11,11 +11,6 @@ import (
 	"github.com/hookline/hookline/events"
 )
 
-func awaitAbove(t *testing.T, c *harness.Client, series string, least float64) {
-	t.Helper()
-	harness.Until(t, series+" to rise", func() bool { return metric(t, c, series) > least })
-}
-
 func TestAServiceThatKeepsFailingIsNamed(t *testing.T) {
 	t.Parallel()
 	start := func(t *testing.T, options ...harness.Option) (*harness.Server, jetstream.JetStream) {
@@ -26,7 +21,7 @@ func TestAServiceThatKeepsFailingIsNamed(t *testing.T) {
 	}
 	awaitStuck := func(t *testing.T, s *harness.Server, service string) {
 		awaitReadiness(t, s.Client, http.StatusServiceUnavailable, service+"; the log says why")
-		require.Greater(t, metric(t, s.Client, `hookline_service_failures_total{service="`+service+`"}`), 1.0)
+		awaitAbove(t, s.Client, `hookline_service_failures_total{service="`+service+`"}`, 1)
 		awaitAbove(t, s.Client, `hookline_service_stalled_seconds{service="`+service+`"}`, 10)
 	}
 

@@ -68,6 +68,11 @@ func awaitMetric(t *testing.T, c *harness.Client, series string, want float64) {
 	harness.Until(t, fmt.Sprint(series, " to be ", want), func() bool { return metric(t, c, series) == want })
 }
 
+func awaitAbove(t *testing.T, c *harness.Client, series string, least float64) {
+	t.Helper()
+	harness.Until(t, series+" to rise", func() bool { return metric(t, c, series) > least })
+}
+
 func streamInfo(t *testing.T, js jetstream.JetStream, name string) *jetstream.StreamInfo {
 	t.Helper()
 	stream, err := js.Stream(t.Context(), name)
