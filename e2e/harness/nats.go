@@ -105,14 +105,17 @@ func (s *Server) Facts(subject string) (facts []events.Fact) {
 		FilterSubject: subject, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: 10 * time.Second,
 	})
 	require.NoError(s.t, err)
-	for before := -1; before < len(facts); {
-		before = len(facts)
-		batch, err := consumer.FetchNoWait(500)
+	// FetchNoWait would take a second's stall for the end. This waits in full only for facts that retention removes meanwhile.
+	for pending := consumer.CachedInfo().NumPending; pending > 0; {
+		batch, err := consumer.Fetch(int(min(pending, 500)), jetstream.FetchMaxWait(10*time.Second))
 		require.NoError(s.t, err)
+		pending = 0
 		for msg := range batch.Messages() {
 			fact, err := events.Decode(msg.Data())
 			require.NoError(s.t, err)
-			facts = append(facts, fact)
+			meta, err := msg.Metadata()
+			require.NoError(s.t, err)
+			facts, pending = append(facts, fact), meta.NumPending
 		}
 		require.NoError(s.t, batch.Error())
 	}
