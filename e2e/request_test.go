@@ -197,7 +197,7 @@ func TestWhatAReceiverAnswers(t *testing.T) {
 	}
 	all["an answer that overtakes a largest payload"] = func(t *testing.T, c *harness.Client) {
 		hasty := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			harness.Raw("HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")(w, harness.Request{})
+			harness.Raw("HTTP/1.1 413 Too Large\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")(w, harness.Request{})
 		}))
 		defer hasty.Close()
 		c.AddWebhook(hasty.URL, object{"policy": waits("100ms", "100ms")})

@@ -28,7 +28,11 @@ func TestAlertsAndTheDashboardNameOnlyWhatIsServed(t *testing.T) {
 	s.AddWebhook(harness.NewReceiver(t, harness.Statuses(200)).URL, nil)
 	s.AwaitLog(s.Publish("a", "1"), events.Delivered, 1)
 	awaitMetric(t, s.Client, "hookline_ready", 1)
-	served := string(s.Must(http.StatusOK, "GET", "/metrics", nil, nil).Body)
+	var served string
+	harness.Until(t, "a scrape that has read every backlog in time", func() bool {
+		served = string(s.Must(http.StatusOK, "GET", "/metrics", nil, nil).Body)
+		return strings.Contains(served, "\nhookline_projector_lag ") && strings.Count(served, "\nhookline_backlog{") == 3
+	})
 
 	dashboard := deployed(t, "monitoring/dashboard.json")
 	require.True(t, json.Valid([]byte(dashboard)))

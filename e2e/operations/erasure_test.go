@@ -192,6 +192,7 @@ func TestAnErasureCoversWhatIsNotFannedOutAndLeavesNoBytes(t *testing.T) {
 		return stored() == nil && filesWith(t, s.Dir, erasedMarker) == nil
 	})
 	s.AwaitLogs(2, "status==cancelled")
+	s.AwaitLogs(1, "data@="+keptMarker)
 	requireNoRouteShows(t, s.Client)
 	require.Equal(t, 1, strings.Count(strings.Join(bodies(r.Requests()), ""), erasedMarker))
 	require.Len(t, s.Facts(events.LogSubject("*", events.TypeEventRejected)), 1, "padding is no event")

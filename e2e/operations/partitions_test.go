@@ -49,10 +49,12 @@ func (f *fleet) awaitShares(copies ...*harness.Server) {
 }
 
 // stalled reports that the machine was too busy for a dispatcher to keep its leases or to hand over in time. Either may repeat a delivery.
+func stalled(output string) bool {
+	return strings.Contains(output, "starting again") || strings.Contains(output, "cut off")
+}
+
 func (f *fleet) stalled() bool {
-	return slices.ContainsFunc(f.all, func(c *harness.Server) bool {
-		return strings.Contains(c.Output(), "starting again") || strings.Contains(c.Output(), "cut off")
-	})
+	return slices.ContainsFunc(f.all, func(c *harness.Server) bool { return stalled(c.Output()) })
 }
 
 func TestDispatchersShareTheWebhooksAndHandThemOverWithoutARepeat(t *testing.T) {
@@ -108,7 +110,7 @@ func TestARateLimitAndFailuresCarryOverToTheNextDispatcher(t *testing.T) {
 	f := newFleet(t)
 	first := f.join()
 	limited, dead := harness.NewReceiver(t, harness.Statuses(200)), harness.NewReceiver(t, harness.Statuses(500))
-	f.AddWebhook(limited.URL, harness.Object{"eventTypes": []string{"limited"}, "rateLimit": 0.2})
+	f.AddWebhook(limited.URL, harness.Object{"eventTypes": []string{"limited"}, "rateLimit": 0.1})
 	hook := f.AddWebhook(dead.URL, harness.Object{"eventTypes": []string{"dead"}, "policy": harness.Object{
 		"schedule": []string{}, "disableAfter": harness.Object{"consecutiveFailures": 5, "failingFor": "0s", "action": "disable"},
 	}})
@@ -128,7 +130,7 @@ func TestARateLimitAndFailuresCarryOverToTheNextDispatcher(t *testing.T) {
 	harness.Until(t, "the fifth failure to disable it", func() bool { return f.Reread(hook).Status == events.Disabled })
 	logs := f.AwaitLogs(2, "status==delivered")
 	apart := logs[0].WebhookAttempts[0].CreatedDate.Sub(logs[1].WebhookAttempts[0].CreatedDate).Abs()
-	require.Greater(t, apart, 4*time.Second) // An attempt is dated a moment after the limit has let it go.
+	require.Greater(t, apart, 7*time.Second) // An attempt is dated a moment after the limit has let it go.
 }
 
 func TestAHungReceiverDoesNotKeepPartitionsFromACopyThatJoins(t *testing.T) {

@@ -23,16 +23,19 @@ func TestBothListenersRequireTLS(t *testing.T) {
 	id := certstest.New(t)
 	s := harness.Start(t, harness.Flag("tls-cert", id.CertFile), harness.Flag("tls-key", id.KeyFile), harness.Unaudited("the harness does not trust the certificate"))
 	require.True(t, strings.HasPrefix(s.URL(), "https://"))
-	response, err := (&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: id.Pool}}}).Get(s.URL() + "/readyz")
-	require.NoError(t, err)
-	require.NoError(t, response.Body.Close())
-	require.Equal(t, http.StatusOK, response.StatusCode)
+	trusting := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: id.Pool}}}
+	harness.Until(t, "readiness over TLS", func() bool {
+		response, err := trusting.Get(s.URL() + "/readyz")
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		return response.StatusCode == http.StatusOK
+	})
 	plain, _ := harness.NewClient(t, strings.Replace(s.URL(), "https", "http", 1), harness.AdminToken).Try("GET", "/healthz", nil)
 	require.NotEqual(t, http.StatusOK, plain.Status)
 
 	conn, js := s.Publisher(nats.RootCAs(id.CertFile))
 	require.True(t, conn.TLSRequired())
-	_, err = js.Publish(t.Context(), events.PublishSubject("default", "a"), []byte("1"))
+	_, err := js.Publish(t.Context(), events.PublishSubject("default", "a"), []byte("1"))
 	require.NoError(t, err)
 
 	output, code := harness.Run(t, "backup", "--data-dir", s.Dir, "--out", t.TempDir()+"/backup")
